@@ -1,0 +1,22 @@
+// file.h: descriptors and paths. Failures leave their cause in errno.
+#pragma once
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+#define HD_AUTO_CLOSE HD_AUTO(hd_close_at)
+
+/** Closes the descriptor unless it is negative, and sets it to -1. */
+void hd_close_at(int *fd);
+void hd_close_other_descriptors(const int *kept, size_t count);
+bool hd_write_all(int fd, const void *bytes, size_t size);
+/** Reads until `size` bytes or the end of the file. Returns how many, or -1. */
+ssize_t hd_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+/** Replaces the buffer's contents with a whole file. Works for /proc, whose files have no size. */
+bool hd_read_file(const char *path, struct hd_buffer *contents);
+/** The number that a file starts with. */
+bool hd_read_number(const char *path, int64_t *number);
+
+const char *hd_base_name(const char *path);
+bool hd_starts_with(const char *text, const char *prefix);
+bool hd_ends_with(const char *text, const char *suffix);

@@ -1,0 +1,92 @@
+#include "base/pattern.h"
+
+#include "base/file.h"
+
+/** The members of the class that a letter stands for after a backslash, or NULL. */
+static const char *class_members(char letter)
+{
+    switch (letter) {
+    case 'd': return "0-9";
+    case 'w': return "[:alnum:]_";
+    case 's': return "[:space:]";
+    default: return NULL;
+    }
+}
+
+/** Translates from just after a "[". In POSIX a backslash is no escape there: order decides. */
+static const char *translate_brackets(const char *text, struct hd_buffer *out)
+{
+    HD_AUTO_BUFFER struct hd_buffer members = {0};
+    const bool negated = *text == '^';
+    text += negated;
+    bool has_close = *text == ']', has_dash = false, has_caret = false;
+    for (text += has_close; *text && *text != ']'; text++) {
+        const char *class_end = hd_starts_with(text, "[:") ? strstr(text, ":]") : NULL;
+        if (class_end) {
+            hd_buffer_append(&members, text, class_end + 2 - text);
+            text = class_end + 1;
+        } else if (*text != '\\' || !text[1]) {
+            hd_buffer_append(&members, text, 1);
+        } else if (class_members(*++text)) {
+            hd_buffer_print(&members, "%s", class_members(*text));
+        } else {
+            has_close |= *text == ']';
+            has_dash |= *text == '-';
+            has_caret |= *text == '^';
+            hd_buffer_append(&members, text, !strchr("]-^", *text));
+        }
+    }
+    hd_buffer_print(out, "[%s%s%s%s%s%s", negated ? "^" : "", has_close ? "]" : "",
+                    hd_buffer_text(&members), has_caret ? "[.^.]" : "", has_dash ? "-" : "",
+                    *text ? "]" : "");
+    return text + (*text != '\0');
+}
+
+static void translate(const char *text, struct hd_buffer *out)
+{
+    while (*text) {
+        if (*text == '[') {
+            text = translate_brackets(text + 1, out);
+        } else if (hd_starts_with(text, "(?:")) {
+            hd_buffer_print(out, "(");
+            text += 3;
+        } else if (*text == '\\' && text[1]) {
+            if (text[1] == 'd' || text[1] == 'D')
+                hd_buffer_print(out, "[%s0-9]", text[1] == 'D' ? "^" : "");
+            else if (text[1] == '<' || text[1] == '>') // GNU would take these for word edges.
+                hd_buffer_append(out, text + 1, 1);
+            else
+                hd_buffer_append(out, text, 2);
+            text += 2;
+        } else {
+            hd_buffer_append(out, text++, 1);
+        }
+    }
+}
+
+bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error)
+{
+    const bool any_case = hd_starts_with(text, "(?i)");
+    HD_AUTO_BUFFER struct hd_buffer posix = {0};
+    translate(text + (any_case ? 4 : 0), &posix);
+    const int status = regcomp(&pattern->compiled, hd_buffer_text(&posix),
+                               REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
+    pattern->set = status == 0;
+    if (pattern->set)
+        return true;
+    char cause[100];
+    regerror(status, &pattern->compiled, cause, sizeof cause);
+    return hd_fail(error, HD_WRONG_CALL, "'%.200s' is not a regular expression: %s", text, cause);
+}
+
+void hd_pattern_deinit(struct hd_pattern *pattern)
+{
+    if (pattern->set)
+        regfree(&pattern->compiled);
+    pattern->set = false;
+}
+
+bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text)
+{
+    return pattern->set && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+}

@@ -1,0 +1,17 @@
+// pattern.h: unanchored regular expressions, as users of pprof write them.
+//
+// The syntax is POSIX extended, plus \d, \D, \w, \s, (?:…) and a leading (?i).
+#pragma once
+#include "base/error.h"
+
+#include <regex.h>
+
+/** A zeroed pattern is unset, and matches nothing. */
+struct hd_pattern {
+    bool set;
+    regex_t compiled;
+};
+
+bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error);
+void hd_pattern_deinit(struct hd_pattern *pattern);
+bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text);

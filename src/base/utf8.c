@@ -1,0 +1,23 @@
+#include "base/utf8.h"
+
+int32_t hd_utf8_next(const char **text)
+{
+    static const int32_t least[] = {0, 0x80, 0x800, 0x10000};
+    const uint8_t *bytes = (const uint8_t *)(*text)++;
+    if (bytes[0] < 0x80)
+        return bytes[0];
+    if (bytes[0] < 0xc2 || bytes[0] > 0xf4)
+        return HD_INVALID_CHARACTER;
+    const int extra = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
+    int32_t character = bytes[0] & (0x3f >> extra);
+    for (int i = 1; i <= extra; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return HD_INVALID_CHARACTER;
+        character = character << 6 | (bytes[i] & 0x3f);
+    }
+    if (character < least[extra] || character > 0x10ffff ||
+        (character >= 0xd800 && character < 0xe000))
+        return HD_INVALID_CHARACTER;
+    *text += extra;
+    return character;
+}

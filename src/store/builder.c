@@ -1,0 +1,109 @@
+// The builder's life, and its epochs.
+#include "base/units.h"
+#include "store/builder_state.h"
+#include "store/lane.h"
+
+#include <errno.h>
+
+struct hd_builder *hd_builder_create(int fd, struct hd_file_header header, uint64_t timeline_budget)
+{
+    struct hd_builder *builder = hd_allocate(1, sizeof *builder);
+    if (!builder)
+        return NULL;
+    if (!hd_chunk_writer_init(&builder->writer, fd, header) ||
+        !HD_DICT_INIT(builder->functions, id) || !HD_DICT_INIT(builder->paths, id) ||
+        !HD_DICT_INIT(builder->metrics, id) || !HD_DICT_INIT(builder->label_values, id) ||
+        !HD_DICT_INIT(builder->tallies, id) || !HD_DICT_INIT(builder->problems, severity) ||
+        !HD_DICT_INIT(builder->amounts, end_of_key) ||
+        !HD_DICT_INIT(builder->readings, end_of_key)) {
+        const int cause = errno;
+        hd_builder_destroy(builder);
+        errno = cause;
+        return NULL;
+    }
+    builder->timeline_room = timeline_budget;
+    builder->keeps_timeline = timeline_budget > 0;
+    if (!builder->keeps_timeline) {
+        hd_buffer_varint(hd_builder_begin_record(builder), 0);
+        hd_builder_define(builder, HD_RECORD_TIMELINE_END);
+    }
+    return builder;
+}
+
+void hd_builder_destroy(struct hd_builder *builder)
+{
+    if (!builder)
+        return;
+    hd_chunk_writer_deinit(&builder->writer);
+    hd_interner_deinit(&builder->strings);
+    hd_interner_deinit(&builder->label_sets);
+    struct hd_dict *dicts[] = {&builder->functions.dict, &builder->paths.dict,
+                               &builder->metrics.dict,   &builder->label_values.dict,
+                               &builder->tallies.dict,   &builder->problems.dict,
+                               &builder->amounts.dict,   &builder->readings.dict};
+    for (size_t i = 0; i < HD_COUNT(dicts); i++)
+        hd_dict_deinit(dicts[i]);
+    struct hd_buffer *buffers[] = {&builder->record,       &builder->definitions,
+                                   &builder->amount_rows,  &builder->timeline,
+                                   &builder->points.bytes, &builder->reading_points.bytes};
+    for (size_t i = 0; i < HD_COUNT(buffers); i++)
+        hd_buffer_deinit(buffers[i]);
+    for (size_t i = 0; i < HD_COUNT(builder->named_locations); i++)
+        free(builder->named_locations[i].at);
+    free(builder);
+}
+
+int hd_builder_failure(const struct hd_builder *builder) { return builder->writer.failure; }
+
+void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct hd_buffer *fields)
+{
+    hd_buffer_varint(payload, type);
+    hd_buffer_sized(payload, hd_buffer_bytes(fields));
+    fields->count = 0;
+}
+
+void hd_builder_flush(struct hd_builder *builder, int64_t time)
+{
+    // Chunks name their epoch by its start, so no two epochs may share one.
+    time = HD_MAX(time, builder->epoch_begin + 1);
+    builder->latest = HD_MAX(builder->latest, time);
+    for (const struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
+        builder->latest = HD_MAX(builder->latest, lane->pen.time);
+    for (struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
+        hd_lane_flush(lane, builder->latest);
+
+    // The order makes a file that is cut anywhere hold as much as it can.
+    hd_builder_flush_problems(builder);
+    hd_builder_flush_definitions(builder);
+    hd_builder_flush_totals(builder);
+    if (!builder->writer.failure)
+        builder->saved_until = builder->latest;
+    hd_builder_flush_timeline(builder);
+    builder->epoch_begin = builder->latest;
+}
+
+static void write_end(struct hd_builder *builder, int64_t time)
+{
+    hd_buffer_varint(hd_builder_begin_record(builder), time);
+    hd_builder_define(builder, HD_RECORD_END);
+    hd_builder_flush_definitions(builder);
+}
+
+void hd_builder_finish(struct hd_builder *builder)
+{
+    hd_builder_flush_problems(builder);
+    write_end(builder, builder->latest);
+
+    const int failure = builder->writer.failure;
+    if (!failure || !hd_chunk_writer_recover(&builder->writer))
+        return;
+    // Definitions were dropped meanwhile, so what follows must not refer to any.
+    memset(builder->last_id, 0, sizeof builder->last_id);
+    builder->epoch_begin = builder->latest = builder->saved_until;
+    hd_builder_problem(builder, "write_failed", HD_ERROR, builder->saved_until, 1,
+                       "recording ended at %s, because the run could not be written: %s",
+                       hd_time_text(builder->saved_until).text, strerror(failure));
+    hd_builder_flush_problems(builder);
+    write_end(builder, builder->saved_until);
+    builder->writer.failure = failure;
+}

@@ -1,0 +1,74 @@
+// builder.h: the one way into the store. It turns events into a run file as they come.
+//
+// Definitions get ids, which later calls refer to. Amounts are added to exact totals and, while
+// the budget lasts, to the timeline. hd_builder_flush() ends an epoch: its totals are written and
+// forgotten, so memory follows the number of distinct things and not the length of the run.
+// Spans come in through lanes (lane.h). A builder belongs to one thread.
+#pragma once
+#include "base/error.h"
+#include "base/interner.h"
+#include "store/format.h"
+#include "store/model.h"
+
+enum {
+    HD_LONGEST_TEXT = 1 << 16,     // Longer strings are cut.
+    HD_MOST_FRAMES = 1024,         // At one location.
+    HD_MOST_LABELS = 64,           // In one set.
+    HD_MOST_LABEL_VALUES = 10000,  // For one key; later ones fold into [other].
+    HD_MOST_LABEL_SETS = 200000,   // After that, new values fold into [other].
+    HD_MOST_PROBLEM_MESSAGES = 20, // For one kind; later ones share a message.
+};
+
+struct hd_builder;
+
+/** Writes the header to `fd`, which stays the caller's. Failure leaves its cause in errno. */
+struct hd_builder *hd_builder_create(int fd, struct hd_file_header header,
+                                     uint64_t timeline_budget);
+void hd_builder_destroy(struct hd_builder *builder);
+
+/** Ends the epoch at `time`, and writes all that is pending. Open spans count up to then. */
+void hd_builder_flush(struct hd_builder *builder, int64_t time);
+/** Ends the file, after the last flush. If writing has failed, it tries to end it with that news.
+ */
+void hd_builder_finish(struct hd_builder *builder);
+/** Writes the pending definitions alone. */
+void hd_builder_flush_definitions(struct hd_builder *builder);
+/** 0, or the errno that stopped the writing. */
+int hd_builder_failure(const struct hd_builder *builder);
+
+uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text);
+const char *hd_builder_text(const struct hd_builder *builder, uint32_t string);
+uint32_t hd_builder_function(struct hd_builder *builder, struct hd_function function);
+uint32_t hd_builder_path(struct hd_builder *builder, uint32_t parent, uint32_t location);
+uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, const char *unit,
+                           enum hd_metric_kind kind);
+/** The location that stands for a region, a mark or a frame of our own making. */
+uint32_t hd_builder_named_location(struct hd_builder *builder, enum hd_function_kind kind,
+                                   struct hd_bytes name);
+/** The set `labels` with `key` set to `value`, or without it if `value` is NULL. */
+uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct hd_bytes key,
+                            const struct hd_bytes *value);
+
+// These make a new id at each call.
+uint32_t hd_builder_add_module(struct hd_builder *builder, struct hd_module module);
+/** An address in a module's own numbering. It may be used at once, and named later. */
+uint32_t hd_builder_add_location(struct hd_builder *builder, uint32_t module, uint64_t address);
+uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kind, uint32_t parent,
+                              int64_t number, int64_t begin);
+
+/** `frames` come outermost first. */
+void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
+                              const struct hd_frame *frames, size_t count);
+void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const char *name);
+void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time);
+void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value);
+/** Counts a problem. Those with the same kind and message are added up. */
+void hd_builder_problem(struct hd_builder *builder, const char *kind, enum hd_severity severity,
+                        int64_t time, int64_t count, const char *format, ...) HD_PRINTF(6, 7);
+
+/** An amount at one moment: a sample or a mark. A time before the epoch is moved up to it. */
+void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_context context,
+                      struct hd_amount amount);
+/** One reading of a counter. */
+void hd_builder_reading(struct hd_builder *builder, int64_t time, struct hd_context context,
+                        double value);

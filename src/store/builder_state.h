@@ -1,0 +1,99 @@
+// builder_state.h: what the files of the builder share.
+#pragma once
+#include "base/dict.h"
+#include "store/builder.h"
+#include "store/chunk_writer.h"
+
+/** Pending bytes are written once there are this many, which bounds every chunk. */
+enum { HD_CHUNK_TARGET = 1 << 18 };
+
+struct hd_known_function {
+    struct hd_function function;
+    uint32_t id;
+};
+
+/** Two ids that together have a third. */
+struct hd_known_pair {
+    uint32_t first, second, id;
+};
+
+struct hd_pending_problem {
+    uint32_t kind, message;
+    uint32_t severity;
+    int64_t count, time;
+};
+
+struct hd_pending_amount {
+    struct hd_context context;
+    uint32_t end_of_key;
+    struct hd_amount amount;
+};
+
+struct hd_pending_readings {
+    struct hd_context context;
+    uint32_t end_of_key;
+    struct hd_readings readings;
+};
+
+/** A list of timed entries, each stored with the distance from the one before. */
+struct hd_point_list {
+    struct hd_buffer bytes;
+    int64_t last_time;
+};
+
+struct hd_builder {
+    struct hd_chunk_writer writer;
+    struct hd_buffer record; // The fields of the record being made.
+
+    struct hd_buffer definitions;
+    uint32_t last_id[HD_TABLE_COUNT];
+    struct hd_interner strings, label_sets;
+    HD_DICT(struct hd_known_function) functions;
+    HD_DICT(struct hd_known_pair) paths, metrics, label_values, tallies;
+    hd_id_vector named_locations[HD_FUNCTION_SYNTHETIC + 1]; // By string.
+    HD_DICT(struct hd_pending_problem) problems;
+
+    int64_t epoch_begin, latest;
+    int64_t saved_until; // The end of the last epoch whose totals reached the file.
+    HD_DICT(struct hd_pending_amount) amounts;
+    HD_DICT(struct hd_pending_readings) readings;
+    struct hd_buffer amount_rows; // Totals that need no merging.
+    struct hd_context last_row;
+    struct hd_lane *lanes;
+
+    bool keeps_timeline;
+    uint64_t timeline_room;
+    struct hd_buffer timeline;
+    struct hd_point_list points, reading_points;
+};
+
+/** Empties and returns the buffer for a record's fields. */
+static inline struct hd_buffer *hd_builder_begin_record(struct hd_builder *builder)
+{
+    builder->record.count = 0;
+    return &builder->record;
+}
+
+/** Appends a record that holds `fields`, and empties those. */
+void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct hd_buffer *fields);
+/** Adds the record being made to the definitions. Returns its id if the type has a table. */
+uint32_t hd_builder_define(struct hd_builder *builder, enum hd_record_type type);
+/** Counts one more under a topic and a subject of the caller's choice; returns the count. */
+uint32_t hd_builder_tally(struct hd_builder *builder, enum hd_record_type topic, uint32_t subject);
+void hd_builder_flush_problems(struct hd_builder *builder);
+
+void hd_builder_add_amount(struct hd_builder *builder, struct hd_context context,
+                           struct hd_amount amount);
+/** Like hd_builder_add_amount, but faster, for a context that will not come again in this epoch. */
+void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
+                        struct hd_amount amount);
+void hd_builder_flush_totals(struct hd_builder *builder);
+
+/** Takes a record of spans: `head` and `steps` are its first fields, and `times` the last. */
+void hd_builder_add_spans(struct hd_builder *builder, struct hd_bytes head, struct hd_bytes steps,
+                          struct hd_bytes times);
+void hd_builder_flush_timeline(struct hd_builder *builder);
+void hd_put_context(struct hd_buffer *buffer, const struct hd_context *context);
+
+/** Brings a lane up to `time` and hands over its totals and its timeline. */
+void hd_lane_flush(struct hd_lane *lane, int64_t time);

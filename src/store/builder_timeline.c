@@ -1,0 +1,114 @@
+// The timeline of the current epoch, and its budget.
+#include "base/units.h"
+#include "store/builder_state.h"
+
+/** Spans of this many bytes get a chunk of their own, in which their times pack apart. */
+enum { LARGE_SPANS = 8 << 10 };
+
+static void end_timeline(struct hd_builder *builder)
+{
+    builder->keeps_timeline = false;
+    // Other tracks still had events of this epoch pending, so only earlier epochs are whole.
+    hd_buffer_varint(hd_builder_begin_record(builder), builder->epoch_begin);
+    hd_builder_define(builder, HD_RECORD_TIMELINE_END);
+    hd_builder_problem(
+        builder, "timeline_full", HD_NOTE, builder->latest, 1,
+        "the timeline reached its size limit at %s; the totals still cover the whole run "
+        "(--timeline-size raises the limit)",
+        hd_time_text(builder->latest).text);
+}
+
+static void write_chunk(struct hd_builder *builder, struct hd_bytes body, struct hd_bytes noise)
+{
+    if (!builder->keeps_timeline || !body.size)
+        return;
+    hd_builder_flush_definitions(builder);
+    const size_t size = hd_chunk_pack(&builder->writer, HD_CHUNK_TIMELINE, builder->epoch_begin,
+                                      builder->latest, body, noise);
+    if (size > builder->timeline_room) {
+        end_timeline(builder);
+        return;
+    }
+    builder->timeline_room -= size;
+    hd_chunk_append(&builder->writer);
+}
+
+static void close_list(struct hd_builder *builder, enum hd_record_type type,
+                       struct hd_point_list *list)
+{
+    if (list->bytes.count)
+        hd_put_record(&builder->timeline, type, &list->bytes);
+    list->last_time = 0;
+}
+
+void hd_builder_flush_timeline(struct hd_builder *builder)
+{
+    close_list(builder, HD_RECORD_POINTS, &builder->points);
+    close_list(builder, HD_RECORD_READING_POINTS, &builder->reading_points);
+    write_chunk(builder, hd_buffer_bytes(&builder->timeline), hd_bytes_of(""));
+    builder->timeline.count = 0;
+}
+
+void hd_builder_add_spans(struct hd_builder *builder, struct hd_bytes head, struct hd_bytes steps,
+                          struct hd_bytes times)
+{
+    const bool alone = times.size >= LARGE_SPANS;
+    // A track's records stay in order, so what is pending goes first.
+    if (builder->timeline.count >= (alone ? 1 : HD_CHUNK_TARGET))
+        hd_builder_flush_timeline(builder);
+    struct hd_buffer *timeline = &builder->timeline;
+    hd_buffer_varint(timeline, HD_RECORD_SPANS);
+    hd_buffer_varint(timeline, head.size + steps.size + times.size);
+    hd_buffer_append(timeline, head.data, head.size);
+    hd_buffer_append(timeline, steps.data, steps.size);
+    if (alone) {
+        write_chunk(builder, hd_buffer_bytes(timeline), times);
+        timeline->count = 0;
+    } else {
+        hd_buffer_append(timeline, times.data, times.size);
+    }
+}
+
+/** Starts an entry, or returns NULL if there is no timeline. */
+static struct hd_buffer *begin_point(struct hd_builder *builder, struct hd_point_list *list,
+                                     int64_t time, const struct hd_context *context)
+{
+    if (list->bytes.count >= HD_CHUNK_TARGET)
+        hd_builder_flush_timeline(builder);
+    if (!builder->keeps_timeline)
+        return NULL;
+    hd_buffer_varint(&list->bytes, hd_zigzag(time - list->last_time));
+    hd_put_context(&list->bytes, context);
+    list->last_time = time;
+    return &list->bytes;
+}
+
+static int64_t within_epoch(struct hd_builder *builder, int64_t time)
+{
+    builder->latest = HD_MAX(builder->latest, time);
+    return HD_MAX(time, builder->epoch_begin);
+}
+
+void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_context context,
+                      struct hd_amount amount)
+{
+    hd_builder_add_amount(builder, context, amount);
+    struct hd_buffer *entry =
+        begin_point(builder, &builder->points, within_epoch(builder, time), &context);
+    if (entry) {
+        hd_buffer_varint(entry, hd_zigzag(amount.value));
+        hd_buffer_varint(entry, amount.count);
+    }
+}
+
+void hd_builder_reading(struct hd_builder *builder, int64_t time, struct hd_context context,
+                        double value)
+{
+    time = within_epoch(builder, time);
+    struct hd_pending_readings *pending = hd_dict_entry(&builder->readings.dict, &context);
+    const struct hd_readings reading = hd_one_reading(time, value);
+    hd_readings_add(&pending->readings, &reading);
+    struct hd_buffer *entry = begin_point(builder, &builder->reading_points, time, &context);
+    if (entry)
+        hd_buffer_append(entry, &value, sizeof value);
+}

@@ -1,0 +1,145 @@
+// lane.h: the nested spans of one track, on their way into the builder.
+//
+// At each moment a track is at one path. A lane keeps a tree of the paths that its track has
+// visited, adds time and visits to the nodes, and logs each step for the timeline.
+//
+// Callers name a span by a 16-byte key of their choice, so that the common step needs no look-up
+// of a name. Loops make the next span predictable: each node remembers which child was entered
+// last, and which sibling followed that one. A step that goes as predicted is taken by the pen,
+// inline and in registers. Any other step is taken by the hd_lane_ functions.
+#pragma once
+#include "base/buffer.h"
+#include "base/dict.h"
+#include "store/builder.h"
+
+enum {
+    // Past either limit a span that is open already is charged to that outer visit's path.
+    HD_DEEPEST_SPAN = 1024,
+    HD_MOST_SPAN_PATHS = 200000,
+    HD_MOST_OPEN_SPANS = 1 << 20, // Past it, old ones are given up.
+};
+
+struct hd_span_key {
+    uint64_t low, high;
+};
+
+struct hd_span_node {
+    struct hd_span_key key;
+    uint32_t parent;
+    uint32_t path;
+    uint32_t last_child, successor;
+    int64_t count, time;  // Not yet handed to the totals.
+    uint32_t next_listed; // Links the nodes that have something to hand over; 0 if not listed.
+    uint32_t location;
+    uint32_t depth;
+    bool inherited; // It was open in the parent process.
+};
+
+struct hd_pen {
+    struct hd_span_node *nodes, *current;
+    int64_t time;
+    uint8_t *steps, *times; // Where the next step and its time go.
+    uint32_t listed;
+};
+
+enum hd_lane_hiding {
+    HD_LANE_PAUSED = 1,    // Recording is off: spans are followed, but not counted.
+    HD_LANE_SUSPENDED = 2, // The track's stack is not running.
+};
+
+struct hd_lane {
+    struct hd_pen pen;
+    struct hd_builder *builder;
+    struct hd_lane *next, *previous;
+    uint32_t track, labels;
+    unsigned hidden;
+    size_t counted_depth; // While paused: how many of the open spans have been counted.
+    HD_DICT(struct hd_span_node) nodes;
+    hd_id_vector returns; // From the first folded span inwards: the node that each one returns to.
+    struct hd_buffer steps, times;
+    int64_t block_begin;
+    uint32_t block_path, block_labels;
+};
+
+struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64_t time);
+/** Spans that are still open count up to `time`. Accepts NULL. */
+void hd_lane_destroy(struct hd_lane *lane, int64_t time);
+
+/** Times that run backwards are taken as the lane's own. */
+void hd_lane_enter(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location);
+/** Like hd_lane_enter if the current path has had this child before; else false. */
+bool hd_lane_reenter(struct hd_lane *lane, int64_t time, struct hd_span_key key);
+/** Ends the innermost span; there must be one. */
+void hd_lane_leave(struct hd_lane *lane, int64_t time);
+/** Opens a span that was counted elsewhere. */
+void hd_lane_inherit(struct hd_lane *lane, struct hd_span_key key, uint32_t location);
+/** Charges an interval to a root of its own, and not to the open spans. */
+void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct hd_span_key key,
+                       uint32_t location);
+void hd_lane_set_labels(struct hd_lane *lane, int64_t time, uint32_t labels);
+void hd_lane_hide(struct hd_lane *lane, int64_t time, enum hd_lane_hiding reason, bool hide);
+
+/** How many spans are open. */
+size_t hd_lane_depth(const struct hd_lane *lane);
+
+/** Walks the open spans from the innermost outwards, until `node` is NULL. */
+struct hd_open_span {
+    const struct hd_span_node *node;
+    size_t returns_left;
+};
+struct hd_open_span hd_lane_innermost(const struct hd_lane *lane);
+struct hd_open_span hd_lane_outward(const struct hd_lane *lane, struct hd_open_span span);
+
+/**
+ * How many steps the pen may take before this is asked again; 0 if the lane's state rules it out.
+ * The caller copies `lane->pen`, steps, and copies it back before any other call.
+ */
+size_t hd_lane_pen_room(struct hd_lane *lane);
+
+static inline bool hd_span_key_equal(struct hd_span_key a, struct hd_span_key b)
+{
+    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
+}
+
+static inline void hd_pen_list(struct hd_pen *pen, struct hd_span_node *node)
+{
+    if (HD_UNLIKELY(!node->next_listed)) {
+        node->next_listed = pen->listed;
+        pen->listed = node - pen->nodes;
+    }
+}
+
+static inline void hd_pen_step(struct hd_pen *pen, int64_t time, uint64_t step,
+                               struct hd_span_node *to)
+{
+    time = HD_MAX(time, pen->time);
+    const int64_t elapsed = time - pen->time;
+    pen->current->time += elapsed;
+    pen->time = time;
+    pen->current = to;
+    hd_pen_list(pen, to);
+    pen->steps = hd_put_varint(pen->steps, step);
+    pen->times = hd_put_varint(pen->times, elapsed);
+}
+
+/** False, with nothing done, unless this is the span that was predicted. */
+static inline bool hd_pen_enter(struct hd_pen *pen, int64_t time, struct hd_span_key key)
+{
+    const uint32_t guess = pen->nodes[pen->current->last_child].successor;
+    struct hd_span_node *node = &pen->nodes[guess];
+    if (HD_UNLIKELY(!guess || !hd_span_key_equal(node->key, key)))
+        return false;
+    pen->current->last_child = guess;
+    node->count++;
+    hd_pen_step(pen, time, (uint64_t)HD_STEP_ENTER + node->path, node);
+    return true;
+}
+
+/** False, with nothing done, unless this is the innermost span. */
+static inline bool hd_pen_leave(struct hd_pen *pen, int64_t time, struct hd_span_key key)
+{
+    if (HD_UNLIKELY(!hd_span_key_equal(pen->current->key, key) || pen->current == pen->nodes))
+        return false;
+    hd_pen_step(pen, time, HD_STEP_LEAVE, &pen->nodes[pen->current->parent]);
+    return true;
+}

@@ -1,0 +1,92 @@
+// model.h: what a run is made of. The builder takes these records and the reader gives them back.
+//
+// Records refer to each other by id. Ids count from 1 in each table, and 0 means "none". Times are
+// nanoseconds from the start of the run. The numbers of all enums here are stored in files.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/** A binary. `stamp` tells apart versions of a file that has no build id. */
+struct hd_module {
+    uint32_t path, build_id; // Strings.
+    uint64_t stamp;
+};
+
+enum hd_function_kind {
+    HD_FUNCTION_CODE,
+    HD_FUNCTION_REGION,
+    HD_FUNCTION_MARK,
+    HD_FUNCTION_SYNTHETIC, // Of our own making, and named in brackets.
+};
+
+#define HD_TRUNCATED_NAME "[truncated]"
+#define HD_UNSAMPLED_NAME "[unsampled]"
+#define HD_KERNEL_NAME "[kernel]"
+#define HD_OVERHEAD_NAME "[heddle]"
+#define HD_UNKNOWN_NAME "[unknown]"
+#define HD_OTHER_NAME "[other]"
+
+/** Anything with a name that can be on a path. Code from two source files makes two records. */
+struct hd_function {
+    uint32_t name, system_name, file; // Strings.
+    uint32_t module, kind;
+};
+
+/** One function at a location. All of a location's frames but the first are inlined. */
+struct hd_frame {
+    uint32_t function, line;
+};
+
+/** A path is its parent with one more location. Parents have lower ids. */
+struct hd_path {
+    uint32_t parent, location;
+};
+
+struct hd_label {
+    uint32_t key, value; // Strings.
+};
+
+enum hd_track_kind { HD_TRACK_RANK, HD_TRACK_PROCESS, HD_TRACK_THREAD, HD_TRACK_FIBER };
+
+enum hd_metric_kind {
+    HD_METRIC_SAMPLED,  // Counts are numbers of samples, which say nothing about calls.
+    HD_METRIC_MEASURED, // Counts are exact numbers of visits.
+    HD_METRIC_COUNTER,  // Readings that the program reported.
+};
+
+#define HD_CPU_METRIC "cpu"
+#define HD_TIME_METRIC "time"
+#define HD_MARKS_METRIC "marks"
+
+/** What an amount is charged to. */
+struct hd_context {
+    uint32_t metric, track;
+    uint32_t stack;  // Path of the call stack, for samples.
+    uint32_t span;   // Path of the spans that were open.
+    uint32_t labels; // A set of labels.
+};
+
+/** An amount that belongs to the innermost frame of its context alone. */
+struct hd_amount {
+    int64_t value, count;
+};
+
+/** Readings of a counter, summed up. */
+struct hd_readings {
+    int64_t count, last_time;
+    double sum, least, most, last;
+};
+
+enum hd_severity { HD_NOTE, HD_ERROR };
+
+/** No time in a run is later: 146 years. It leaves room to add two times. */
+#define HD_LATEST_TIME (INT64_MAX / 2)
+
+static inline struct hd_readings hd_one_reading(int64_t time, double value)
+{
+    return (struct hd_readings){1, time, value, value, value, value};
+}
+
+void hd_readings_add(struct hd_readings *into, const struct hd_readings *more);
+const char *hd_track_kind_name(uint32_t kind);
+const char *hd_function_kind_name(uint32_t kind);

@@ -1,0 +1,114 @@
+// run.h: a run as analyses see it: the definitions of all its files, merged, and its problems.
+//
+// Amounts stay on disk, and are streamed by scan.h. Every id in a run is valid: what a damaged
+// file fails to define becomes an [unknown] stand-in. Nothing about the input makes a run fail;
+// it becomes a problem.
+#pragma once
+#include "base/dict.h"
+#include "base/error.h"
+#include "base/interner.h"
+#include "store/model.h"
+
+struct hd_location {
+    uint64_t address;
+    uint32_t module;
+    uint32_t function;                 // For a location that is only a name.
+    uint32_t first_frame, frame_count; // Outermost first; there is at least one.
+};
+
+struct hd_track {
+    uint32_t kind, parent, name;
+    int64_t number; // The rank, pid or tid; fibers count from 1 in each process.
+    int64_t begin, end;
+};
+
+struct hd_metric {
+    uint32_t name, unit, kind;
+};
+
+struct hd_metadata {
+    uint32_t key, value;
+};
+
+enum { HD_NO_OFFSET = -1, HD_NO_TIME = -1 };
+
+struct hd_problem {
+    uint32_t kind, message, file, severity;
+    int64_t offset, time, count; // Offset and time are of the first occurrence.
+};
+
+/** Told how far a long job has come, from 0 to 1. */
+typedef void hd_progress_fn(const char *activity, double fraction);
+
+struct hd_run {
+    struct hd_interner strings, label_sets;
+    HD_DICT(struct hd_module) modules;
+    HD_DICT(struct hd_function) functions;
+    HD_DICT(struct hd_location) locations;
+    HD_VECTOR(struct hd_frame) frames;
+    HD_DICT(struct hd_path) paths;
+    HD_VECTOR(struct hd_track) tracks;
+    HD_DICT(struct hd_metric) metrics;
+    HD_DICT(struct hd_metadata) metadata;
+    HD_DICT(struct hd_problem) problems;
+    HD_VECTOR(struct hd_source *) sources; // The files that gave something.
+    int64_t duration, start_realtime;
+    bool verifies_all;        // Set before adding inputs: check even the largest timelines.
+    hd_progress_fn *progress; // May be NULL.
+};
+
+#define HD_AUTO_RUN HD_AUTO(hd_run_deinit)
+
+bool hd_run_init(struct hd_run *run);
+void hd_run_deinit(struct hd_run *run);
+
+/** Adds a run's folder, or one file. */
+void hd_run_add_input(struct hd_run *run, const char *path);
+
+/** Counts a problem. `file` may be NULL. */
+void hd_run_problem(struct hd_run *run, const char *kind, enum hd_severity severity,
+                    const char *file, int64_t offset, const char *format, ...) HD_PRINTF(6, 7);
+void hd_run_count_problem(struct hd_run *run, struct hd_problem problem);
+bool hd_run_has_errors(const struct hd_run *run);
+/** The first problem of a kind, or NULL. */
+const struct hd_problem *hd_run_find_problem(const struct hd_run *run, const char *kind);
+
+static inline const char *hd_run_text(const struct hd_run *run, uint32_t string)
+{
+    return hd_interned(&run->strings, string).data;
+}
+
+struct hd_labels {
+    const struct hd_label *at;
+    size_t count;
+};
+
+static inline struct hd_labels hd_run_labels(const struct hd_run *run, uint32_t set)
+{
+    const struct hd_bytes bytes = hd_interned(&run->label_sets, set);
+    return (struct hd_labels){set ? (const struct hd_label *)bytes.data : NULL,
+                              bytes.size / sizeof(struct hd_label)};
+}
+
+struct hd_frames {
+    const struct hd_frame *at;
+    size_t count;
+};
+
+static inline struct hd_frames hd_run_frames(const struct hd_run *run, uint32_t location)
+{
+    const struct hd_location *found = &run->locations.at[location];
+    return (struct hd_frames){&run->frames.at[found->first_frame], found->frame_count};
+}
+
+/** The track itself or its nearest ancestor of a kind; 0 if there is none. */
+uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_track_kind kind);
+/** The metric of that name, or 0. */
+uint32_t hd_run_find_metric(const struct hd_run *run, const char *name);
+/** The value for a key, or NULL. */
+const char *hd_run_metadata(const struct hd_run *run, const char *key);
+
+struct hd_run_size {
+    int64_t ranks, processes, threads;
+};
+struct hd_run_size hd_run_measure(const struct hd_run *run);

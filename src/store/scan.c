@@ -1,0 +1,80 @@
+// Chooses, epoch by epoch, between the totals and the timeline.
+#include "base/file.h"
+#include "store/scan_state.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+static void read_chunks(struct hd_scanner *scanner, struct hd_chunk *chunks, size_t count,
+                        enum hd_chunk_kind kind)
+{
+    struct hd_run *run = scanner->reader.run;
+    for (size_t i = 0; i < count; i++) {
+        if (chunks[i].header.kind != kind)
+            continue;
+        hd_chunk_read(&scanner->reader, &chunks[i],
+                      kind == HD_CHUNK_TOTALS ? hd_scan_totals : hd_scan_timeline, scanner);
+        if (run->progress && run->duration)
+            run->progress("Adding up", (double)chunks[i].header.end / (double)run->duration);
+    }
+}
+
+static void scan_epoch(struct hd_scanner *scanner, struct hd_chunk *chunks, size_t count)
+{
+    struct hd_scan *scan = scanner->scan;
+    const int64_t begin = chunks[0].header.begin;
+    int64_t end = begin;
+    bool has_totals = false, totals_damaged = false, timeline_damaged = false;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_totals = chunks[i].header.kind == HD_CHUNK_TOTALS;
+        end = HD_MAX(end, chunks[i].header.end);
+        has_totals |= is_totals && !chunks[i].damaged;
+        *(is_totals ? &totals_damaged : &timeline_damaged) |= chunks[i].damaged;
+    }
+    const bool has_timeline = end <= scanner->reader.source->timeline_end && !timeline_damaged;
+    // An event may lie on the very end of its epoch, which only the timeline can tell.
+    if (begin >= scan->range.end || end < scan->range.start ||
+        (end == scan->range.start && !has_timeline))
+        return;
+    const bool is_cut = begin < scan->range.start || end >= scan->range.end;
+    const bool replays = !has_totals || (has_timeline && (is_cut || totals_damaged));
+    if (replays || scan->replays_all)
+        read_chunks(scanner, chunks, count, HD_CHUNK_TIMELINE);
+    if (!replays || scan->replays_all) {
+        read_chunks(scanner, chunks, count, HD_CHUNK_TOTALS);
+        scan->covered.start = HD_MIN(scan->covered.start, begin);
+        scan->covered.end = HD_MAX(scan->covered.end, end);
+    }
+}
+
+static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
+{
+    // Opened anew for each scan: a run may have more files than we may have descriptors.
+    HD_AUTO_CLOSE int fd = open(source->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) {
+        hd_run_problem(scanner->reader.run, "unreadable", HD_ERROR, source->path, HD_NO_OFFSET,
+                       "cannot be read: %s", strerror(errno));
+        return;
+    }
+    scanner->reader.source = source;
+    scanner->reader.fd = fd;
+    struct hd_chunk *chunks = source->chunks.at;
+    for (size_t first = 0, next = 0; first < source->chunks.count; first = next) {
+        while (next < source->chunks.count &&
+               chunks[next].header.begin == chunks[first].header.begin)
+            next++;
+        scan_epoch(scanner, chunks + first, next - first);
+    }
+}
+
+void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
+{
+    struct hd_scanner scanner = {.reader = {.run = run}, .scan = scan};
+    scan->covered = (struct hd_range){HD_MIN(scan->range.start, run->duration),
+                                      HD_MIN(scan->range.end, run->duration)};
+    HD_EACH(source, run->sources)
+        scan_source(&scanner, *source);
+    hd_chunk_reader_deinit(&scanner.reader);
+    free(scanner.by_path.at);
+    free(scanner.touched.at);
+}

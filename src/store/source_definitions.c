@@ -1,0 +1,279 @@
+// Reads definitions, and merges them with those of the run's other files.
+#include "base/file.h"
+#include "store/builder.h"
+#include "store/source.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+/** How many ids a file may lose to damage in all. It bounds what a bad count can allocate. */
+enum { MOST_SKIPPED_IDS = 1 << 24 };
+
+static uint32_t read_id(struct hd_chunk_reader *reader, struct hd_cursor *fields,
+                        enum hd_record_type table)
+{
+    return hd_source_id(reader->run, reader->source, table, hd_cursor_varint(fields, "an id"));
+}
+
+/** Stops at a NUL, so that a string's id and its C text always agree. */
+static uint32_t read_text(struct hd_run *run, struct hd_cursor *fields)
+{
+    struct hd_bytes text = hd_cursor_sized(fields, "a string");
+    text.size = strnlen(text.data, text.size);
+    return hd_intern(&run->strings, text);
+}
+
+static uint32_t read_number(struct hd_cursor *fields)
+{
+    return hd_cursor_bounded(fields, UINT32_MAX, "a number");
+}
+static int64_t read_time(struct hd_cursor *fields)
+{
+    return (int64_t)hd_cursor_bounded(fields, HD_LATEST_TIME, "a time");
+}
+
+static void set_single_frame(struct hd_run *run, uint32_t location, uint32_t function)
+{
+    if (location && HD_PUSH(run->frames, (struct hd_frame){function, 0})) {
+        run->locations.at[location].first_frame = run->frames.count - 1;
+        run->locations.at[location].frame_count = 1;
+    }
+}
+
+static uint32_t put_location(struct hd_run *run, struct hd_location location)
+{
+    const uint32_t id = hd_dict_put(&run->locations.dict, &location);
+    if (location.function && !run->locations.at[id].frame_count)
+        set_single_frame(run, id, location.function);
+    return id;
+}
+
+static uint32_t synthetic_function(struct hd_run *run, const char *name)
+{
+    const struct hd_function function = {.name = hd_intern(&run->strings, hd_bytes_of(name)),
+                                         .kind = HD_FUNCTION_SYNTHETIC};
+    return hd_dict_put(&run->functions.dict, &function);
+}
+
+static uint32_t synthetic_location(struct hd_run *run, const char *name)
+{
+    return put_location(run, (struct hd_location){.function = synthetic_function(run, name)});
+}
+
+uint32_t hd_source_missing_id(struct hd_run *run, struct hd_source *source,
+                              enum hd_record_type table)
+{
+    if (!source->lacks_ids)
+        hd_run_problem(
+            run, "undefined", HD_ERROR, source->path, HD_NO_OFFSET,
+            "some names or paths are used but not defined; they are shown as " HD_UNKNOWN_NAME);
+    source->lacks_ids = true;
+    const uint32_t unknown = hd_intern(&run->strings, hd_bytes_of(HD_UNKNOWN_NAME));
+    switch (table) {
+    case HD_RECORD_STRING: return unknown;
+    case HD_RECORD_FUNCTION: return synthetic_function(run, HD_UNKNOWN_NAME);
+    case HD_RECORD_LOCATION: return synthetic_location(run, HD_UNKNOWN_NAME);
+    case HD_RECORD_PATH:
+        return hd_dict_put(&run->paths.dict,
+                           &(struct hd_path){0, synthetic_location(run, HD_UNKNOWN_NAME)});
+    case HD_RECORD_METRIC:
+        return hd_dict_put(&run->metrics.dict, &(struct hd_metric){.name = unknown});
+    default: return 0;
+    }
+}
+
+void hd_name_bare_locations(struct hd_run *run, uint32_t first)
+{
+    for (uint32_t id = first; id < run->locations.count; id++) {
+        const struct hd_location location = run->locations.at[id];
+        if (location.frame_count)
+            continue;
+        const char *module = hd_base_name(hd_run_text(run, run->modules.at[location.module].path));
+        char name[300];
+        snprintf(name, sizeof name, "%.255s%s0x%" PRIx64, module, *module ? "+" : "",
+                 location.address);
+        const struct hd_function function = {.name = hd_intern(&run->strings, hd_bytes_of(name)),
+                                             .module = location.module};
+        set_single_frame(run, id, hd_dict_put(&run->functions.dict, &function));
+    }
+}
+
+static uint32_t read_module(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_module module;
+    module.path = read_id(reader, fields, HD_RECORD_STRING);
+    module.build_id = read_id(reader, fields, HD_RECORD_STRING);
+    module.stamp = hd_cursor_varint(fields, "a module's stamp");
+    return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->modules.dict, &module) : 0;
+}
+
+static uint32_t read_function(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_function function;
+    function.name = read_id(reader, fields, HD_RECORD_STRING);
+    function.system_name = read_id(reader, fields, HD_RECORD_STRING);
+    function.file = read_id(reader, fields, HD_RECORD_STRING);
+    function.module = read_id(reader, fields, HD_RECORD_MODULE);
+    function.kind = read_number(fields);
+    return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->functions.dict, &function) : 0;
+}
+
+static uint32_t read_location(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_location location = {.module = read_id(reader, fields, HD_RECORD_MODULE)};
+    location.address = hd_cursor_varint(fields, "an address");
+    location.function = read_id(reader, fields, HD_RECORD_FUNCTION);
+    return hd_cursor_ok(fields) ? put_location(reader->run, location) : 0;
+}
+
+static uint32_t read_path(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    const size_t id = reader->source->ids[HD_RECORD_PATH].count;
+    const uint64_t distance = hd_cursor_bounded(fields, id - 1, "a path's parent");
+    struct hd_path path = {
+        hd_source_id(reader->run, reader->source, HD_RECORD_PATH, distance ? id - distance : 0), 0};
+    path.location = read_id(reader, fields, HD_RECORD_LOCATION);
+    if (!path.location)
+        hd_cursor_fail(fields, HD_CORRUPT, "a path", "has no location");
+    return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->paths.dict, &path) : 0;
+}
+
+static int compare_keys(const void *a, const void *b)
+{
+    return HD_COMPARE(((const struct hd_label *)a)->key, ((const struct hd_label *)b)->key);
+}
+
+static uint32_t read_labels(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_label set[HD_MOST_LABELS];
+    const size_t count = hd_cursor_bounded(fields, HD_MOST_LABELS, "the number of labels");
+    for (size_t i = 0; i < count; i++) {
+        set[i].key = read_id(reader, fields, HD_RECORD_STRING);
+        set[i].value = read_id(reader, fields, HD_RECORD_STRING);
+    }
+    qsort(set, count, sizeof *set, compare_keys);
+    const struct hd_bytes bytes = {(const char *)set, count * sizeof *set};
+    return hd_cursor_ok(fields) ? hd_intern(&reader->run->label_sets, bytes) : 0;
+}
+
+static uint32_t read_track(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_track track = {.kind = read_number(fields), .end = HD_NO_TIME};
+    track.parent = read_id(reader, fields, HD_RECORD_TRACK);
+    track.number = hd_cursor_signed(fields, "a track's number");
+    track.begin = read_time(fields);
+    return hd_cursor_ok(fields) && HD_PUSH(reader->run->tracks, track)
+               ? reader->run->tracks.count - 1
+               : 0;
+}
+
+static uint32_t read_metric(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_metric metric;
+    metric.name = read_id(reader, fields, HD_RECORD_STRING);
+    metric.unit = read_id(reader, fields, HD_RECORD_STRING);
+    metric.kind = read_number(fields);
+    return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->metrics.dict, &metric) : 0;
+}
+
+static uint32_t read_string(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    return read_text(reader->run, fields);
+}
+
+static void read_ids(struct hd_source *source, struct hd_cursor *fields)
+{
+    for (size_t table = 0; table < HD_TABLE_COUNT; table++) {
+        hd_id_vector *ids = &source->ids[table];
+        const uint64_t allowed = source->has_damage ? MOST_SKIPPED_IDS - source->skipped_ids : 0;
+        const uint64_t last =
+            hd_cursor_bounded(fields, ids->count - 1 + allowed, "the count of earlier ids");
+        for (; ids->count <= last && HD_PUSH(*ids, 0); source->skipped_ids++)
+            continue;
+    }
+}
+
+static void read_frames(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_run *run = reader->run;
+    const uint32_t id = read_id(reader, fields, HD_RECORD_LOCATION);
+    struct hd_frame frames[HD_MOST_FRAMES];
+    const size_t count = hd_cursor_bounded(fields, HD_MOST_FRAMES, "the number of frames");
+    for (size_t i = 0; i < count; i++) {
+        frames[i].function = read_id(reader, fields, HD_RECORD_FUNCTION);
+        frames[i].line = read_number(fields);
+    }
+    struct hd_location *location = &run->locations.at[id];
+    if (!hd_cursor_ok(fields) || !id || location->frame_count ||
+        !HD_RESERVE(run->frames, run->frames.count + count))
+        return;
+    memcpy(run->frames.at + run->frames.count, frames, count * sizeof *frames);
+    location->first_frame = run->frames.count;
+    location->frame_count = count;
+    run->frames.count += count;
+}
+
+static void read_track_change(struct hd_chunk_reader *reader, uint64_t type,
+                              struct hd_cursor *fields)
+{
+    const uint32_t id = read_id(reader, fields, HD_RECORD_TRACK);
+    struct hd_track track = reader->run->tracks.at[id];
+    if (type == HD_RECORD_TRACK_NAME)
+        track.name = read_text(reader->run, fields);
+    else
+        track.end = read_time(fields);
+    if (id && hd_cursor_ok(fields))
+        reader->run->tracks.at[id] = track;
+}
+
+static void read_metadata(struct hd_run *run, struct hd_cursor *fields)
+{
+    const uint32_t key = read_text(run, fields), value = read_text(run, fields);
+    if (hd_cursor_ok(fields))
+        ((struct hd_metadata *)hd_dict_entry(&run->metadata.dict, &key))->value = value;
+}
+
+static void read_problem(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_run *run = reader->run;
+    struct hd_problem problem = {.file =
+                                     hd_intern(&run->strings, hd_bytes_of(reader->source->path)),
+                                 .offset = HD_NO_OFFSET};
+    problem.kind = read_text(run, fields);
+    problem.message = read_text(run, fields);
+    problem.severity = hd_cursor_bounded(fields, HD_ERROR, "a severity");
+    problem.count = (int64_t)hd_cursor_bounded(fields, INT64_MAX, "a count");
+    problem.time = read_time(fields);
+    if (hd_cursor_ok(fields))
+        hd_run_count_problem(run, problem);
+}
+
+void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
+{
+    static uint32_t (*const table_readers[HD_TABLE_COUNT])(struct hd_chunk_reader *,
+                                                           struct hd_cursor *) = {
+        [HD_RECORD_STRING] = read_string,     [HD_RECORD_MODULE] = read_module,
+        [HD_RECORD_FUNCTION] = read_function, [HD_RECORD_LOCATION] = read_location,
+        [HD_RECORD_PATH] = read_path,         [HD_RECORD_LABELS] = read_labels,
+        [HD_RECORD_TRACK] = read_track,       [HD_RECORD_METRIC] = read_metric,
+    };
+    struct hd_chunk_reader *reader = state;
+    struct hd_source *source = reader->source;
+    if (type < HD_TABLE_COUNT) {
+        // A bad record still uses up its id, so that the following ones keep theirs.
+        const uint32_t id = table_readers[type](reader, fields);
+        HD_PUSH(source->ids[type], id);
+        return;
+    }
+    switch (type) {
+    case HD_RECORD_IDS: read_ids(source, fields); break;
+    case HD_RECORD_FRAMES: read_frames(reader, fields); break;
+    case HD_RECORD_TRACK_NAME:
+    case HD_RECORD_TRACK_END: read_track_change(reader, type, fields); break;
+    case HD_RECORD_METADATA: read_metadata(reader->run, fields); break;
+    case HD_RECORD_PROBLEM: read_problem(reader, fields); break;
+    case HD_RECORD_TIMELINE_END: source->timeline_end = read_time(fields); break;
+    case HD_RECORD_END: source->has_end = true; break;
+    default: break; // From a later release.
+    }
+}
