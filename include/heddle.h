@@ -1,0 +1,128 @@
+/* heddle.h: regions, marks, counters and labels for the heddle profiler. Link with -lheddle.
+ *
+ * Unless the program runs under `heddle record`, each call costs one predictable branch. Define
+ * HEDDLE_DISABLE to compile them all away; their arguments are then not evaluated.
+ *
+ * All calls may be made from any thread, and in signal handlers, constructors, exit handlers and
+ * forked children. They keep errno. Texts are copied and compared by content, so they may live in
+ * any buffer; they are cut at 4,096 bytes. A null name is taken as "(null)".
+ *
+ * SPDX-License-Identifier: Apache-2.0
+ */
+#ifndef HEDDLE_H
+#define HEDDLE_H
+
+#ifdef HEDDLE_DISABLE
+
+#define heddle_begin(name) ((void)sizeof(name))
+#define heddle_end(name) ((void)sizeof(name))
+#define heddle_mark(name) ((void)sizeof(name))
+#define heddle_counter(name, value) ((void)sizeof(name), (void)sizeof(value))
+#define heddle_metadata(key, value) ((void)sizeof(key), (void)sizeof(value))
+#define heddle_label(key, value) ((void)sizeof(key), (void)sizeof(value))
+#define heddle_pause() ((void)0)
+#define heddle_resume() ((void)0)
+#define HEDDLE_SCOPE(name) ((void)sizeof(name))
+
+#else
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#ifdef __GNUC__
+#define HEDDLE_API_ __attribute__((visibility("default"), nothrow))
+#else
+#define HEDDLE_API_
+#endif
+
+/** Begins a region within the ones that this thread has open. */
+HEDDLE_API_ void heddle_begin(const char *name);
+/** Ends the innermost open region of that name. */
+HEDDLE_API_ void heddle_end(const char *name);
+/** Notes that something happened at this moment. */
+HEDDLE_API_ void heddle_mark(const char *name);
+/** Notes the present value of a quantity. */
+HEDDLE_API_ void heddle_counter(const char *name, double value);
+/** Describes the whole run. The last value of a key is kept. */
+HEDDLE_API_ void heddle_metadata(const char *key, const char *value);
+/** Labels what this thread does next. A null value clears the label. */
+HEDDLE_API_ void heddle_label(const char *key, const char *value);
+/** Stops recording in all threads of this process. Pauses do not nest. */
+HEDDLE_API_ void heddle_pause(void);
+HEDDLE_API_ void heddle_resume(void);
+
+/* The rest serves the macros. Names that end in an underscore are not for direct use. */
+
+#ifdef __GNUC__
+/* Zero once the library knows that nobody records. */
+extern __attribute__((visibility("default"))) int heddle_recording_;
+#define HEDDLE_RECORDING_ __builtin_expect(__atomic_load_n(&heddle_recording_, __ATOMIC_RELAXED), 0)
+#define HEDDLE_INLINE_ static __inline__ __attribute__((always_inline, unused))
+
+/* Functions, so that arguments are evaluated whether or not anybody records. */
+#define HEDDLE_GUARD_(function, parameters, arguments)      \
+    HEDDLE_INLINE_ void function##_if_recording_ parameters \
+    {                                                       \
+        if (HEDDLE_RECORDING_)                              \
+            function arguments;                             \
+    }
+HEDDLE_GUARD_(heddle_begin, (const char *name), (name))
+HEDDLE_GUARD_(heddle_end, (const char *name), (name))
+HEDDLE_GUARD_(heddle_mark, (const char *name), (name))
+HEDDLE_GUARD_(heddle_counter, (const char *name, double value), (name, value))
+HEDDLE_GUARD_(heddle_metadata, (const char *key, const char *value), (key, value))
+HEDDLE_GUARD_(heddle_label, (const char *key, const char *value), (key, value))
+HEDDLE_GUARD_(heddle_pause, (void), ())
+HEDDLE_GUARD_(heddle_resume, (void), ())
+
+#define heddle_begin(name) heddle_begin_if_recording_(name)
+#define heddle_end(name) heddle_end_if_recording_(name)
+#define heddle_mark(name) heddle_mark_if_recording_(name)
+#define heddle_counter(name, value) heddle_counter_if_recording_(name, value)
+#define heddle_metadata(key, value) heddle_metadata_if_recording_(key, value)
+#define heddle_label(key, value) heddle_label_if_recording_(key, value)
+#define heddle_pause() heddle_pause_if_recording_()
+#define heddle_resume() heddle_resume_if_recording_()
+#else
+#define HEDDLE_INLINE_ static inline
+#endif
+
+#define HEDDLE_JOIN_(a, b) a##b
+#define HEDDLE_SCOPE_VARIABLE_(number) HEDDLE_JOIN_(heddle_scope_, number)
+
+#ifdef __cplusplus
+}
+
+class heddle_scope_
+{
+  public:
+    explicit heddle_scope_(const char *name) : name_(name) { heddle_begin(name); }
+    ~heddle_scope_() { heddle_end(name_); }
+
+  private:
+    heddle_scope_(const heddle_scope_ &);
+    heddle_scope_ &operator=(const heddle_scope_ &);
+    const char *name_;
+};
+
+/** A region that ends with the block. Its name must stay as it is until then. */
+#define HEDDLE_SCOPE(name) const heddle_scope_ HEDDLE_SCOPE_VARIABLE_(__COUNTER__)((name))
+
+#else
+
+HEDDLE_INLINE_ const char *heddle_scope_begin_(const char *name)
+{
+    heddle_begin(name);
+    return name;
+}
+
+HEDDLE_INLINE_ void heddle_scope_end_(const char *const *name) { heddle_end(*name); }
+
+#define HEDDLE_SCOPE(name)                                                                        \
+    __attribute__((cleanup(heddle_scope_end_), unused)) const char *const HEDDLE_SCOPE_VARIABLE_( \
+        __COUNTER__) = heddle_scope_begin_(name)
+
+#endif /* __cplusplus */
+#endif /* HEDDLE_DISABLE */
+#endif /* HEDDLE_H */

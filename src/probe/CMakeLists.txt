@@ -1,0 +1,38 @@
+# What runs in the user's process. It needs libc alone, and is never built with sanitizers: their
+# runtimes cannot be brought into a program that has none.
+
+function(heddle_probe target)
+    heddle_own_code(${target})
+    # Optimised in every build type: the timer probe relies on tail calls to stay out of stacks.
+    target_compile_options(${target} PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt)
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
+        LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}" ARCHIVE_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}")
+    target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+        $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+endfunction()
+
+# -z now keeps lazy binding out of signal handlers.
+set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
+set(core api.c attach.c claim.c fork.c reserve.c waiting.c)
+
+add_library(heddle SHARED ${core} shared_copy.c fibers.c makecontext_${CMAKE_SYSTEM_PROCESSOR}.S)
+heddle_probe(heddle)
+target_link_options(heddle PRIVATE ${link_options} "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
+target_link_libraries(heddle PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(heddle PROPERTIES SOVERSION 1 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
+
+add_library(heddle_static STATIC ${core} static_copy.c)
+heddle_probe(heddle_static)
+target_link_libraries(heddle_static INTERFACE -pthread)
+set_target_properties(heddle_static PROPERTIES OUTPUT_NAME heddle EXPORT_NAME static)
+
+file(GLOB timer CONFIGURE_DEPENDS timer/*.c)
+add_library(heddle_timer MODULE ${timer})
+heddle_probe(heddle_timer)
+target_link_options(heddle_timer PRIVATE ${link_options})
+target_link_libraries(heddle_timer PRIVATE heddle ${CMAKE_DL_LIBS})
+set_target_properties(heddle_timer PROPERTIES OUTPUT_NAME heddle-timer
+    LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle" INSTALL_RPATH "$ORIGIN/..")
+
+install(TARGETS heddle heddle_static EXPORT heddle)
+install(TARGETS heddle_timer DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")

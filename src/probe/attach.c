@@ -1,0 +1,86 @@
+// Finds the collector's control segment, once for each process image.
+#include "probe/state.h"
+
+#include <heddle.h>
+#include <stdlib.h>
+#include <sys/shm.h>
+
+#ifndef MADV_WIPEONFORK
+#define MADV_WIPEONFORK 18
+#endif
+
+// A call may come from another library's constructor, before ours has run, so the answer starts
+// as "maybe".
+int heddle_recording_ = 1;
+
+static uint64_t no_image;
+uint64_t *hd_image = &no_image;
+static struct hd_control *attached;
+static bool nobody_records;
+
+static uint64_t read_number(const char **text)
+{
+    uint64_t number = 0;
+    for (; **text >= '0' && **text <= '9'; ++*text)
+        number = number * 10 + (**text - '0');
+    return number;
+}
+
+static struct hd_control *attach_segment(const char *name)
+{
+    const int segment = (int)read_number(&name);
+    if (*name++ != ':')
+        return NULL;
+    const uint64_t cookie = read_number(&name);
+    struct hd_control *control = (struct hd_control *)syscall(SYS_shmat, segment, NULL, 0);
+    if ((intptr_t)control == -1)
+        return NULL;
+    // The variable may have outlived its collector, and the id may be another's by now.
+    if (control->cookie == cookie && control->version == HD_WIRE_VERSION)
+        return control;
+    if (control->cookie == cookie)
+        HD_INCREASE(control->other_versions, 1);
+    syscall(SYS_shmdt, control);
+    return NULL;
+}
+
+/** Takes no lock. If threads or signal handlers race here, each does the work and one wins. */
+static void attach(void)
+{
+    HD_KEEP_ERRNO;
+    const char *name = getenv(HD_SEGMENT_VARIABLE);
+    struct hd_control *control = name ? attach_segment(name) : NULL;
+    uint64_t *page = control ? hd_map_memory(sizeof *page) : NULL;
+    if (!page) {
+        HD_STORE(nobody_records, true);
+        return;
+    }
+    // Before Linux 4.14 this fails, and the fork handler does the wiping.
+    syscall(SYS_madvise, page, sizeof *page, MADV_WIPEONFORK);
+    uint64_t *expected_page = &no_image;
+    __atomic_compare_exchange_n(&hd_image, &expected_page, page, false, __ATOMIC_SEQ_CST,
+                                __ATOMIC_SEQ_CST);
+    struct hd_control *none = NULL;
+    if (!__atomic_compare_exchange_n(&attached, &none, control, false, __ATOMIC_SEQ_CST,
+                                     __ATOMIC_SEQ_CST))
+        syscall(SYS_shmdt, control);
+}
+
+struct hd_control *heddle_probe_control(void)
+{
+    // There is no environment yet while the dynamic linker calls the program's own malloc.
+    if (!HD_LOAD(attached) && !HD_LOAD(nobody_records) && environ)
+        attach();
+    struct hd_control *control = HD_LOAD(attached);
+    if (control ? !HD_LOAD(control->closed) : !HD_LOAD(nobody_records))
+        return control;
+    HD_STORE(heddle_recording_, 0);
+    return NULL;
+}
+
+__attribute__((constructor)) static void start_probe(void)
+{
+    HD_KEEP_ERRNO;
+    if (!hd_find_shared_probe() && heddle_probe_control())
+        hd_register_fork_handlers();
+}

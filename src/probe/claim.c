@@ -1,0 +1,119 @@
+// Gives a thread a ring of its own.
+#include "probe/state.h"
+#include "wire/ticks.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+
+HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {.image = HD_NO_RING};
+
+static struct hd_ring *pools[HD_MOST_POOLS];
+
+static struct hd_ring *ring_at(struct hd_control *control, uint32_t index)
+{
+    struct hd_ring **pool = &pools[index / HD_POOL_RINGS];
+    if (!HD_LOAD(*pool)) {
+        struct hd_ring *none = NULL;
+        struct hd_ring *rings = (struct hd_ring *)syscall(
+            SYS_shmat, control->pool_segments[index / HD_POOL_RINGS], NULL, 0);
+        if ((intptr_t)rings == -1)
+            return NULL;
+        syscall(SYS_madvise, rings, HD_POOL_RINGS * sizeof *rings, MADV_DONTDUMP);
+        if (!__atomic_compare_exchange_n(pool, &none, rings, false, __ATOMIC_SEQ_CST,
+                                         __ATOMIC_SEQ_CST))
+            syscall(SYS_shmdt, rings);
+    }
+    return HD_LOAD(*pool) + index % HD_POOL_RINGS;
+}
+
+/** The lowest free ring, which is likely in a pool that is attached already; or -1. */
+static int take_free_ring(struct hd_control *control)
+{
+    const uint32_t pool_count = HD_LOAD(control->pool_count);
+    const uint32_t count = pool_count < HD_MOST_POOLS ? pool_count * HD_POOL_RINGS : HD_MOST_RINGS;
+    for (uint32_t index = 0; index < count; index++) {
+        uint8_t state = HD_LOAD(control->ring_states[index]);
+        if (state != HD_RING_FREE ||
+            !__atomic_compare_exchange_n(&control->ring_states[index], &state, HD_RING_CLAIMED,
+                                         false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+            continue;
+        if (index + HD_POOL_RINGS == count) // Few are left.
+            hd_ring_doorbell(control);
+        return (int)index;
+    }
+    return -1;
+}
+
+static int wait_for_free_ring(struct hd_control *control)
+{
+    struct hd_patience patience = {0};
+    for (;;) {
+        const uint32_t heartbeat = HD_LOAD(control->heartbeat);
+        const int index = take_free_ring(control);
+        if (index >= 0 || HD_LOAD(control->pools_exhausted) ||
+            !hd_wait_for_pass(control, &patience, heartbeat))
+            return index;
+    }
+}
+
+static bool hold_lifeline(pthread_mutex_t *lifeline)
+{
+    pthread_mutexattr_t attributes;
+    return pthread_mutexattr_init(&attributes) == 0 &&
+           pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED) == 0 &&
+           pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST) == 0 &&
+           pthread_mutex_init(lifeline, &attributes) == 0 && pthread_mutex_trylock(lifeline) == 0;
+}
+
+static struct hd_ring *claim(struct hd_control *control, uint64_t image)
+{
+    const int index = wait_for_free_ring(control);
+    struct hd_ring *ring = index < 0 ? NULL : ring_at(control, index);
+    if (!ring) {
+        if (index >= 0)
+            HD_STORE(control->ring_states[index], HD_RING_FREE);
+        return NULL;
+    }
+    ring->image = image;
+    ring->fork_ticks = hd_thread.fork_ticks;
+    ring->pid = (int32_t)syscall(SYS_getpid);
+    ring->tid = (int32_t)syscall(SYS_gettid);
+    syscall(SYS_prctl, PR_GET_NAME, ring->name, 0, 0, 0);
+    ring->has_lifeline = hold_lifeline(&ring->lifeline);
+    ring->claim_ticks = hd_ticks(control->uses_cpu_ticks);
+    HD_STORE(control->ring_states[index], HD_RING_IN_USE);
+    HD_INCREASE(control->claims, 1);
+    return ring;
+}
+
+static uint64_t number_image(struct hd_control *control)
+{
+    uint64_t none = 0;
+    if (!HD_LOAD(*hd_image))
+        __atomic_compare_exchange_n(hd_image, &none, HD_INCREASE(control->images, 1) % HD_SLOW_ONLY,
+                                    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    return HD_LOAD(*hd_image);
+}
+
+struct hd_ring *hd_own_ring(struct hd_control *control)
+{
+    if (hd_thread_has_claimed())
+        return hd_thread.ring;
+    // The first: a function that we called while claiming is hooked, and calls us.
+    if (hd_thread.image == HD_CLAIMING || hd_collector_seems_dead(control))
+        return NULL;
+
+    HD_KEEP_ERRNO;
+    const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
+    if (!hd_thread_has_claimed()) {
+        hd_thread.image = HD_CLAIMING;
+        const uint64_t image = number_image(control);
+        hd_thread.ring = claim(control, image);
+        if (hd_thread.ring)
+            hd_thread.image = control->uses_cpu_ticks ? image : image | HD_SLOW_ONLY;
+        else // Try again if the collector comes back, but not if there are no rings to be had.
+            hd_thread.image = hd_collector_seems_dead(control) ? HD_NO_RING : image | HD_SLOW_ONLY;
+    }
+    hd_change_signal_mask(SIG_SETMASK, mask);
+    return hd_thread.ring;
+}

@@ -1,0 +1,26 @@
+// Lets a forked child go on within the regions and labels that its parent had.
+//
+// Safety does not rest on these handlers: where fork bypasses them, the kernel wipes *hd_image.
+#include "probe/state.h"
+
+static void before_fork(void)
+{
+    // Any thread of a process that has made events may be paused, even one without a ring.
+    hd_thread.fork_ticks = HD_LOAD(*hd_image) ? hd_post(HD_EVENT_FORK, NULL, 0) : 0;
+}
+
+static void in_parent(void) { hd_thread.fork_ticks = 0; }
+
+static void in_child(void)
+{
+    // An earlier handler may have begun a region already, and so claimed a ring.
+    if (hd_thread_has_claimed() && hd_thread.ring && hd_thread.ring->pid == syscall(SYS_getpid))
+        return;
+    HD_STORE(*hd_image, 0);
+    struct hd_control *control = heddle_probe_control();
+    if (control && hd_thread.fork_ticks)
+        hd_own_ring(control);
+    hd_thread.fork_ticks = 0;
+}
+
+void hd_register_fork_handlers(void) { pthread_atfork(before_fork, in_parent, in_child); }

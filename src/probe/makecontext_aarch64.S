@@ -1,0 +1,31 @@
+// makecontext takes any number of arguments, so its wrapper must leave them all in place.
+
+    .text
+    .globl makecontext
+    .type makecontext, %function
+makecontext:
+    .cfi_startproc
+    stp x29, x30, [sp, -80]!
+    .cfi_def_cfa_offset 80
+    .cfi_offset x29, -80
+    .cfi_offset x30, -72
+    mov x29, sp
+    stp x0, x1, [sp, 16]
+    stp x2, x3, [sp, 32]
+    stp x4, x5, [sp, 48]
+    stp x6, x7, [sp, 64]
+    bl hd_before_makecontext
+    mov x16, x0
+    ldp x0, x1, [sp, 16]
+    ldp x2, x3, [sp, 32]
+    ldp x4, x5, [sp, 48]
+    ldp x6, x7, [sp, 64]
+    ldp x29, x30, [sp], 80
+    .cfi_def_cfa_offset 0
+    .cfi_restore x29
+    .cfi_restore x30
+    br x16
+    .cfi_endproc
+    .size makecontext, . - makecontext
+
+    .section .note.GNU-stack, "", %progbits

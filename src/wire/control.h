@@ -1,0 +1,52 @@
+// control.h: the System V segment through which probes find the collector and their rings.
+//
+// The environment names the segment, so it is found after exec and needs no descriptor. Rings lie
+// in further segments, the pools, which the collector adds as threads need them and a process
+// attaches only if it uses them. All are marked for removal, and vanish with their last user.
+#pragma once
+#include "wire/ring.h"
+
+/** Holds "SEGMENT:COOKIE", both in decimal. */
+#define HD_SEGMENT_VARIABLE "HEDDLE_SEGMENT"
+
+enum {
+    HD_WIRE_VERSION = 1,
+    HD_POOL_RINGS = 8,
+    HD_MOST_POOLS = 2048,
+    HD_MOST_RINGS = HD_POOL_RINGS * HD_MOST_POOLS,
+};
+
+enum hd_ring_state { HD_RING_FREE, HD_RING_CLAIMED, HD_RING_IN_USE };
+
+struct hd_control {
+    // These three keep their places in every version.
+    uint64_t cookie;
+    uint64_t version;
+    uint64_t other_versions; // Counts the probes that could not attach.
+
+    uint32_t uses_cpu_ticks; // Otherwise ticks are nanoseconds of CLOCK_MONOTONIC.
+    int64_t timer_period;    // 0 unless the timer probe is to sample.
+    uint32_t closed;         // The collector has ended for good.
+
+    // Written by the collector as it goes.
+    _Alignas(128) uint32_t heartbeat; // A futex, woken if `waiters` is not zero.
+    uint32_t collector_sleeps;
+    uint32_t passes;        // Over all rings.
+    uint64_t drained_until; // Ticks.
+    uint32_t pool_count, pools_exhausted;
+
+    // Written by probes.
+    _Alignas(128) uint32_t doorbell; // A futex that wakes the collector.
+    uint32_t waiters;
+    uint32_t claims;   // Rings put to use so far.
+    uint32_t barriers; // Counted before the event takes its time.
+    uint64_t images;
+    uint64_t lost_without_ring, cut_names, threads_without_timer;
+
+    int32_t pool_segments[HD_MOST_POOLS];
+    uint8_t ring_states[HD_MOST_RINGS];
+};
+
+#define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define HD_STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+#define HD_INCREASE(field, amount) __atomic_add_fetch(&(field), amount, __ATOMIC_SEQ_CST)

@@ -1,0 +1,88 @@
+// event.h: the raw events that probes write into rings.
+//
+// An event takes one or more slots. Its header is stored last, and carries the ring's lap, so a
+// header from the lap before is never taken for a new one.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+enum hd_event_kind {
+    // One slot, with a name of up to 15 bytes, padded with zeros.
+    HD_EVENT_BEGIN = 1,
+    HD_EVENT_END,
+    // All others have `size` bytes of data.
+    HD_EVENT_LONG_BEGIN, // The name.
+    HD_EVENT_LONG_END,   // The name.
+    HD_EVENT_MARK,       // The name.
+    HD_EVENT_COUNTER,    // A double, then the name.
+    HD_EVENT_METADATA,   // A key of `split` bytes, then the value.
+    HD_EVENT_LABEL,      // The same.
+    HD_EVENT_UNLABEL,    // The key.
+    HD_EVENT_STALL,      // When the wait for room began, in ticks. It ended at the event's time.
+    HD_EVENT_GAP,        // Nothing. Events were dropped before this one.
+    HD_EVENT_THREAD,     // hd_thread_state.
+    HD_EVENT_SAMPLE,     // hd_timer_sample, then the stack.
+    HD_EVENT_MAPS,       // An address in the timer probe. The thread waits while its maps are read.
+    // Barriers bear on other threads, so the collector merges all rings by time around them.
+    HD_EVENT_FIRST_BARRIER,
+    HD_EVENT_PAUSE = HD_EVENT_FIRST_BARRIER,
+    HD_EVENT_RESUME,
+    HD_EVENT_FORK,  // Nothing. The child's ring names this event by its time.
+    HD_EVENT_STACK, // The lowest address and the size of a fiber's stack.
+    HD_EVENT_KIND_LIMIT
+};
+
+enum {
+    HD_SHORT_NAME = 16,
+    HD_LONGEST_NAME = 4096,
+    HD_THREAD_NAME = 16,
+    HD_WIRE_REGISTERS = 33,
+    HD_LARGEST_STACK_COPY = 64 << 10,
+};
+
+struct hd_slot {
+    uint64_t header; // From the lowest bits: lap tag (8), kind (8), stack pointer (48).
+    uint64_t ticks;
+    union {
+        uint64_t name[2];
+        struct {
+            uint32_t size, split;
+            uint64_t data; // And on into the following slots.
+        };
+    };
+};
+
+struct hd_thread_state {
+    int64_t cpu_time; // All that the thread has used.
+    char name[HD_THREAD_NAME];
+};
+
+struct hd_timer_sample {
+    struct hd_thread_state thread;
+    int64_t weight;                        // CPU time since the sample before.
+    uint32_t unloads, stack_size;          // Libraries unloaded so far; bytes of stack that follow.
+    uint64_t registers[HD_WIRE_REGISTERS]; // In DWARF's numbering.
+};
+
+enum { HD_LARGEST_EVENT_DATA = sizeof(struct hd_timer_sample) + HD_LARGEST_STACK_COPY };
+
+static inline uint32_t hd_slots_for(uint32_t data_size)
+{
+    return (offsetof(struct hd_slot, data) + data_size + sizeof(struct hd_slot) - 1) /
+           sizeof(struct hd_slot);
+}
+
+static inline char *hd_slot_data(struct hd_slot *slot)
+{
+    return (char *)slot + offsetof(struct hd_slot, data);
+}
+
+static inline uint64_t hd_event_header(uint8_t tag, enum hd_event_kind kind,
+                                       uintptr_t stack_pointer)
+{
+    return tag | (uint64_t)kind << 8 | (uint64_t)stack_pointer << 16;
+}
+
+static inline uint8_t hd_header_tag(uint64_t header) { return header; }
+static inline uint8_t hd_header_kind(uint64_t header) { return header >> 8; }
+static inline uint64_t hd_header_stack_pointer(uint64_t header) { return header >> 16; }
