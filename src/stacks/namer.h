@@ -1,0 +1,17 @@
+// namer.h: gives locations their names, on a thread of its own.
+//
+// Reading debug information can take seconds, during which the rings would overflow. So a location
+// is used at once, and its frames join the run when they are ready. All functions here are for the
+// builder's thread.
+#pragma once
+#include "stacks/binaries.h"
+
+struct hd_namer *hd_namer_create(struct hd_builder *builder);
+/** Drops the work that has not begun, and waits for the rest. */
+void hd_namer_destroy(struct hd_namer *namer);
+
+/** The site's location in the run. If it is new, its naming begins. */
+uint32_t hd_namer_locate(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site);
+/** Adds the names that are ready to the run, waiting up to `patience` for all. Returns how many are
+ * left. */
+size_t hd_namer_collect(struct hd_namer *namer, int64_t patience);

@@ -1,0 +1,145 @@
+#include "stacks/sampled_stack.h"
+
+enum { MOST_FRAMES = 8192 }; // As many as the largest copy can hold.
+
+struct walk {
+    const struct hd_address_space *space;
+    const struct hd_memory *copy;
+    struct hd_registers registers;
+    bool is_exact; // The address is where the frame was interrupted, not where a call returns to.
+};
+
+enum evidence { IMPOSSIBLE, POSSIBLE, CONFIRMED };
+
+/** Judges a guessed caller by the call that it would have made. `target` is set if confirmed. */
+static enum evidence judge_caller(const struct walk *walk, uint64_t return_address,
+                                  struct hd_stack_frame callee, uint64_t callee_stretch,
+                                  uint64_t *target)
+{
+    const struct hd_mapping *mapping = hd_space_find(walk->space, return_address - 1);
+    if (!mapping || !mapping->binary)
+        return mapping ? POSSIBLE : IMPOSSIBLE;
+    if (!hd_code_follows_call(&mapping->binary->code, return_address - mapping->shift, target))
+        return IMPOSSIBLE;
+    if (!*target)
+        return POSSIBLE;
+    return mapping->binary == callee.binary && *target >= callee_stretch &&
+                   *target <= callee.address
+               ? CONFIRMED
+               : IMPOSSIBLE;
+}
+
+/** Steps out of code that has no table, if the evidence singles out one way. */
+static bool step_by_guess(struct walk *walk, struct hd_stack_frame frame, uint64_t stretch)
+{
+    // Compilers of JIT code keep frame pointers, and a frame that has made a call is not empty.
+    const enum hd_guess first = !frame.binary    ? HD_GUESS_FRAME_POINTER
+                                : walk->is_exact ? HD_GUESS_NO_FRAME
+                                                 : HD_GUESS_ONE_WORD;
+    struct hd_registers chosen = {0};
+    uint64_t nearest_target = 0;
+    unsigned possible = 0;
+    for (enum hd_guess guess = first; guess < HD_GUESS_COUNT; guess++) {
+        struct hd_registers caller = walk->registers;
+        const struct hd_rule rule = hd_guessed_rule(guess);
+        uint64_t target = 0;
+        if (!hd_step_simple(&rule, &caller, walk->copy))
+            continue;
+        const enum evidence evidence =
+            judge_caller(walk, caller.value[HD_PROGRAM_COUNTER], frame, stretch, &target);
+        const bool same =
+            possible && caller.value[HD_STACK_POINTER] == chosen.value[HD_STACK_POINTER];
+        // No function starts between the true one and the address, so the nearest target wins.
+        if (evidence == CONFIRMED && target >= nearest_target) {
+            nearest_target = target;
+            chosen = caller;
+        } else if (evidence == POSSIBLE && !nearest_target) {
+            possible += !same;
+            chosen = caller;
+        }
+    }
+    walk->registers = chosen;
+    return nearest_target || possible == 1;
+}
+
+static bool step_by_rule(struct walk *walk, struct hd_stack_frame frame, const struct hd_rule *rule)
+{
+    struct hd_frame_entry entry;
+    if (rule->kind == HD_RULE_SIMPLE)
+        return hd_step_simple(rule, &walk->registers, walk->copy);
+    return hd_code_find_entry(&frame.binary->code, frame.address, &entry) &&
+           hd_step_complex(&entry, frame.address, &walk->registers, walk->copy);
+}
+
+/** `trusted` becomes the number of frames that were found before the first guess. */
+static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk *walk,
+                                    size_t *trusted)
+{
+    while (stack->frames.count < MOST_FRAMES) {
+        const uint64_t address = walk->registers.value[HD_PROGRAM_COUNTER] - !walk->is_exact;
+        const struct hd_mapping *mapping = hd_space_find(walk->space, address);
+        if (!mapping)
+            return HD_STACK_UNKNOWN_CODE;
+        struct hd_stack_frame frame = {mapping->binary, address - mapping->shift};
+        const struct hd_site site =
+            frame.binary ? *hd_site_at(frame.binary, frame.address) : (struct hd_site){0};
+        // makecontext plants the start of a function as a fiber's outermost return address.
+        const bool starts_fiber = !walk->is_exact && site.precedes_trampoline && !stack->has_guess;
+        frame.address += starts_fiber;
+        if (!HD_PUSH(stack->frames, frame))
+            break;
+        if (!stack->has_guess)
+            *trusted = stack->frames.count;
+        if (starts_fiber || site.rule.kind == HD_RULE_ROOT)
+            return HD_STACK_WHOLE;
+
+        if (site.rule.kind == HD_RULE_NONE) {
+            stack->has_guess = true;
+            if (!step_by_guess(walk, frame, site.function_start))
+                return HD_STACK_NO_TABLE;
+        } else if (!step_by_rule(walk, frame, &site.rule)) {
+            const bool past_copy =
+                walk->registers.value[HD_STACK_POINTER] - walk->copy->address > walk->copy->size;
+            return past_copy ? HD_STACK_TOO_DEEP : HD_STACK_BAD_RULE;
+        }
+        walk->is_exact = site.rule.is_signal_frame;
+    }
+    return HD_STACK_TOO_DEEP;
+}
+
+void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,
+               struct hd_registers registers, const struct hd_memory *copy)
+{
+    stack->frames.count = 0;
+    stack->has_guess = false;
+    size_t trusted = 0;
+    stack->ending = walk_up(stack, &(struct walk){space, copy, registers, true}, &trusted);
+    if (stack->ending != HD_STACK_WHOLE && stack->has_guess) {
+        stack->frames.count = trusted;
+        stack->ending = HD_STACK_NO_TABLE;
+    }
+}
+
+static uint32_t synthetic(struct hd_builder *builder, const char *name)
+{
+    return hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name));
+}
+
+uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
+                       struct hd_namer *namer)
+{
+    uint32_t path = stack->ending == HD_STACK_WHOLE
+                        ? 0
+                        : hd_builder_path(builder, 0, synthetic(builder, HD_TRUNCATED_NAME));
+    if (!stack->frames.count)
+        return hd_builder_path(builder, path, synthetic(builder, HD_UNKNOWN_NAME));
+    for (size_t i = stack->frames.count; i-- > 0;) {
+        const struct hd_stack_frame *frame = &stack->frames.at[i];
+        const uint32_t location =
+            frame->binary
+                ? hd_namer_locate(namer, frame->binary, hd_site_at(frame->binary, frame->address))
+                : synthetic(builder, "[generated code]");
+        path = hd_builder_path(builder, path, location);
+    }
+    return path;
+}

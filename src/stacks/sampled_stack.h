@@ -1,0 +1,30 @@
+// sampled_stack.h: from a sample's registers and stack bytes, read in place, to a path in the run.
+#pragma once
+#include "stacks/address_space.h"
+#include "stacks/namer.h"
+
+enum hd_stack_ending {
+    HD_STACK_WHOLE,
+    HD_STACK_TOO_DEEP,     // The copy ended before the stack did.
+    HD_STACK_NO_TABLE,     // Code without unwind tables, and no safe guess.
+    HD_STACK_UNKNOWN_CODE, // An address that no mapping holds.
+    HD_STACK_BAD_RULE,
+};
+
+struct hd_stack_frame {
+    struct hd_binary *binary; // NULL in anonymous memory.
+    uint64_t address;         // The binary's own; within the call, for a caller.
+};
+
+struct hd_sampled_stack {
+    HD_VECTOR(struct hd_stack_frame) frames; // Innermost first.
+    enum hd_stack_ending ending;
+    bool has_guess; // Some step had no table. Such steps are kept only if the root was reached.
+};
+
+void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,
+               struct hd_registers registers, const struct hd_memory *copy);
+
+/** The stack's path, which hangs under [truncated] unless the stack is whole. */
+uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
+                       struct hd_namer *namer);

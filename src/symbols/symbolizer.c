@@ -1,0 +1,123 @@
+#include "symbols/symbolizer.h"
+
+#include "base/file.h"
+#include "symbols/debug_file.h"
+#include "symbols/debug_info.h"
+#include "symbols/demangle.h"
+#include "symbols/symbol_table.h"
+
+#include <inttypes.h>
+
+struct hd_symbolizer {
+    struct hd_elf_file file, debug, mini;
+    char *short_name;
+    struct hd_symbol_table table;
+    struct hd_debug_info *info;
+    hd_source_frames scratch;
+};
+
+void hd_named_frames_deinit(hd_named_frames *frames)
+{
+    HD_EACH(frame, *frames) {
+        free(frame->name);
+        free(frame->system_name);
+        free(frame->file);
+    }
+    free(frames->at);
+}
+
+static char *copy_of(const char *text) { return text ? hd_copy_text(text, strlen(text)) : NULL; }
+
+struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path)
+{
+    struct hd_symbolizer *symbolizer = hd_allocate(1, sizeof *symbolizer);
+    if (!symbolizer || !(symbolizer->short_name = copy_of(hd_base_name(path)))) {
+        free(symbolizer);
+        hd_elf_close(&file);
+        return NULL;
+    }
+    symbolizer->file = file;
+    symbolizer->info = hd_debug_info_open(file.elf);
+    hd_symbol_table_add(&symbolizer->table, file.elf);
+    if ((!symbolizer->info || !symbolizer->table.has_locals) &&
+        hd_open_debug_file(&symbolizer->debug, file.elf, path)) {
+        hd_symbol_table_add(&symbolizer->table, symbolizer->debug.elf);
+        if (!symbolizer->info)
+            symbolizer->info = hd_debug_info_open(symbolizer->debug.elf);
+    }
+    if (!symbolizer->table.has_locals && hd_open_mini_debug_info(&symbolizer->mini, file.elf))
+        hd_symbol_table_add(&symbolizer->table, symbolizer->mini.elf);
+    hd_symbol_table_sort(&symbolizer->table);
+    return symbolizer;
+}
+
+void hd_symbolizer_destroy(struct hd_symbolizer *symbolizer)
+{
+    if (!symbolizer)
+        return;
+    hd_debug_info_close(symbolizer->info);
+    hd_elf_close(&symbolizer->file);
+    hd_elf_close(&symbolizer->debug);
+    hd_elf_close(&symbolizer->mini);
+    free(symbolizer->table.symbols.at);
+    free(symbolizer->scratch.at);
+    free(symbolizer->short_name);
+    free(symbolizer);
+}
+
+static char *source_path(const struct hd_source_frame *source)
+{
+    // libdw has put the folder in front already if the line table names it.
+    if (source->file && source->file[0] != '/' && source->folder &&
+        !hd_starts_with(source->file, source->folder))
+        return hd_format("%s/%s", source->folder, source->file);
+    return copy_of(source->file);
+}
+
+/** `symbol` is from the symbol table, and NULL for an inlined function. */
+static struct hd_named_frame name_frame(const struct hd_source_frame *source, const char *symbol)
+{
+    struct hd_named_frame frame = {.file = source_path(source), .line = source->line};
+    const char *system_name = symbol ? symbol : source->linkage_name;
+    // In C the symbol is the better name: "malloc", where the source says "__libc_malloc".
+    if (system_name &&
+        (hd_is_mangled(system_name) || !source->name || (symbol && !source->is_fortran)))
+        frame.name = hd_display_name(system_name);
+    else
+        frame.name = copy_of(source->name);
+    if (frame.name && system_name && strcmp(frame.name, system_name) != 0)
+        frame.system_name = copy_of(system_name);
+    return frame;
+}
+
+static char *name_without_symbol(struct hd_symbolizer *symbolizer, uint64_t address,
+                                 uint64_t function_start)
+{
+    const char *target = hd_plt_target(symbolizer->file.elf, &symbolizer->table, address);
+    HD_AUTO_FREE char *name = target && *target ? hd_display_name(target) : NULL;
+    return name ? hd_format("%s@plt", name)
+                : hd_format("%s+0x%" PRIx64, symbolizer->short_name, function_start);
+}
+
+hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
+                             uint64_t function_start)
+{
+    hd_source_frames *sources = &symbolizer->scratch;
+    sources->count = 0;
+    if (symbolizer->info)
+        hd_debug_info_look_up(symbolizer->info, address, sources);
+    if (!sources->count)
+        HD_PUSH(*sources, (struct hd_source_frame){0});
+
+    hd_named_frames frames = {0};
+    if (!HD_RESERVE(frames, sources->count))
+        return frames;
+    for (size_t i = 0; i < sources->count; i++) {
+        const char *symbol = i ? NULL : hd_symbol_at(&symbolizer->table, address, function_start);
+        struct hd_named_frame frame = name_frame(&sources->at[i], symbol);
+        if (!frame.name)
+            frame.name = name_without_symbol(symbolizer, address, function_start);
+        HD_PUSH(frames, frame);
+    }
+    return frames;
+}

@@ -1,0 +1,24 @@
+// symbolizer.h: names the addresses of one binary, from all that can be found about it.
+#pragma once
+#include "symbols/elf_file.h"
+
+/** The texts are owned. All but the name may be NULL. */
+struct hd_named_frame {
+    char *name, *system_name, *file;
+    uint32_t line;
+};
+
+typedef HD_VECTOR(struct hd_named_frame) hd_named_frames;
+
+void hd_named_frames_deinit(hd_named_frames *frames);
+
+/** Takes `file` over. `path` is where debug files are looked for, and names unnamed functions. */
+struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path);
+void hd_symbolizer_destroy(struct hd_symbolizer *symbolizer);
+
+/**
+ * The frames at an address, outermost first. `function_start` comes from the unwind tables; a
+ * function without a symbol is called "library+0xSTART" after it, so that it stays one entry.
+ */
+hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
+                             uint64_t function_start);

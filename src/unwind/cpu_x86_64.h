@@ -1,0 +1,49 @@
+// What the unwinder needs to know about x86-64.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    HD_ELF_MACHINE = 62,
+    HD_FRAME_POINTER = 6,
+    HD_STACK_POINTER = 7,
+    HD_PROGRAM_COUNTER = 16,
+    HD_RETURN_COLUMN = 16,
+    HD_REGISTER_COUNT = 17,
+    HD_MOST_SAVED = 7,   // rbx, rbp, r12 to r15, and the return address.
+    HD_LONGEST_CALL = 8, // Bytes.
+    HD_RED_ZONE = 128,
+    HD_CALL_PUSHES = true // The return address is on the stack, not in a register.
+};
+
+/** The registers that a call leaves as they were. */
+#define HD_PRESERVED_REGISTERS UINT64_C(0xf0c8)
+
+static inline uint64_t hd_plain_code_address(uint64_t address) { return address; }
+
+/**
+ * Whether the HD_LONGEST_CALL bytes before `return_address` end in a call. `target` becomes the
+ * function called, or 0 if the call is indirect.
+ */
+static inline bool hd_ends_in_call(const uint8_t *code, uint64_t return_address, uint64_t *target)
+{
+    const uint8_t *end = code + HD_LONGEST_CALL;
+    *target = 0;
+    if (end[-5] == 0xe8) {
+        int32_t distance;
+        __builtin_memcpy(&distance, end - 4, sizeof distance);
+        *target = return_address + distance;
+        return true;
+    }
+    for (int length = 2; length < HD_LONGEST_CALL; length++) {
+        const unsigned operand = end[1 - length], mode = operand >> 6, base = operand & 7;
+        if (end[-length] != 0xff || (operand >> 3 & 7) != 2)
+            continue;
+        const bool indexed = mode != 3 && base == 4;
+        const bool absolute =
+            mode == 0 && (base == 5 || (indexed && length > 2 && (end[2 - length] & 7) == 5));
+        if (length == 2 + indexed + (mode == 1) + 4 * (mode == 2 || absolute))
+            return true;
+    }
+    return false;
+}
