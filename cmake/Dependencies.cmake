@@ -1,0 +1,47 @@
+# Each library becomes the target heddle_dependency::NAME.
+
+find_package(Threads REQUIRED)
+
+function(heddle_find_library name header library)
+    find_path(HEDDLE_${name}_INCLUDE_DIR "${header}")
+    if(library)
+        find_library(HEDDLE_${name}_LIBRARY "${library}")
+    endif()
+    if(NOT HEDDLE_${name}_INCLUDE_DIR OR (library AND NOT HEDDLE_${name}_LIBRARY))
+        return()
+    endif()
+    add_library(heddle_dependency::${name} INTERFACE IMPORTED GLOBAL)
+    target_include_directories(heddle_dependency::${name} INTERFACE "${HEDDLE_${name}_INCLUDE_DIR}")
+    if(library)
+        target_link_libraries(heddle_dependency::${name} INTERFACE "${HEDDLE_${name}_LIBRARY}")
+    endif()
+endfunction()
+
+function(heddle_require name header library package)
+    heddle_find_library(${name} "${header}" "${library}")
+    if(NOT TARGET heddle_dependency::${name})
+        message(FATAL_ERROR "heddle needs ${header}: install ${package} (its name on Debian), "
+                            "or add its prefix to CMAKE_PREFIX_PATH")
+    endif()
+endfunction()
+
+# Makes the switch HEDDLE_WITH_NAME.
+function(heddle_optional name header library package purpose)
+    set(HEDDLE_WITH_${name} AUTO CACHE STRING "${purpose} (${package}): AUTO, ON or OFF")
+    if(HEDDLE_WITH_${name} STREQUAL "AUTO")
+        heddle_find_library(${name} "${header}" "${library}")
+    elseif(HEDDLE_WITH_${name})
+        heddle_require(${name} "${header}" "${library}" "${package}")
+    endif()
+    if(NOT TARGET heddle_dependency::${name})
+        message(STATUS "Without ${package}: no ${purpose}")
+    endif()
+endfunction()
+
+heddle_require(ZSTD zstd.h zstd libzstd-dev)
+heddle_require(ZLIB zlib.h z zlib1g-dev)
+heddle_require(XXHASH xxhash.h "" libxxhash-dev)
+heddle_require(ELF gelf.h elf libelf-dev)
+heddle_require(DW elfutils/libdw.h dw libdw-dev)
+heddle_optional(LIBIBERTY libiberty/demangle.h iberty libiberty-dev "Rust demangling")
+heddle_optional(LZMA lzma.h lzma liblzma-dev "MiniDebugInfo")

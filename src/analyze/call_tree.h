@@ -1,0 +1,56 @@
+// call_tree.h: a selection as a tree of functions, with inlined frames opened and hidden ones gone.
+#pragma once
+#include "analyze/selection.h"
+
+/** What people take for one function: records that differ only in their source file are merged. */
+struct hd_callable {
+    uint32_t name, module_path; // Strings.
+    uint32_t kind;
+};
+
+struct hd_call_node {
+    uint32_t group, parent, callable, is_inlined;
+    int64_t self, total, count;
+    uint32_t depth; // 0 at a root.
+};
+
+struct hd_call_tree {
+    struct hd_selection selection;
+    HD_DICT(struct hd_callable) callables;
+    HD_DICT(struct hd_call_node) nodes;
+    hd_id_vector order; // Group by group; parents before children, and larger siblings first.
+};
+
+#define HD_AUTO_CALL_TREE HD_AUTO(hd_call_tree_deinit)
+
+/** Needs deinit even if it fails. */
+bool hd_call_tree_init(struct hd_call_tree *tree, struct hd_run *run, const struct hd_query *query,
+                       struct hd_error *error);
+void hd_call_tree_deinit(struct hd_call_tree *tree);
+
+static inline const char *hd_callable_name(const struct hd_call_tree *tree, uint32_t callable)
+{
+    return hd_run_text(tree->selection.run, tree->callables.at[callable].name);
+}
+
+/** The binary's name without its folder, or NULL. */
+const char *hd_callable_module(const struct hd_call_tree *tree, uint32_t callable);
+
+static inline struct hd_cell hd_count_cell(const struct hd_call_tree *tree, int64_t count)
+{
+    return tree->selection.has_counts ? hd_number_cell(count) : HD_NULL_CELL;
+}
+
+/** The nodes of a group that share a function, or a function and its caller. */
+struct hd_call_sum {
+    uint32_t group, caller, callable;
+    uint32_t open;              // While summing: how many of its nodes are on the current path.
+    int64_t self, total, count; // Recursion counts once in the total.
+    bool is_ever_called;        // Not only inlined.
+};
+
+typedef HD_VECTOR(struct hd_call_sum) hd_call_sums;
+
+/** Group by group; functions by their own amounts, and calls by their totals, largest first. */
+hd_call_sums hd_sum_functions(const struct hd_call_tree *tree);
+hd_call_sums hd_sum_calls(const struct hd_call_tree *tree);

@@ -1,0 +1,32 @@
+// filter.h: a query's filters, applied to one run. Answers are worked out once and remembered.
+#pragma once
+#include "analyze/query.h"
+
+typedef HD_VECTOR(uint8_t) hd_verdicts;
+
+struct hd_filter {
+    const struct hd_run *run;
+    const struct hd_query *query;
+    hd_verdicts functions, paths, tracks; // By id; each grows as far as it is asked about.
+};
+
+void hd_filter_deinit(struct hd_filter *filter);
+
+bool hd_filter_keeps_track(struct hd_filter *filter, uint32_t track);
+/** By --rank, --thread and --where. */
+bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *context);
+/** By --focus and --ignore, and whether --hide leaves any frame. */
+bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path);
+bool hd_filter_hides(struct hd_filter *filter, uint32_t function);
+
+/** The function of a path's innermost frame. */
+static inline const struct hd_function *hd_leaf_function(const struct hd_run *run, uint32_t path)
+{
+    const struct hd_frames frames = hd_run_frames(run, run->paths.at[path].location);
+    return &run->functions.at[frames.at[frames.count - 1].function];
+}
+
+/** The path up to and with its innermost region; 0 if it has none. */
+uint32_t hd_innermost_region(const struct hd_run *run, uint32_t path);
+/** The string of a label's value in a set, or -1 if the set lacks the label. */
+int64_t hd_label_value(const struct hd_run *run, uint32_t set, struct hd_bytes key);

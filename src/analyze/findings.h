@@ -1,0 +1,29 @@
+// findings.h: the sentences of the summary, and the analyses that propose them.
+#pragma once
+#include "analyze/views.h"
+
+struct hd_finding {
+    const char *kind, *text;
+    int64_t total; // The time that it is about; 0 if it is not about one.
+    size_t order;
+};
+
+struct hd_findings {
+    struct hd_table *table; // Owns the texts.
+    HD_VECTOR(struct hd_finding) all;
+};
+
+void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t total,
+                    const char *format, ...) HD_PRINTF(4, 5);
+
+/** From a tree of the metric `cpu`. */
+void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
+/** From a tree of the metric `time`. */
+void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree);
+/** From the metric `cpu` by track. */
+void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *tracks);
+
+static inline double hd_percent(int64_t part, int64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}

@@ -1,0 +1,141 @@
+// Findings about where the CPU time went, and about what the samples could not see.
+#include "analyze/findings.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+
+enum { MOST_FUNCTIONS = 3, NOTABLE_PERCENT = 5 };
+
+static bool is_synthetic(const struct hd_call_tree *tree, uint32_t callable, const char *name)
+{
+    return tree->callables.at[callable].kind == HD_FUNCTION_SYNTHETIC &&
+           (!name || strcmp(hd_callable_name(tree, callable), name) == 0);
+}
+
+/** ", called from f", naming the nearest caller that is a real call, if one has most of the time.
+ */
+static const char *main_caller(struct hd_findings *findings, const struct hd_call_tree *tree,
+                               const struct hd_call_sum *function)
+{
+    HD_AUTO_FREE int64_t *shares = hd_allocate(tree->callables.count, sizeof *shares);
+    uint32_t best = 0;
+    for (size_t id = 1; shares && id < tree->nodes.count; id++) {
+        const struct hd_call_node *node = &tree->nodes.at[id],
+                                  *caller = &tree->nodes.at[node->parent];
+        if (node->callable != function->callable || node->self <= 0 || node->self > function->self)
+            continue;
+        while (caller->is_inlined || caller->callable == function->callable)
+            caller = &tree->nodes.at[caller->parent];
+        shares[caller->callable] = hd_add(shares[caller->callable], node->self);
+        best = shares[caller->callable] > shares[best] ? caller->callable : best;
+    }
+    if (!best || is_synthetic(tree, best, NULL) || hd_percent(shares[best], function->self) < 50)
+        return "";
+    return hd_table_format(findings->table, ", %s%s %s",
+                           hd_percent(shares[best], function->self) < 95 ? "mostly " : "",
+                           function->is_ever_called ? "called from" : "inlined in",
+                           hd_callable_name(tree, best));
+}
+
+static void find_hot_function(struct hd_findings *findings, const struct hd_call_tree *tree,
+                              const struct hd_call_sum *function)
+{
+    const char *name = hd_callable_name(tree, function->callable),
+               *module = hd_callable_module(tree, function->callable);
+    const double percent = hd_percent(function->self, tree->selection.total);
+    const char *caller = main_caller(findings, tree, function);
+    if (is_synthetic(tree, function->callable, HD_KERNEL_NAME)) {
+        hd_add_finding(
+            findings, "kernel", function->self,
+            "The kernel takes %.0f%% of the CPU time (%s), in system calls and page faults%s.",
+            percent, hd_time_text(function->self).text, caller);
+        return;
+    }
+    const bool unnamed =
+        module && hd_starts_with(name, module) && hd_starts_with(name + strlen(module), "+0x");
+    hd_add_finding(findings, "hot_function", function->self,
+                   "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
+                   hd_time_text(function->self).text, caller,
+                   unnamed ? " Debug symbols for that file would name it." : "");
+}
+
+/** The deepest call that holds most of the time, if the work spreads out beneath it. */
+static void find_hot_call(struct hd_findings *findings, const struct hd_call_tree *tree,
+                          uint32_t hottest)
+{
+    const struct hd_call_node *deepest = NULL;
+    HD_EACH(id, tree->order) {
+        const struct hd_call_node *node = &tree->nodes.at[*id];
+        const bool leads_to_hottest =
+            hd_percent(node->self, node->total) > 50 && node->callable == hottest;
+        if (hd_percent(node->total, tree->selection.total) <= 50 || leads_to_hottest)
+            break; // The order goes down the heaviest path first.
+        if (!node->is_inlined && !is_synthetic(tree, node->callable, NULL))
+            deepest = node;
+    }
+    const char *name = deepest ? hd_callable_name(tree, deepest->callable) : "main";
+    const char *module = deepest ? hd_callable_module(tree, deepest->callable) : NULL;
+    const bool is_start_up = deepest && deepest->depth < 3 &&
+                             (!deepest->depth || (module && hd_starts_with(module, "libc.so")));
+    if (strcmp(name, "main") == 0 || is_start_up || hd_percent(deepest->self, deepest->total) > 50)
+        return;
+    // It is no news if one finding about a function says the same.
+    HD_EACH(finding, findings->all)
+        if (hd_percent(finding->total, deepest->total) > 90)
+            return;
+    hd_add_finding(
+        findings, "hot_call", deepest->total, "%.0f%% of the CPU time (%s) is spent within %s.",
+        hd_percent(deepest->total, tree->selection.total), hd_time_text(deepest->total).text, name);
+}
+
+static const char *why_unsampled(const struct hd_run *run)
+{
+    const char *sampler = hd_run_metadata(run, "sampler"),
+               *kernel = hd_run_metadata(run, "samples_kernel");
+    if (hd_run_find_problem(run, "no_probe"))
+        return "the program did not load the timer probe";
+    if (hd_run_find_problem(run, "lost_samples"))
+        return "samples were lost";
+    if (kernel && strcmp(kernel, "no") == 0)
+        return "that is time in the kernel, which this user may not sample, or in threads that "
+               "lived less than a period";
+    if (sampler && strcmp(sampler, "timer") == 0)
+        return "that is the start and the end of processes and threads, which a timer cannot see";
+    return "that is the end of threads and processes, or all of those that lived less than a "
+           "period";
+}
+
+static void find_blind_spot(struct hd_findings *findings, const struct hd_call_tree *tree,
+                            const struct hd_call_sum *root)
+{
+    const double percent = hd_percent(root->total, tree->selection.total);
+    if (percent >= 2 && is_synthetic(tree, root->callable, HD_UNSAMPLED_NAME))
+        hd_add_finding(findings, "unsampled", root->total,
+                       "No sample saw %.0f%% of the CPU time (%s), shown as " HD_UNSAMPLED_NAME
+                       ": %s.",
+                       percent, hd_time_text(root->total).text, why_unsampled(tree->selection.run));
+    if (percent >= 1 && is_synthetic(tree, root->callable, HD_TRUNCATED_NAME))
+        hd_add_finding(findings, "truncated", root->total,
+                       "Stacks with %.0f%% of the CPU time (%s) did not reach their root, and hang "
+                       "under " HD_TRUNCATED_NAME "; their outer callers' totals are too low.",
+                       percent, hd_time_text(root->total).text);
+}
+
+void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree)
+{
+    HD_AUTO_VECTOR hd_call_sums functions = hd_sum_functions(tree);
+    size_t named = 0;
+    uint32_t hottest = 0;
+    HD_EACH(function, functions) {
+        const bool notable =
+            named < MOST_FUNCTIONS && function->self > 0 &&
+            (!named || hd_percent(function->self, tree->selection.total) >= NOTABLE_PERCENT);
+        if (notable && !is_synthetic(tree, function->callable, HD_UNSAMPLED_NAME)) {
+            hottest = named++ ? hottest : function->callable;
+            find_hot_function(findings, tree, function);
+        }
+    }
+    find_hot_call(findings, tree, hottest);
+    HD_EACH(function, functions)
+        find_blind_spot(findings, tree, function);
+}

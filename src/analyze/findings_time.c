@@ -1,0 +1,78 @@
+// Findings about wall time: in regions, and off the CPU.
+#include "analyze/findings.h"
+#include "base/clock.h"
+#include "base/units.h"
+
+enum { MOST_REGIONS = 2, NOTABLE_PERCENT = 10 };
+
+void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree)
+{
+    HD_AUTO_VECTOR hd_call_sums regions = hd_sum_functions(tree);
+    size_t named = 0;
+    HD_EACH(region, regions) {
+        const char *name = hd_callable_name(tree, region->callable);
+        const double percent = hd_percent(region->self, tree->selection.total);
+        if (tree->callables.at[region->callable].kind == HD_FUNCTION_SYNTHETIC) {
+            if (percent >= 1 && strcmp(name, HD_OVERHEAD_NAME) == 0)
+                hd_add_finding(findings, "overhead", region->self,
+                               "Threads waited %s for heddle to take their events. That is shown "
+                               "as " HD_OVERHEAD_NAME ", and not charged to their regions.",
+                               hd_time_text(region->self).text);
+            continue;
+        }
+        if (named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
+            continue;
+        named++;
+        const char *each = region->count > 1
+                               ? hd_table_format(findings->table, " of %s each",
+                                                 hd_time_text(region->self / region->count).text)
+                               : "";
+        hd_add_finding(findings, "slow_region", region->self,
+                       "Region %s takes %.0f%% of the time in regions (%s%s), in %s%s.", name,
+                       percent, hd_time_text(region->self).text,
+                       region->self < region->total ? ", without those within it" : "",
+                       hd_plural(region->count, "visit", "visits").text, each);
+    }
+}
+
+void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *tracks)
+{
+    const struct hd_run *run = tracks->run;
+    const int64_t duration = run->duration, cpu = tracks->total;
+    const char *cpus_text = hd_run_metadata(run, "cpus"),
+               *true_cpu_text = hd_run_metadata(run, "cpu_time");
+    int64_t cpus = 0, true_cpu = 0;
+    // These compare with the wall time of one whole job, of which a pause would leave a part out.
+    if (run->sources.count > 1 || hd_query_has_filters(tracks->filter.query) ||
+        duration < 100 * HD_MILLISECOND || !true_cpu_text ||
+        !hd_parse_integer(true_cpu_text, 0, INT64_MAX, &true_cpu) || hd_percent(cpu, true_cpu) < 90)
+        return;
+    if (hd_percent(cpu, duration) < 70) {
+        hd_add_finding(
+            findings, "off_cpu", duration - cpu,
+            "For at least %s of the run's %s no thread was on a CPU: it slept, or waited for "
+            "input, locks or a free core. CPU samples do not show where.",
+            hd_time_text(duration - cpu).text, hd_time_text(duration).text);
+        return;
+    }
+    const struct hd_selected *busiest = NULL;
+    int64_t working = 0;
+    for (size_t id = 1; id < tracks->rows.count; id++) {
+        const struct hd_selected *row = &tracks->rows.at[id];
+        working += hd_percent(row->amount.value, cpu) >= 1;
+        busiest = !busiest || row->amount.value > busiest->amount.value ? row : busiest;
+    }
+    if (!busiest || working < 2 || !cpus_text || !hd_parse_integer(cpus_text, 2, INT32_MAX, &cpus))
+        return;
+    const int64_t even_share = cpu / HD_MIN(working, cpus),
+                  excess = busiest->amount.value - even_share;
+    const struct hd_track *thread = &run->tracks.at[busiest->item];
+    if (hd_percent(excess, duration) >= NOTABLE_PERCENT && thread->kind == HD_TRACK_THREAD)
+        hd_add_finding(
+            findings, "imbalance", excess,
+            "The work is uneven: thread %lld (%s) used %s of CPU time, where an even share is %s. "
+            "On average %.1f of %lld CPUs were busy.",
+            (long long)thread->number, hd_run_text(run, thread->name),
+            hd_time_text(busiest->amount.value).text, hd_time_text(even_share).text,
+            (double)cpu / (double)duration, (long long)cpus);
+}

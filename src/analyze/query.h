@@ -1,0 +1,54 @@
+// query.h: which part of a run to look at, and how to split it.
+#pragma once
+#include "base/pattern.h"
+#include "store/scan.h"
+
+enum hd_split_kind {
+    HD_BY_RANK,
+    HD_BY_PROCESS,
+    HD_BY_THREAD,
+    HD_BY_REGION, // The innermost open region's name.
+    HD_BY_REGION_PATH,
+    HD_BY_LABEL,
+    HD_BY_ALL_LABELS, // For exporters.
+};
+
+enum { HD_MOST_SPLITS = 6 };
+
+struct hd_split {
+    enum hd_split_kind kind;
+    const char *name; // As the user wrote it.
+    const char *label;
+};
+
+struct hd_number_range {
+    int64_t first, last;
+};
+
+/** Texts are borrowed. Filters of one kind are alternatives, but each --where must hold. */
+struct hd_query {
+    const char *metric; // NULL: the run's default.
+    struct hd_pattern focus, ignore, hide;
+    HD_VECTOR(struct hd_number_range) ranks;
+    HD_VECTOR(const char *) threads; // A tid or a name each.
+    HD_VECTOR(const char *) wheres;  // "LABEL=VALUE" each.
+    struct hd_range range;
+    struct hd_split splits[HD_MOST_SPLITS];
+    size_t split_count;
+};
+
+#define HD_EMPTY_QUERY ((struct hd_query){.range = HD_WHOLE_RUN})
+
+void hd_query_deinit(struct hd_query *query);
+/** "3" or "0,2-5". */
+bool hd_query_add_ranks(struct hd_query *query, const char *text, struct hd_error *error);
+bool hd_query_add_where(struct hd_query *query, const char *text, struct hd_error *error);
+/** "rank", "process", "thread", "region", "region-path" or "label:NAME". */
+bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_error *error);
+
+static inline bool hd_query_has_range(const struct hd_query *query)
+{
+    return query->range.start > 0 || query->range.end < INT64_MAX;
+}
+
+bool hd_query_has_filters(const struct hd_query *query);

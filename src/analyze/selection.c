@@ -1,0 +1,120 @@
+#include "analyze/selection.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+
+/** What a recording may lack without the user having made a mistake in asking for it. */
+static const struct optional_metric {
+    const char *name, *unit, *why_absent;
+} optional_metrics[] = {
+    {HD_CPU_METRIC, "ns", "The run has no CPU samples."},
+    {HD_TIME_METRIC, "ns",
+     "The run has no regions. heddle_begin() and heddle_end() in the program make them."},
+    {HD_MARKS_METRIC, "count", "The run has no marks. heddle_mark() in the program makes them."},
+};
+
+static const struct optional_metric *find_optional(const char *name)
+{
+    for (size_t i = 0; i < HD_COUNT(optional_metrics); i++)
+        if (strcmp(optional_metrics[i].name, name) == 0)
+            return &optional_metrics[i];
+    return NULL;
+}
+
+const char *hd_default_metric(const struct hd_run *run)
+{
+    // A program too short to be sampled still has its CPU time, all of it unsampled.
+    bool has_code = false;
+    for (size_t id = 1; id < run->functions.count && !has_code; id++)
+        has_code = run->functions.at[id].kind == HD_FUNCTION_CODE;
+    const bool has_time = hd_run_find_metric(run, HD_TIME_METRIC);
+    if (hd_run_find_metric(run, HD_CPU_METRIC) && (has_code || !has_time))
+        return HD_CPU_METRIC;
+    return has_time || run->metrics.count == 1 ? HD_TIME_METRIC
+                                               : hd_run_text(run, run->metrics.at[1].name);
+}
+
+static bool unknown_metric(const struct hd_run *run, const char *name, struct hd_error *error)
+{
+    HD_AUTO_BUFFER struct hd_buffer names = {0};
+    for (size_t id = 1; id < run->metrics.count && names.count < 300; id++)
+        hd_buffer_print(&names, "%s%.100s", id > 1 ? ", " : "",
+                        hd_run_text(run, run->metrics.at[id].name));
+    return hd_fail(error, HD_WRONG_CALL, "the run has no metric '%.100s'; it has %s", name,
+                   names.count ? hd_buffer_text(&names) : "none at all");
+}
+
+static void take_amount(void *state, const struct hd_context *context, struct hd_amount amount)
+{
+    struct hd_selection *selection = state;
+    if (context->metric != selection->metric)
+        return;
+    selection->unfiltered_total = hd_add(selection->unfiltered_total, amount.value);
+    const uint32_t path = context->stack ? context->stack : context->span;
+    if (!hd_filter_keeps_context(&selection->filter, context) ||
+        !hd_filter_keeps_path(&selection->filter, path))
+        return;
+    const uint32_t key[] = {hd_group_of(&selection->groups, context),
+                            selection->items == HD_SELECT_PATHS ? path : context->track};
+    struct hd_selected *row = hd_dict_entry(&selection->rows.dict, key);
+    row->amount = (struct hd_amount){hd_add(row->amount.value, amount.value),
+                                     hd_add(row->amount.count, amount.count)};
+    selection->groups.all.at[key[0]].total =
+        hd_add(selection->groups.all.at[key[0]].total, amount.value);
+    selection->total = hd_add(selection->total, amount.value);
+}
+
+bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct hd_query *query,
+               enum hd_selection_items items, struct hd_error *error)
+{
+    const char *name = query->metric ? query->metric : hd_default_metric(run);
+    *selection = (struct hd_selection){.run = run,
+                                       .items = items,
+                                       .metric = hd_run_find_metric(run, name),
+                                       .metric_name = name,
+                                       .filter = {.run = run, .query = query}};
+    const struct hd_metric metric = run->metrics.at[selection->metric];
+    const struct optional_metric *optional = find_optional(name);
+    if (metric.kind == HD_METRIC_COUNTER && !optional)
+        return hd_fail(error, HD_WRONG_CALL,
+                       "'%.100s' is a counter of the program's own; --view counters shows it",
+                       name);
+    if (metric.kind == HD_METRIC_COUNTER)
+        selection->metric = 0;
+    if (!selection->metric && !optional)
+        return unknown_metric(run, name, error);
+    selection->unit = selection->metric ? hd_run_text(run, metric.unit) : optional->unit;
+    selection->has_counts = metric.kind == HD_METRIC_MEASURED;
+    if (!hd_groups_init(&selection->groups, run, query) || !HD_DICT_INIT(selection->rows, amount))
+        return hd_check_memory(error);
+
+    struct hd_scan scan = {.range = query->range,
+                           .take_amount = selection->metric ? take_amount : NULL,
+                           .state = selection};
+    hd_run_scan(run, &scan);
+    selection->covered = scan.covered;
+    hd_groups_rank(&selection->groups);
+    return hd_check_memory(error);
+}
+
+void hd_selection_deinit(struct hd_selection *selection)
+{
+    hd_filter_deinit(&selection->filter);
+    hd_groups_deinit(&selection->groups);
+    hd_dict_deinit(&selection->rows.dict);
+}
+
+void hd_selection_describe(const struct hd_selection *selection, struct hd_table *table)
+{
+    const struct hd_query *query = selection->filter.query;
+    table->metric = selection->metric_name;
+    table->unit = selection->unit;
+    table->total = selection->total;
+    table->unfiltered_total = selection->unfiltered_total;
+    table->has_range = hd_query_has_range(query);
+    table->covered = selection->covered;
+    if (!selection->metric)
+        table->why_empty = find_optional(selection->metric_name)->why_absent;
+    else if (hd_query_has_filters(query))
+        table->why_empty = "Nothing passes the filters.";
+}

@@ -1,0 +1,41 @@
+// selection.h: the amounts of one metric that pass a query's filters, by group and path.
+//
+// Every profile view and every profile exporter starts from one. A sample's path is its call stack,
+// and any other amount's is that of its spans.
+#pragma once
+#include "analyze/filter.h"
+#include "analyze/groups.h"
+
+struct hd_selected {
+    uint32_t group;
+    uint32_t item; // A path, or a track.
+    struct hd_amount amount;
+};
+
+enum hd_selection_items { HD_SELECT_PATHS, HD_SELECT_TRACKS };
+
+struct hd_selection {
+    struct hd_run *run;
+    enum hd_selection_items items;
+    uint32_t metric; // 0 if the run has none of it.
+    const char *metric_name, *unit;
+    bool has_counts;
+    struct hd_filter filter;
+    struct hd_groups groups;
+    HD_DICT(struct hd_selected) rows;
+    int64_t total, unfiltered_total;
+    struct hd_range covered;
+};
+
+#define HD_AUTO_SELECTION HD_AUTO(hd_selection_deinit)
+
+/** `cpu` where the run has samples, else `time`, else its first metric. */
+const char *hd_default_metric(const struct hd_run *run);
+
+/** Needs deinit even if it fails. The query must outlive it. */
+bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct hd_query *query,
+               enum hd_selection_items items, struct hd_error *error);
+void hd_selection_deinit(struct hd_selection *selection);
+
+/** Gives a table the selection's metric, unit, totals and range. */
+void hd_selection_describe(const struct hd_selection *selection, struct hd_table *table);

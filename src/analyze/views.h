@@ -1,0 +1,23 @@
+// views.h: the analyses. A new one is a file, and a row in views.c.
+#pragma once
+#include "analyze/call_tree.h"
+
+/** Fills an empty table, which needs deinit even on failure, and must not outlive run or query. */
+typedef bool hd_view_fn(struct hd_run *run, const struct hd_query *query, struct hd_table *table,
+                        struct hd_error *error);
+
+struct hd_view {
+    const char *name, *description;
+    hd_view_fn *compute;
+    size_t screenful; // How many rows people are shown by default.
+};
+
+/** Ends with a row of zeros. */
+extern const struct hd_view hd_views[];
+
+hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view_threads,
+    hd_view_counters, hd_view_metadata;
+
+// For the summary, which shows the start of each.
+void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table);
+void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table);

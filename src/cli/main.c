@@ -1,0 +1,70 @@
+#include "cli/command.h"
+#include "cli/output.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+
+#include <locale.h>
+
+static const struct hd_command *const commands[] = {
+    &hd_record_command, &hd_report_command, &hd_export_command,
+    &hd_check_command,  &hd_doctor_command,
+};
+
+static int print_overview(void)
+{
+    const struct hd_terminal terminal = hd_help_terminal();
+    puts("Usage: heddle COMMAND [options]\n\nA profiler and tracer for parallel programs.");
+    hd_print_help_title(&terminal, "Commands");
+    for (size_t i = 0; i < HD_COUNT(commands); i++)
+        hd_print_help_entry(&terminal, commands[i]->name, commands[i]->summary);
+    hd_print_help_title(&terminal, "Example");
+    puts("  heddle record -- ./app input.dat\n  heddle report\n\n"
+         "'heddle COMMAND --help' tells more, and 'heddle --version' what is built in.");
+    return hd_finish_output();
+}
+
+static int print_version(void)
+{
+    printf("heddle " HD_VERSION "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\n",
+           hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no");
+    return hd_finish_output();
+}
+
+static const struct hd_command *find_command(const char *name)
+{
+    for (size_t i = 0; i < HD_COUNT(commands); i++)
+        if (strcmp(commands[i]->name, name) == 0)
+            return commands[i];
+    return NULL;
+}
+
+static int no_such_command(const char *name)
+{
+    for (size_t i = 0; i < HD_COUNT(commands); i++)
+        if (hd_is_near(name, commands[i]->name))
+            return hd_wrong_call(NULL, "there is no command '%s'; did you mean '%s'?", name,
+                                 commands[i]->name);
+    return hd_wrong_call(NULL, "there is no command '%s'", name);
+}
+
+int main(int argc, char **argv)
+{
+    setlocale(LC_CTYPE, ""); // For the widths of characters. Numbers stay as programs read them.
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    if (argc < 2)
+        return print_overview() ? HD_EXIT_FAILURE : HD_EXIT_WRONG_CALL;
+    if (strcmp(argv[1], "--version") == 0)
+        return print_version();
+    const bool wants_help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
+                            strcmp(argv[1], "-h") == 0;
+    if (wants_help && argc == 2)
+        return print_overview();
+    const char *name = argv[wants_help ? 2 : 1];
+    const struct hd_command *command = find_command(name);
+    if (!command)
+        return no_such_command(name);
+    if (!wants_help)
+        return command->run(argc - 1, argv + 1);
+    hd_print_help(command);
+    return hd_finish_output();
+}

@@ -1,0 +1,147 @@
+#include "cli/reading.h"
+
+#include "base/units.h"
+#include "cli/output.h"
+#include "render/render.h"
+#include "store/folder.h"
+
+static struct hd_query *query_of(void *reading) { return &((struct hd_reading *)reading)->query; }
+
+static bool take_metric(void *reading, const char *value, struct hd_error *error)
+{
+    (void)error;
+    query_of(reading)->metric = value;
+    return true;
+}
+
+static bool take_pattern(struct hd_pattern *pattern, const char *value, struct hd_error *error)
+{
+    if (pattern->set)
+        return hd_fail(error, HD_WRONG_CALL,
+                       "a filter takes one pattern; join several with |, as in 'malloc|free'");
+    return hd_pattern_init(pattern, value, error);
+}
+
+static bool take_focus(void *reading, const char *value, struct hd_error *error)
+{
+    return take_pattern(&query_of(reading)->focus, value, error);
+}
+static bool take_ignore(void *reading, const char *value, struct hd_error *error)
+{
+    return take_pattern(&query_of(reading)->ignore, value, error);
+}
+static bool take_hide(void *reading, const char *value, struct hd_error *error)
+{
+    return take_pattern(&query_of(reading)->hide, value, error);
+}
+static bool take_rank(void *reading, const char *value, struct hd_error *error)
+{
+    return hd_query_add_ranks(query_of(reading), value, error);
+}
+static bool take_where(void *reading, const char *value, struct hd_error *error)
+{
+    return hd_query_add_where(query_of(reading), value, error);
+}
+static bool take_by(void *reading, const char *value, struct hd_error *error)
+{
+    return hd_query_add_split(query_of(reading), value, error);
+}
+
+static bool take_thread(void *reading, const char *value, struct hd_error *error)
+{
+    return HD_PUSH(query_of(reading)->threads, value) || hd_check_memory(error);
+}
+
+static bool take_time(const struct hd_range *range, int64_t *time, const char *value,
+                      struct hd_error *error)
+{
+    if (!hd_parse_time(value, time))
+        return hd_fail(
+            error, HD_WRONG_CALL,
+            "--start and --end take a time with its unit, such as 1.5s or 200ms, not '%s'", value);
+    return range->start < range->end ||
+           hd_fail(error, HD_WRONG_CALL, "--end must be later than --start");
+}
+
+static bool take_start(void *reading, const char *value, struct hd_error *error)
+{
+    return take_time(&query_of(reading)->range, &query_of(reading)->range.start, value, error);
+}
+
+static bool take_end(void *reading, const char *value, struct hd_error *error)
+{
+    return take_time(&query_of(reading)->range, &query_of(reading)->range.end, value, error);
+}
+
+static bool take_strict(void *reading, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return ((struct hd_reading *)reading)->strict = true;
+}
+
+const struct hd_option hd_filter_options[] = {
+    {"metric", 'm', "METRIC", "cpu (sampled; the default), time (wall time in regions) or marks",
+     take_metric},
+    {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
+    {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
+    {"hide", 0, "REGEX", "take matching frames out; their callers get their time", take_hide},
+    {"rank", 0, "LIST", "keep these ranks, as in 0,2-5", take_rank},
+    {"thread", 0, "TID|NAME", "keep this thread; may be repeated", take_thread},
+    {"where", 0, "LABEL=VALUE",
+     "keep what had this label, or with region=NAME, what was within that region", take_where},
+    {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},
+    {"end", 0, "TIME", "keep what came before this time", take_end},
+    {"by", 0, "WHAT",
+     "split by rank, process, thread, region, region-path or label:NAME; may be repeated", take_by},
+    {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
+    {0},
+};
+
+bool hd_take_format(void *reading, const char *value, struct hd_error *error)
+{
+    static const char *const names[] = {
+        [HD_FORMAT_TEXT] = "text", [HD_FORMAT_JSON] = "json", [HD_FORMAT_CSV] = "csv", NULL};
+    const int format = hd_find_choice("format", value, names, sizeof *names, error);
+    ((struct hd_reading *)reading)->format = HD_MAX(format, 0);
+    return format >= 0;
+}
+
+void hd_reading_deinit(void *settings)
+{
+    struct hd_reading *reading = settings;
+    hd_query_deinit(&reading->query);
+    hd_run_deinit(&reading->run);
+}
+
+int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
+{
+    struct hd_run *run = &reading->run;
+    struct hd_error error = {0};
+    if (hd_run_init(run)) {
+        run->progress = hd_show_progress;
+        run->verifies_all = verify_all;
+        HD_AUTO_FREE char *newest = *inputs ? NULL : hd_find_newest_run(".");
+        if (newest)
+            hd_run_add_input(run, newest);
+        else if (!*inputs && hd_check_memory(&error))
+            hd_fail(&error, HD_SYSTEM,
+                    "there is no run in this folder; name one, or make one with: heddle record -- "
+                    "PROGRAM");
+        for (; *inputs; inputs++)
+            hd_run_add_input(run, *inputs);
+    }
+    hd_check_memory(&error);
+    return error.kind == HD_OK ? HD_EXIT_OK : hd_say_error(&error);
+}
+
+int hd_end_reading(const struct hd_reading *reading)
+{
+    hd_clear_progress();
+    const int status = hd_finish_output();
+    const struct hd_terminal terminal = hd_terminal_for(stderr);
+    hd_render_problems(&terminal, &reading->run, "heddle: ", true);
+    const bool failed =
+        !reading->run.sources.count || (reading->strict && hd_run_has_errors(&reading->run));
+    return failed ? HD_EXIT_FAILURE : status;
+}

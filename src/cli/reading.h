@@ -1,0 +1,27 @@
+// reading.h: what the commands that read runs share: their inputs, filters and exit status.
+#pragma once
+#include "analyze/query.h"
+#include "cli/command.h"
+
+enum hd_output_format { HD_FORMAT_TEXT, HD_FORMAT_JSON, HD_FORMAT_CSV };
+
+/** The first member of each such command's settings. */
+struct hd_reading {
+    struct hd_query query;
+    enum hd_output_format format;
+    bool strict;
+    struct hd_run run;
+};
+
+extern const struct hd_option hd_filter_options[];
+bool hd_take_format(void *reading, const char *value, struct hd_error *error);
+
+/** Frees the query and the run of settings that start with an hd_reading. */
+void hd_reading_deinit(void *reading);
+/**
+ * Opens the inputs, or the newest run here if there are none. Returns 0, or the exit status after
+ * saying why not. Inputs that give nothing are no failure here: they are the run's problems.
+ */
+int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
+/** Lists the run's problems on stderr, and returns the command's exit status. */
+int hd_end_reading(const struct hd_reading *reading);

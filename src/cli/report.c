@@ -1,0 +1,119 @@
+#include "analyze/views.h"
+#include "base/units.h"
+#include "cli/output.h"
+#include "cli/reading.h"
+#include "render/render.h"
+
+enum {
+    DEFAULT_LIMIT = -1,
+    SHOWN_GROUPS = 12,
+    ROWS_OF_SEVERAL_GROUPS = 48,
+    LEAST_ROWS_OF_A_GROUP = 5
+};
+
+struct settings {
+    struct hd_reading reading;
+    const struct hd_view *view;
+    int64_t limit;
+};
+
+static bool take_view(void *settings, const char *value, struct hd_error *error)
+{
+    const int index = hd_find_choice("view", value, hd_views, sizeof *hd_views, error);
+    ((struct settings *)settings)->view = index < 0 ? NULL : &hd_views[index];
+    return index >= 0;
+}
+
+static bool take_limit(void *settings, const char *value, struct hd_error *error)
+{
+    return hd_parse_integer(value, 0, INT64_MAX, &((struct settings *)settings)->limit) ||
+           hd_fail(error, HD_WRONG_CALL, "--limit takes a number of rows, not '%s'", value);
+}
+
+static void list_views(const struct hd_terminal *terminal)
+{
+    hd_print_help_title(terminal, "Views");
+    for (const struct hd_view *view = hd_views; view->name; view++)
+        hd_print_help_entry(terminal, view->name, view->description);
+}
+
+static void cut(const struct settings *settings, struct hd_table *table)
+{
+    if (settings->limit > 0) {
+        hd_table_cut(table, SIZE_MAX, settings->limit);
+    } else if (settings->limit == DEFAULT_LIMIT && settings->reading.format == HD_FORMAT_TEXT) {
+        const size_t groups = HD_MIN(table->groups.count, SHOWN_GROUPS);
+        const size_t rows =
+            groups > 1 ? ROWS_OF_SEVERAL_GROUPS / groups : settings->view->screenful;
+        hd_table_cut(table, SHOWN_GROUPS, HD_MAX(rows, LEAST_ROWS_OF_A_GROUP));
+    }
+}
+
+static void print_for_people(const struct settings *settings, const struct hd_table *table)
+{
+    const struct hd_terminal terminal = hd_terminal_for(stdout);
+    hd_render_heading(&terminal, &settings->reading.run, table);
+    putchar('\n');
+    hd_render_text(&terminal, table);
+    if (!table->sections.count)
+        return;
+    putchar('\n');
+    hd_set_style(&terminal, HD_FAINT);
+    hd_put_wrapped(&terminal, "More: heddle report --view flat|tree|callers|threads, or --help", 0,
+                   2);
+    hd_set_style(&terminal, HD_PLAIN);
+    putchar('\n');
+}
+
+static int run_report(int argc, char **argv)
+{
+    HD_AUTO(hd_reading_deinit)
+    struct settings settings = {.reading = {.query = HD_EMPTY_QUERY}, .limit = DEFAULT_LIMIT};
+    struct hd_reading *reading = &settings.reading;
+    int status;
+    char **inputs = hd_parse_options(&hd_report_command, argc, argv, &settings, &status);
+    if (!inputs || (status = hd_open_inputs(reading, inputs, false)))
+        return status;
+    if (!reading->run.sources.count)
+        return hd_end_reading(reading);
+    struct hd_error error = {0};
+    if (!settings.view)
+        take_view(&settings, reading->query.split_count ? "flat" : "summary", &error);
+
+    HD_AUTO_TABLE struct hd_table table = {.view = settings.view->name};
+    if (settings.view->compute(&reading->run, &reading->query, &table, &error))
+        cut(&settings, &table);
+    if (error.kind != HD_OK || !hd_check_memory(&error))
+        return hd_say_error(&error);
+    hd_clear_progress();
+    if (reading->format == HD_FORMAT_JSON)
+        hd_render_json(stdout, &reading->run, &table, true);
+    else if (reading->format == HD_FORMAT_CSV)
+        hd_render_csv(stdout, &table);
+    else
+        print_for_people(&settings, &table);
+    return hd_check_memory(&error) ? hd_end_reading(reading) : hd_say_error(&error);
+}
+
+static const struct hd_option options[] = {
+    {"view", 'v', "VIEW", "what to show; by default the summary, or flat with --by", take_view},
+    {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
+    {"limit", 'n', "N",
+     "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
+    {0},
+};
+
+const struct hd_command hd_report_command = {
+    .name = "report",
+    .summary = "show where the time went",
+    .usage = "[options] [RUN...]",
+    .description = "Shows where a run's time went. Several runs are merged; with none, it takes "
+                   "the newest in this folder. "
+                   "What cannot be read is named on stderr, and the rest is shown.",
+    .groups = {{"Options", options}, {"Choosing and splitting", hd_filter_options}},
+    .list_choices = list_views,
+    .examples = "  heddle report\n"
+                "  heddle report --view tree --focus solve app.heddle\n"
+                "  heddle report --by region --start 2s --format json\n",
+    .run = run_report,
+};

@@ -1,0 +1,150 @@
+// One pass of the collector.
+#include "collect/collector.h"
+
+#include "base/clock.h"
+
+bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_error *error)
+{
+    const struct hd_record_options *options = collector->options;
+    if (!hd_rings_init(&collector->rings, error))
+        return false;
+    struct hd_control *control = collector->rings.control;
+    control->uses_cpu_ticks = collector->timebase.uses_cpu_ticks;
+    control->timer_period = collector->sampler == HD_SAMPLER_TIMER ? HD_SECOND / options->hz : 0;
+    collector->may_lack_mappings = !hd_uses_perf(collector);
+    collector->was_ever_paused = options->delay || options->start_at;
+    collector->awaits_delay = options->delay > 0;
+    collector->awaits_region = options->start_at != NULL;
+    collector->start_region = hd_region_key(hd_bytes_of(options->start_at));
+
+    hd_timebase_start(&collector->timebase);
+    const struct hd_file_header header = {
+        .ranks = 1,
+        .job = XXH3_64bits(&collector->rings.cookie, sizeof collector->rings.cookie),
+        .start_realtime = hd_clock_read(CLOCK_REALTIME),
+        .start_monotonic = collector->timebase.origin};
+    collector->builder = hd_builder_create(run_fd, header, options->timeline_size);
+    if (!collector->builder)
+        return hd_fail(error, HD_SYSTEM, "cannot write the run: %m");
+    collector->tasks.rank_track =
+        hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
+    collector->binaries = hd_binaries_create();
+    collector->namer = hd_namer_create(collector->builder);
+    return (hd_region_names_init(&collector->region_names, collector->builder) &&
+            collector->binaries && collector->namer) ||
+           hd_fail(error, HD_NO_MEMORY, "the collector is short of memory or threads");
+}
+
+void hd_collector_deinit(struct hd_collector *collector)
+{
+    hd_end_all_tasks(collector, collector->now);
+    HD_EACH(inheritance, collector->inheritances)
+        hd_inheritance_deinit(inheritance);
+    hd_namer_destroy(collector->namer);
+    hd_binaries_destroy(collector->binaries);
+    hd_region_names_deinit(&collector->region_names);
+    hd_builder_destroy(collector->builder);
+    hd_rings_deinit(&collector->rings);
+    hd_perf_close(&collector->perf);
+    hd_map_deinit(&collector->tasks.process_by_pid);
+    hd_map_deinit(&collector->tasks.thread_by_tid);
+    free(collector->inheritances.at);
+    free(collector->stack.frames.at);
+    free(collector->waiting.at);
+    free(collector->queue.at);
+}
+
+static void drain_all(struct hd_collector *collector, int64_t until)
+{
+    hd_drain_in_order(collector, until);
+    HD_EACH(ring, collector->rings.used)
+        if ((*ring)->thread)
+            hd_drain_thread(collector, (*ring)->thread, until);
+}
+
+/** Handles the oldest thing before the horizon that is not in a ring. False if there is none. */
+static bool handle_next(struct hd_collector *collector, int64_t horizon)
+{
+    struct hd_perf_ring *kernel = hd_perf_oldest(&collector->perf);
+    struct hd_used_ring *claimed =
+        collector->waiting.count ? collector->waiting.at[collector->waiting.count - 1] : NULL;
+    const int64_t record_time = kernel ? kernel->next_time - collector->timebase.origin : INT64_MAX;
+    const int64_t claim_time = claimed ? claimed->claim_time : INT64_MAX;
+    const int64_t start_time = collector->awaits_delay ? collector->options->delay : INT64_MAX;
+    const int64_t time = HD_MIN(HD_MIN(record_time, claim_time), start_time);
+    if (time >= horizon)
+        return false;
+    hd_drain_in_order(collector, time);
+    if (kernel && time == record_time) {
+        hd_handle_perf_record(collector, hd_perf_peek(&collector->perf, kernel), time);
+        hd_perf_consume(kernel);
+    } else if (claimed && time == claim_time) {
+        collector->waiting.count--;
+        hd_bind_ring(collector, claimed);
+    } else {
+        drain_all(collector, time);
+        collector->awaits_delay = false;
+        hd_start_recording(collector, time);
+    }
+    return true;
+}
+
+int64_t hd_collect(struct hd_collector *collector, int64_t margin)
+{
+    struct hd_control *control = collector->rings.control;
+    const struct hd_clock_pair now = hd_timebase_now(&collector->timebase);
+    const int64_t horizon = now.time - margin;
+    collector->now = now.time;
+    collector->pass++;
+    collector->slots_read = 0;
+    hd_perf_refresh(&collector->perf);
+    hd_inspect_rings(collector);
+
+    collector->queue.count = 0;
+    collector->is_ordered = collector->awaits_region || collector->fiber_stacks ||
+                            HD_LOAD(control->barriers) != collector->barriers_seen;
+    HD_EACH(ring, collector->rings.used)
+        hd_queue_ring(collector, *ring);
+    while (handle_next(collector, horizon))
+        continue;
+    drain_all(collector, horizon);
+
+    hd_retire_rings(collector, horizon);
+    hd_rings_replenish(&collector->rings);
+    hd_namer_collect(collector->namer, 0);
+    if (!margin)
+        HD_STORE(control->drained_until, now.ticks);
+    HD_INCREASE(control->passes, 1);
+    hd_rings_beat(&collector->rings);
+    return horizon;
+}
+
+void hd_collector_flush(struct hd_collector *collector, int64_t time)
+{
+    struct hd_control *control = collector->rings.control;
+    const struct {
+        uint64_t *count;
+        const char *kind;
+        enum hd_severity severity;
+        const char *message;
+    } tallies[] = {
+        {&control->lost_without_ring, "lost_events", HD_ERROR,
+         "events were lost, because their threads could not get a ring of shared memory"},
+        {&control->other_versions, "other_version", HD_ERROR,
+         "a process uses another version of libheddle, and its regions were not recorded"},
+        {&control->threads_without_timer, "no_timer", HD_NOTE,
+         "threads could not get a timer (see `ulimit -i`), and were not sampled"},
+        {&control->cut_names, "long_name", HD_NOTE, "names longer than 4,096 bytes were cut"},
+    };
+    for (size_t i = 0; i < HD_COUNT(tallies); i++) {
+        const uint64_t count = __atomic_exchange_n(tallies[i].count, 0, __ATOMIC_SEQ_CST);
+        if (count)
+            hd_builder_problem(collector->builder, tallies[i].kind, tallies[i].severity, time,
+                               (int64_t)HD_MIN(count, UINT32_MAX), "%s", tallies[i].message);
+    }
+    HD_EACH(ring, collector->rings.used)
+        hd_report_losses(collector, *ring);
+    hd_settle_running_threads(collector, time);
+    hd_builder_flush(collector->builder, time);
+    hd_binaries_trim(collector->binaries);
+}

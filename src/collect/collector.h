@@ -1,0 +1,162 @@
+// collector.h: the state of the collector, and how its files call each other.
+//
+// The collector works in passes. Each reads the clock, and then handles all that happened before
+// that moment, the horizon, so an idle thread delays nothing. The kernel's records are merged by
+// time. A thread's ring is read in long runs, and only brought up to a sample's time when that
+// thread is sampled. Rings are merged event by event only while their order matters.
+#pragma once
+#include "collect/messages.h"
+#include "collect/perf.h"
+#include "collect/rings.h"
+#include "collect/tasks.h"
+#include "collect/timebase.h"
+#include "stacks/sampled_stack.h"
+
+#define HD_LOST_SAMPLES_MESSAGE                                                  \
+    "samples were lost, because the collector fell behind; their time is shown " \
+    "as " HD_UNSAMPLED_NAME
+
+/** What a forked child goes on with. */
+struct hd_inheritance {
+    uint64_t fork_ticks;
+    HD_VECTOR(struct hd_span_node) regions; // Innermost first.
+    uint32_t labels;
+    bool is_paused, pid_is_ours;
+    uint32_t unloads;
+    struct hd_address_space space;
+};
+
+struct hd_queued_ring {
+    int64_t time; // Of its next event.
+    struct hd_used_ring *ring;
+};
+
+struct hd_collector {
+    const struct hd_record_options *options;
+    enum hd_sampler sampler;
+    struct hd_builder *builder;
+    struct hd_timebase timebase;
+    struct hd_perf perf;
+    struct hd_rings rings;
+    struct hd_tasks tasks;
+    struct hd_binaries *binaries;
+    struct hd_namer *namer;
+    struct hd_region_names region_names;
+    struct hd_sampled_stack stack;
+    HD_VECTOR(struct hd_inheritance) inheritances;
+
+    // The current pass.
+    uint64_t pass;
+    int64_t now;
+    uint64_t slots_read;
+    HD_VECTOR(struct hd_used_ring *)
+        waiting; // Claimed, and not yet tied to a thread; latest first.
+    bool is_ordered;
+    HD_VECTOR(struct hd_queued_ring) queue; // A heap, while rings are merged event by event.
+    uint32_t barriers_seen;
+    size_t fiber_stacks;
+
+    bool awaits_delay, awaits_region; // Recording has not started.
+    bool was_ever_paused, has_gpu_runtime, may_lack_mappings;
+    struct hd_span_key start_region;
+    int64_t explained_cpu;
+};
+
+static inline bool hd_uses_perf(const struct hd_collector *collector)
+{
+    return collector->perf.rings.count > 0;
+}
+
+static inline bool hd_is_recorded(const struct hd_collector *collector,
+                                  const struct hd_process *process)
+{
+    return !collector->awaits_delay && !collector->awaits_region && !process->is_paused;
+}
+
+// collector.c
+/** Everything but the kernel's events and the clock. */
+bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_error *error);
+void hd_collector_deinit(struct hd_collector *collector);
+/** Handles what happened up to `margin` before now. Returns that horizon. */
+int64_t hd_collect(struct hd_collector *collector, int64_t margin);
+/** Ends an epoch of the run. */
+void hd_collector_flush(struct hd_collector *collector, int64_t time);
+
+// drain.c
+void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
+/** Also steps over what a dead thread left unfinished. */
+void hd_drain_dead_thread(struct hd_collector *collector, struct hd_thread *thread);
+void hd_queue_ring(struct hd_collector *collector, struct hd_used_ring *ring);
+/** Drains the queued rings in the order of their events. */
+void hd_drain_in_order(struct hd_collector *collector, int64_t until);
+
+// ring_owners.c
+void hd_inspect_rings(struct hd_collector *collector);
+/** Ties a ring to its thread, which may be news. */
+void hd_bind_ring(struct hd_collector *collector, struct hd_used_ring *ring);
+void hd_retire_rings(struct hd_collector *collector, int64_t horizon);
+void hd_report_losses(struct hd_collector *collector, struct hd_used_ring *ring);
+
+// events.c
+void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                     const struct hd_event *event);
+
+// contexts.c
+/** The regions that the thread is in, given a stack pointer at `time`. Their lane may be NULL. */
+struct hd_regions *hd_regions_at(struct hd_collector *collector, struct hd_thread *thread,
+                                 int64_t time, uint64_t stack_pointer);
+/** The same for a begin or an end, which needs a lane. NULL when memory runs out. */
+struct hd_regions *hd_regions_to_change(struct hd_collector *collector, struct hd_thread *thread,
+                                        int64_t time, uint64_t stack_pointer);
+struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread *thread,
+                                int64_t time, uint64_t stack_pointer);
+void hd_leave_fiber(struct hd_thread *thread, int64_t time);
+void hd_declare_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,
+                      uint64_t low, uint64_t high);
+/** Ends the fibers whose stacks overlap a stretch. */
+void hd_end_fibers(struct hd_collector *collector, struct hd_process *process, int64_t time,
+                   uint64_t low, uint64_t high);
+void hd_set_labels(struct hd_thread *thread, int64_t time, uint32_t labels);
+/** Shows or hides the process's regions, after a change in whether it is recorded. */
+void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, int64_t time);
+/** After --delay or --start-at has been met. */
+void hd_start_recording(struct hd_collector *collector, int64_t time);
+
+// inheritance.c
+void hd_bequeath(struct hd_collector *collector, struct hd_thread *parent, int64_t time,
+                 const struct hd_event *fork);
+void hd_inherit(struct hd_collector *collector, struct hd_thread *child, int64_t time,
+                uint64_t fork_ticks);
+void hd_inheritance_deinit(struct hd_inheritance *inheritance);
+
+// samples.c
+struct hd_raw_sample {
+    int64_t time, weight;
+    bool has_registers, in_kernel;
+    struct hd_registers registers;
+    struct hd_memory stack;
+};
+void hd_record_sample(struct hd_collector *collector, struct hd_thread *thread,
+                      const struct hd_raw_sample *sample);
+/** Shows as unsampled whatever of the thread's whole CPU time is not explained yet. */
+void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                   int64_t cpu_time);
+void hd_settle_running_threads(struct hd_collector *collector, int64_t time);
+/** The same for the CPU time of the whole program, which no one thread can be charged with. */
+void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,
+                       int64_t cpu_time);
+
+// mappings.c
+void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
+                    const struct hd_mapping_report *report);
+/** From /proc. With `replace`, what is no longer listed is forgotten. */
+void hd_read_mappings(struct hd_collector *collector, struct hd_process *process, bool replace);
+/** The same, if /proc shows the timer probe at `address`, which proves that the pid is right. */
+void hd_read_proven_mappings(struct hd_collector *collector, struct hd_process *process,
+                             uint64_t address);
+/** Parses a line of /proc/PID/maps in place. False unless it is a mapping of code. */
+bool hd_parse_mapping(char *line, struct hd_mapping_report *report);
+
+// perf_records.c
+void hd_handle_perf_record(struct hd_collector *collector, const struct perf_event_header *header,
+                           int64_t time);

@@ -1,0 +1,266 @@
+// The collector's life: it gets ready, makes passes until the program has ended, and ends the run.
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "collect/collector_process.h"
+#include "collect/run_description.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+/** Half a second, so that a kill costs less than a second even with names on their way. */
+#define EPOCH (500 * HD_MILLISECOND)
+#define IDLE_SLEEP (10 * HD_MILLISECOND)
+#define BUSY_SLEEP (100 * HD_MICROSECOND)
+/** The kernel writes a sample a moment after the time that it bears. */
+#define SAMPLE_DELAY (50 * HD_MICROSECOND)
+#define LINGERING (100 * HD_MILLISECOND)
+/** A job that is being ended gets its signals all at once, and the program may go first. */
+#define GRACE_AFTER_SIGNAL (200 * HD_MILLISECOND)
+
+struct service {
+    struct hd_collector collector;
+    struct hd_sleeper sleeper;
+    int socket;
+    int program_pid;
+    uint32_t program_track;
+    bool launcher_is_gone;
+    struct hd_message ending; // Its kind is HD_MESSAGE_ENDED once the program has ended.
+};
+
+static bool has_ended(const struct service *service)
+{
+    return service->ending.kind == HD_MESSAGE_ENDED;
+}
+
+static bool choose_sampler(struct hd_collector *collector, int launcher, struct hd_message *ready,
+                           struct hd_error *error)
+{
+    const struct hd_record_options *options = collector->options;
+    collector->sampler = options->hz ? HD_SAMPLER_TIMER : HD_SAMPLER_NONE;
+    if (options->sampler == HD_SAMPLER_TIMER)
+        return true;
+    struct hd_error refusal = {0};
+    if (hd_perf_open(&collector->perf, launcher, options->hz, &refusal))
+        collector->sampler = options->hz ? HD_SAMPLER_PERF : HD_SAMPLER_NONE;
+    else if (options->sampler == HD_SAMPLER_PERF)
+        return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal.cause);
+    else if (options->hz)
+        snprintf(ready->text, sizeof ready->text, "%.500s; sampling from a timer instead",
+                 refusal.cause);
+    return true;
+}
+
+static void on_started(struct service *service, const struct hd_message *message)
+{
+    // Here, because a static program under the timer would give no other sign of life.
+    struct hd_collector *collector = &service->collector;
+    struct hd_thread *thread = hd_thread_for(collector, message->pid, message->pid,
+                                             message->time - collector->timebase.origin);
+    service->program_pid = message->pid;
+    if (!thread)
+        return;
+    service->program_track = thread->process->track;
+    thread->process->pid_is_ours = true;
+    if (!*thread->name)
+        hd_name_thread(collector, thread, hd_base_name(collector->options->command[0]));
+}
+
+static void read_messages(struct service *service)
+{
+    struct hd_message message;
+    int status;
+    while ((status = hd_receive_message(service->socket, &message, false)) > 0) {
+        if (message.kind == HD_MESSAGE_STARTED)
+            on_started(service, &message);
+        else
+            service->ending = message;
+    }
+    if (status == 0) {
+        service->launcher_is_gone = true;
+        hd_sleeper_forget_socket(&service->sleeper);
+    }
+}
+
+/** With nobody left to tell us, the run ends when the last thread that we know of does. */
+static bool all_have_ended(struct service *service)
+{
+    struct hd_collector *collector = &service->collector;
+    for (struct hd_process *process = collector->tasks.processes; process;
+         process = process->next) {
+        const bool exists = kill(process->pid, 0) == 0 || errno == EPERM;
+        for (const struct hd_thread *thread = process->threads; thread; thread = thread->next)
+            if (!thread->has_ended && (thread->ring || exists))
+                return false;
+    }
+    return collector->rings.used.count == 0;
+}
+
+static void end_epoch(struct service *service, int64_t time)
+{
+    struct hd_collector *collector = &service->collector;
+    struct hd_process *program = hd_find_process(&collector->tasks, service->program_pid);
+    if (program && !hd_uses_perf(collector) &&
+        !collector->has_gpu_runtime) // One may have been loaded since.
+        hd_read_mappings(collector, program, false);
+    hd_collector_flush(collector, time);
+}
+
+static void serve(struct service *service)
+{
+    struct hd_collector *collector = &service->collector;
+    const int64_t margin = collector->sampler == HD_SAMPLER_PERF ? SAMPLE_DELAY : 0;
+    int64_t next_epoch = EPOCH, next_sweep = LINGERING, deadline = INT64_MAX, quiet_since = 0;
+    while (!has_ended(service) && !hd_builder_failure(collector->builder) &&
+           collector->now < deadline) {
+        // While events pour in, the probes need not spend system calls on waking us.
+        const bool busy = collector->slots_read >= HD_RING_WINDOW / 16;
+        const int64_t nap = !busy                                    ? IDLE_SLEEP
+                            : collector->slots_read < HD_RING_WINDOW ? BUSY_SLEEP
+                                                                     : 0;
+        if (hd_sleep(&service->sleeper, nap, !busy))
+            read_messages(service);
+        if (has_ended(service))
+            return;
+        const int64_t horizon = hd_collect(collector, margin);
+        if (horizon >= next_sweep) {
+            hd_sweep_tasks(collector, horizon - LINGERING);
+            next_sweep = horizon + LINGERING;
+        }
+        if (hd_end_signal() && deadline == INT64_MAX) {
+            deadline = horizon + GRACE_AFTER_SIGNAL;
+            next_epoch = horizon;
+        }
+        if (horizon >= next_epoch) {
+            end_epoch(service, horizon);
+            next_epoch = horizon - horizon % EPOCH + EPOCH;
+        }
+        if (!service->launcher_is_gone || !all_have_ended(service))
+            quiet_since = horizon;
+        else if (horizon - quiet_since > LINGERING)
+            return;
+    }
+}
+
+static int64_t collect_the_rest(struct service *service)
+{
+    struct hd_collector *collector = &service->collector;
+    hd_collect(collector, 0);
+    const int64_t end =
+        has_ended(service) ? service->ending.time - collector->timebase.origin : collector->now;
+    struct hd_process *program =
+        has_ended(service) ? hd_find_process(&collector->tasks, service->program_pid) : NULL;
+    for (struct hd_thread *thread = program ? program->threads : NULL; thread;
+         thread = thread->next)
+        if (!thread->has_ended)
+            hd_end_thread(collector, thread, end);
+    // The second pass is past the deaths that the first one saw.
+    hd_collect(collector, 0);
+    HD_STORE(collector->rings.control->closed, 1);
+    hd_rings_beat(&collector->rings);
+    return end;
+}
+
+static void report_ending(struct service *service, int64_t end, size_t running,
+                          struct hd_message *done)
+{
+    struct hd_collector *collector = &service->collector;
+    struct hd_builder *builder = collector->builder;
+    if (has_ended(service)) {
+        hd_describe_exit(builder, service->ending.wait_status, service->ending.cpu_time);
+        hd_settle_program(collector, service->program_track, end, service->ending.cpu_time);
+        if (running)
+            hd_builder_problem(builder, "still_running", HD_NOTE, end, (int64_t)running,
+                               "processes were still running when the program ended, and were "
+                               "followed no further");
+    } else if (hd_end_signal() && running) {
+        snprintf(done->text, sizeof done->text,
+                 "recording ended at %s, because the collector got the signal \"%s\"; the program "
+                 "ran on",
+                 hd_time_text(end).text, strsignal(hd_end_signal()));
+        hd_builder_problem(builder, "interrupted", HD_ERROR, end, 1, "%s", done->text);
+    }
+    if (collector->awaits_delay)
+        hd_builder_problem(builder, "never_started", HD_NOTE, end, 1,
+                           "nothing was recorded: the program ended before --delay was over");
+    else if (collector->awaits_region)
+        hd_builder_problem(builder, "never_started", HD_NOTE, end, 1,
+                           "nothing was recorded: the region \"%s\" of --start-at never began",
+                           collector->options->start_at);
+    if (collector->sampler == HD_SAMPLER_TIMER && !HD_LOAD(collector->rings.control->claims))
+        hd_builder_problem(builder, "no_probe", HD_NOTE, end, 1,
+                           "the program did not load the timer probe (it may be static or "
+                           "set-user-ID), and was not sampled");
+}
+
+static void await_names(struct service *service)
+{
+    struct hd_collector *collector = &service->collector;
+    const size_t all = hd_namer_collect(collector->namer, 0);
+    for (size_t left = all; left;) {
+        left = hd_namer_collect(collector->namer, 100 * HD_MILLISECOND);
+        hd_builder_flush_definitions(collector->builder);
+        hd_send_message(service->socket,
+                        &(struct hd_message){.kind = HD_MESSAGE_PROGRESS,
+                                             .fraction = 1 - (double)left / (double)all});
+    }
+}
+
+static void finish(struct service *service, struct hd_message *done)
+{
+    struct hd_collector *collector = &service->collector;
+    const int64_t end = collect_the_rest(service);
+    report_ending(service, end, hd_end_all_tasks(collector, end), done);
+    hd_collector_flush(collector,
+                       end); // Before the names: they may take long, and we may be killed.
+    if (!hd_builder_failure(collector->builder))
+        await_names(service);
+    hd_describe_own_cost(collector->builder);
+    hd_builder_finish(collector->builder);
+    if (hd_builder_failure(collector->builder))
+        snprintf(done->text, sizeof done->text,
+                 "recording ended early, because the run could not be written: %s",
+                 strerror(hd_builder_failure(collector->builder)));
+}
+
+_Noreturn void hd_become_collector(const struct hd_record_options *options, int run_fd, int socket,
+                                   int launcher)
+{
+    static struct service service;
+    struct hd_collector *collector = &service.collector;
+    collector->options = options;
+    hd_timebase_init(&collector->timebase);
+    hd_detach(&run_fd, &socket);
+    service.socket = socket;
+
+    struct hd_error error = {0};
+    struct hd_message ready = {.kind = HD_MESSAGE_READY};
+    if (choose_sampler(collector, launcher, &ready, &error) &&
+        hd_collector_init(collector, run_fd, &error) &&
+        hd_sleeper_init(&service.sleeper, collector, socket, &error)) {
+        hd_describe_start(collector);
+        hd_builder_flush_definitions(collector->builder);
+        if (hd_builder_failure(collector->builder))
+            hd_fail(&error, HD_SYSTEM, "cannot write the run: %s",
+                    strerror(hd_builder_failure(collector->builder)));
+    }
+    if (error.kind != HD_OK) {
+        ready.kind = HD_MESSAGE_FAILED;
+        memcpy(ready.text, error.cause, sizeof ready.text);
+        hd_send_message(socket, &ready);
+        _exit(1);
+    }
+    ready.segment = collector->rings.segment;
+    ready.cookie = collector->rings.cookie;
+    ready.sampler = collector->sampler;
+    hd_send_message(socket, &ready);
+
+    serve(&service);
+    struct hd_message done = {.kind = HD_MESSAGE_DONE};
+    finish(&service, &done);
+    if (close(run_fd) != 0 && !*done.text) // A network file system may tell of a failure only now.
+        snprintf(done.text, sizeof done.text, "the run could not be written: %s", strerror(errno));
+    hd_send_message(socket, &done);
+    _exit(0);
+}

@@ -1,0 +1,241 @@
+// What each event from a ring means.
+#include "collect/collector.h"
+
+#include <math.h>
+
+/** An event in the hands of its handler. */
+struct delivery {
+    struct hd_collector *collector;
+    struct hd_thread *thread;
+    int64_t time;
+    const struct hd_event *event;
+};
+
+static struct hd_bytes whole(const struct hd_event *event)
+{
+    return (struct hd_bytes){event->data, event->size};
+}
+static struct hd_bytes first_part(const struct hd_event *event)
+{
+    return (struct hd_bytes){event->data, event->split};
+}
+
+static struct hd_bytes second_part(const struct hd_event *event)
+{
+    return (struct hd_bytes){event->data + event->split, event->size - event->split};
+}
+
+static bool is_recorded(const struct delivery *d)
+{
+    return hd_is_recorded(d->collector, d->thread->process);
+}
+
+static struct hd_regions *regions_of(const struct delivery *d)
+{
+    return hd_regions_to_change(d->collector, d->thread, d->time, d->event->stack_pointer);
+}
+
+static struct hd_context context_of(const struct delivery *d)
+{
+    return hd_context_at(d->collector, d->thread, d->time, d->event->stack_pointer);
+}
+
+static void on_begin(const struct delivery *d)
+{
+    struct hd_collector *collector = d->collector;
+    if (collector->awaits_region && !collector->awaits_delay &&
+        hd_span_key_equal(hd_region_key(whole(d->event)), collector->start_region)) {
+        collector->awaits_region = false;
+        hd_start_recording(collector, d->time);
+    }
+    struct hd_regions *regions = regions_of(d);
+    if (regions)
+        hd_region_begin(&collector->region_names, regions, d->time, whole(d->event));
+}
+
+static void on_end(const struct delivery *d)
+{
+    struct hd_regions *regions = regions_of(d);
+    if (!regions)
+        return;
+    hd_region_end(&d->collector->region_names, regions, d->time, whole(d->event));
+    if (!hd_lane_depth(regions->lane))
+        hd_leave_fiber(d->thread, d->time);
+}
+
+static void on_mark(const struct delivery *d)
+{
+    if (!is_recorded(d))
+        return;
+    struct hd_builder *builder = d->collector->builder;
+    struct hd_context context = context_of(d);
+    context.metric =
+        hd_builder_metric(builder, hd_bytes_of(HD_MARKS_METRIC), "count", HD_METRIC_MEASURED);
+    context.span =
+        hd_builder_path(builder, context.span,
+                        hd_builder_named_location(builder, HD_FUNCTION_MARK, whole(d->event)));
+    hd_builder_point(builder, d->time, context, (struct hd_amount){1, 1});
+}
+
+static void on_counter(const struct delivery *d)
+{
+    if (!is_recorded(d))
+        return;
+    struct hd_builder *builder = d->collector->builder;
+    const struct hd_bytes name = second_part(d->event);
+    double value;
+    memcpy(&value, d->event->data, sizeof value);
+    if (!isfinite(value)) {
+        hd_builder_problem(builder, "bad_counter", HD_NOTE, d->time, 1,
+                           "counter \"%.*s\" was given an infinity or a NaN, which was left out",
+                           (int)HD_MIN(name.size, 200), name.data);
+        return;
+    }
+    struct hd_context context = context_of(d);
+    context.metric = hd_builder_metric(builder, name, "", HD_METRIC_COUNTER);
+    hd_builder_reading(builder, d->time, context, value);
+}
+
+static void on_metadata(const struct delivery *d)
+{
+    hd_builder_metadata(d->collector->builder, first_part(d->event), second_part(d->event));
+}
+
+static void on_label(const struct delivery *d)
+{
+    const struct hd_bytes value = second_part(d->event);
+    const uint32_t labels =
+        hd_builder_relabel(d->collector->builder, d->thread->labels, first_part(d->event),
+                           d->event->kind == HD_EVENT_LABEL ? &value : NULL);
+    hd_set_labels(d->thread, d->time, labels);
+}
+
+static uint64_t word_of(const struct hd_event *event, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, event->data + index * sizeof word, sizeof word);
+    return word;
+}
+
+static void on_stall(const struct delivery *d)
+{
+    struct hd_builder *builder = d->collector->builder;
+    struct hd_lane *lane =
+        hd_regions_at(d->collector, d->thread, d->time, d->event->stack_pointer)->lane;
+    const int64_t began = hd_time_of(&d->collector->timebase.scale, word_of(d->event, 0));
+    if (lane) // No region has this key: a zero byte ends a name.
+        hd_lane_interrupt(lane, HD_MIN(began, d->time), d->time, (struct hd_span_key){0, 1},
+                          hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC,
+                                                    hd_bytes_of(HD_OVERHEAD_NAME)));
+}
+
+static void on_gap(const struct delivery *d)
+{
+    // Which regions are open is anybody's guess now. They end where they were last seen.
+    struct hd_thread *thread = d->thread;
+    if (thread->fiber)
+        hd_regions_abandon(&thread->fiber->regions, 0);
+    hd_leave_fiber(thread, 0);
+    if (thread->regions.lane)
+        hd_regions_abandon(&thread->regions, 0);
+    hd_report_losses(d->collector, thread->ring);
+}
+
+static bool is_plausible_cpu_time(int64_t time)
+{
+    return time >= 0 && time < HD_LATEST_TIME / 4096;
+}
+
+static void on_thread(const struct delivery *d)
+{
+    struct hd_thread_state state;
+    memcpy(&state, d->event->data, sizeof state);
+    hd_name_thread(d->collector, d->thread, state.name);
+    if (is_plausible_cpu_time(state.cpu_time))
+        hd_settle_cpu(d->collector, d->thread, d->time, state.cpu_time);
+}
+
+static void on_sample(const struct delivery *d)
+{
+    struct hd_timer_sample sent;
+    memcpy(&sent, d->event->data, sizeof sent);
+    if (!is_plausible_cpu_time(sent.thread.cpu_time) || !is_plausible_cpu_time(sent.weight))
+        return;
+    struct hd_thread *thread = d->thread;
+    hd_name_thread(d->collector, thread, sent.thread.name);
+    if ((int32_t)(sent.unloads - thread->process->unloads) > 0) {
+        thread->process->unloads = sent.unloads;
+        hd_read_mappings(d->collector, thread->process, true);
+    }
+    hd_settle_cpu(d->collector, thread, d->time, sent.thread.cpu_time - sent.weight);
+    const int64_t unexplained = sent.thread.cpu_time - thread->cpu.explained;
+    struct hd_raw_sample sample = {.time = d->time,
+                                   .weight = HD_MAX(unexplained, 0),
+                                   .has_registers = true,
+                                   .registers = {.known = HD_ALL_REGISTERS}};
+    memcpy(sample.registers.value, sent.registers, sizeof sample.registers.value);
+    sample.stack = (struct hd_memory){(const uint8_t *)d->event->data + sizeof sent,
+                                      sent.registers[HD_STACK_POINTER],
+                                      HD_MIN(sent.stack_size, d->event->size - sizeof sent)};
+    hd_record_sample(d->collector, thread, &sample);
+}
+
+static void on_maps(const struct delivery *d)
+{
+    hd_read_proven_mappings(d->collector, d->thread->process, word_of(d->event, 0));
+}
+
+static void on_pause(const struct delivery *d)
+{
+    d->thread->process->is_paused = d->event->kind == HD_EVENT_PAUSE;
+    hd_apply_pause(d->collector, d->thread->process, d->time);
+}
+
+static void on_fork(const struct delivery *d)
+{
+    hd_bequeath(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_stack(const struct delivery *d)
+{
+    const uint64_t low = word_of(d->event, 0);
+    hd_declare_fiber(d->collector, d->thread->process, d->time, low, low + word_of(d->event, 1));
+}
+
+static const struct {
+    void (*handle)(const struct delivery *delivery);
+    size_t least_size;
+} handlers[HD_EVENT_KIND_LIMIT] = {
+    [HD_EVENT_BEGIN] = {on_begin, 0},
+    [HD_EVENT_END] = {on_end, 0},
+    [HD_EVENT_LONG_BEGIN] = {on_begin, 0},
+    [HD_EVENT_LONG_END] = {on_end, 0},
+    [HD_EVENT_MARK] = {on_mark, 0},
+    [HD_EVENT_COUNTER] = {on_counter, sizeof(double)},
+    [HD_EVENT_METADATA] = {on_metadata, 0},
+    [HD_EVENT_LABEL] = {on_label, 0},
+    [HD_EVENT_UNLABEL] = {on_label, 0},
+    [HD_EVENT_STALL] = {on_stall, sizeof(uint64_t)},
+    [HD_EVENT_GAP] = {on_gap, 0},
+    [HD_EVENT_THREAD] = {on_thread, sizeof(struct hd_thread_state)},
+    [HD_EVENT_SAMPLE] = {on_sample, sizeof(struct hd_timer_sample)},
+    [HD_EVENT_MAPS] = {on_maps, sizeof(uint64_t)},
+    [HD_EVENT_PAUSE] = {on_pause, 0},
+    [HD_EVENT_RESUME] = {on_pause, 0},
+    [HD_EVENT_FORK] = {on_fork, 0},
+    [HD_EVENT_STACK] = {on_stack, 2 * sizeof(uint64_t)},
+};
+
+void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                     const struct hd_event *event)
+{
+    if (!handlers[event->kind].handle || event->size < handlers[event->kind].least_size) {
+        hd_builder_problem(collector->builder, "bad_event", HD_ERROR, time, 1,
+                           "events made no sense, and were skipped; the program may have written "
+                           "over heddle's memory");
+        return;
+    }
+    collector->barriers_seen += event->kind >= HD_EVENT_FIRST_BARRIER;
+    thread->end_time = HD_MAX(thread->end_time, time);
+    handlers[event->kind].handle(&(struct delivery){collector, thread, time, event});
+}

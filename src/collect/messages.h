@@ -1,0 +1,34 @@
+// messages.h: what `record` and its collector tell each other over their socket.
+#pragma once
+#include "collect/recording.h"
+
+enum hd_message_kind {
+    // From the collector.
+    HD_MESSAGE_READY,    // `text` may hold a notice for the user.
+    HD_MESSAGE_FAILED,   // `text` says why it cannot start.
+    HD_MESSAGE_PROGRESS, // While it names the last addresses.
+    HD_MESSAGE_DONE,     // `text` says why recording ended early, if it did.
+    // To the collector.
+    HD_MESSAGE_STARTED, // From the program's process, just before exec.
+    HD_MESSAGE_ENDED,
+};
+
+struct hd_message {
+    enum hd_message_kind kind;
+    int pid, wait_status;
+    int segment;
+    uint64_t cookie;
+    enum hd_sampler sampler;
+    int64_t time; // CLOCK_MONOTONIC.
+    int64_t cpu_time;
+    double fraction;
+    char text[600];
+};
+
+bool hd_send_message(int socket, const struct hd_message *message);
+/** 1 for a message, 0 if the other side has gone, -1 if `wait` is false and none is there. */
+int hd_receive_message(int socket, struct hd_message *message, bool wait);
+
+/** Becomes the collector of everything that `launcher` starts from now on. */
+_Noreturn void hd_become_collector(const struct hd_record_options *options, int run_fd, int socket,
+                                   int launcher);

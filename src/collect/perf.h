@@ -1,0 +1,46 @@
+// perf.h: the kernel's sampler, and its rings.
+//
+// The events are opened, disabled, on the launcher. Its children inherit them, and they start at
+// exec, so they cover the program from its first instruction and nothing of ours.
+#pragma once
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <linux/perf_event.h>
+
+#ifdef __x86_64__
+#include "collect/perf_registers_x86_64.h"
+#else
+#include "collect/perf_registers_aarch64.h"
+#endif
+
+struct hd_perf_ring {
+    int fd;
+    struct perf_event_mmap_page *page;
+    size_t size; // Of the data, which follows the first page.
+    uint64_t head, tail;
+    int64_t next_time; // Of the record at `tail`, on CLOCK_MONOTONIC; INT64_MAX if there is none.
+};
+
+/** A zeroed one is closed. */
+struct hd_perf {
+    HD_VECTOR(struct hd_perf_ring) rings; // One for each CPU, and maybe one for CPU times.
+    int cpu_time_fd_plus_one;
+    int64_t period; // 0: follow threads and mappings, but take no samples.
+    size_t ring_size;
+    uint32_t stack_size;
+    bool sees_kernel, short_of_memory;
+    uint64_t *wrapped; // Room for a record that runs over the end of its ring.
+};
+
+/** `error` says why not, and what would help. */
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error);
+void hd_perf_close(struct hd_perf *perf);
+
+/** Looks at what the kernel has written by now. */
+void hd_perf_refresh(struct hd_perf *perf);
+/** The ring whose next record is the oldest, or NULL if all are read. */
+struct hd_perf_ring *hd_perf_oldest(struct hd_perf *perf);
+/** The ring's next record, in one piece. It is valid until hd_perf_consume(). */
+const struct perf_event_header *hd_perf_peek(struct hd_perf *perf, const struct hd_perf_ring *ring);
+void hd_perf_consume(struct hd_perf_ring *ring);

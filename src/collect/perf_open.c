@@ -1,0 +1,223 @@
+// Opens the events, settling for less wherever the machine allows less.
+#include "base/clock.h"
+#include "base/file.h"
+#include "collect/perf.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    LARGEST_STACK = 65528, // The kernel's limit.
+    SMALLEST_STACK = 8 << 10,
+    SMALLEST_RING = 32 << 10,
+    FREE_RING = 512 << 10, // What each user may lock for each CPU, by default.
+    ALL_RINGS = 32 << 20,
+    CPU_TIME_RING = 32 << 10,
+    // A sample takes its whole stack size in the ring, however little is filled.
+    MILLISECONDS_WANTED = 32,
+    MILLISECONDS_NEEDED = 16,
+};
+
+/** Among the attributes' flags. Headers before Linux 5.12 have no name for it. */
+enum { BUILD_ID_BIT = 34 };
+
+static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
+{
+    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static struct perf_event_attr plain_event(uint64_t kind)
+{
+    return (struct perf_event_attr){
+        .type = PERF_TYPE_SOFTWARE,
+        .size = sizeof(struct perf_event_attr),
+        .config = kind,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_id_all = 1,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+    };
+}
+
+static struct perf_event_attr sampling_event(const struct hd_perf *perf, bool with_build_ids)
+{
+    struct perf_event_attr event =
+        plain_event(perf->period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
+    event.inherit = event.enable_on_exec = 1;
+    event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 = 1;
+    event.exclude_kernel = !perf->sees_kernel;
+    event.watermark = 1;
+    event.wakeup_watermark = perf->ring_size / 4;
+    if (perf->period) {
+        event.sample_period = perf->period;
+        event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+        event.sample_regs_user = HD_PERF_REGISTER_MASK;
+        event.sample_stack_user = perf->stack_size;
+    }
+    if (with_build_ids) {
+        unsigned char *flags = (unsigned char *)&event +
+                               offsetof(struct perf_event_attr, read_format) +
+                               sizeof event.read_format;
+        flags[BUILD_ID_BIT / 8] |= 1 << BUILD_ID_BIT % 8;
+    }
+    return event;
+}
+
+/** Takes `fd` over. */
+static bool add_ring(struct hd_perf *perf, int fd, size_t size)
+{
+    const size_t page = sysconf(_SC_PAGESIZE);
+    size = HD_MAX(size, page);
+    void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (memory != MAP_FAILED &&
+        HD_PUSH(perf->rings, (struct hd_perf_ring){.fd = fd, .page = memory, .size = size}))
+        return true;
+    if (memory != MAP_FAILED)
+        munmap(memory, page + size);
+    hd_close_at(&fd);
+    return false;
+}
+
+static void close_rings(struct hd_perf *perf)
+{
+    HD_EACH(ring, perf->rings) {
+        munmap(ring->page, sysconf(_SC_PAGESIZE) + ring->size);
+        close(ring->fd);
+    }
+    perf->rings.count = 0;
+}
+
+void hd_perf_close(struct hd_perf *perf)
+{
+    close_rings(perf);
+    if (perf->cpu_time_fd_plus_one)
+        close(perf->cpu_time_fd_plus_one - 1);
+    free(perf->rings.at);
+    free(perf->wrapped);
+    *perf = (struct hd_perf){0};
+}
+
+static bool explain_refusal(int cause, struct hd_error *error)
+{
+    int64_t level = 0;
+    const bool has_level = hd_read_number("/proc/sys/kernel/perf_event_paranoid", &level);
+    if (cause == EACCES && level > 2)
+        return hd_fail(error, HD_SYSTEM,
+                       "perf_event is denied: kernel.perf_event_paranoid is %d "
+                       "(`sysctl kernel.perf_event_paranoid=2` would allow it)",
+                       (int)level);
+    if (cause == EACCES)
+        return hd_fail(error, HD_SYSTEM,
+                       "perf_event is denied, by kernel.perf_event_paranoid (2 or less allows it) "
+                       "or by a security policy");
+    if (cause == EPERM || (cause == ENOSYS && has_level))
+        return hd_fail(error, HD_SYSTEM,
+                       "perf_event is denied by a seccomp filter, as containers have by default "
+                       "(with Docker or Podman, --cap-add PERFMON allows it)");
+    if (cause == ENOSYS || cause == ENOENT)
+        return hd_fail(error, HD_SYSTEM, "this kernel has no perf_event");
+    if (cause == EINVAL || cause == E2BIG)
+        return hd_fail(error, HD_SYSTEM,
+                       "this kernel's perf_event is too old (Linux 4.1 has all that is needed)");
+    return hd_fail(error, HD_SYSTEM, "perf_event cannot be opened: %s", strerror(cause));
+}
+
+static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, bool *with_build_ids)
+{
+    for (;;) {
+        struct perf_event_attr event = sampling_event(perf, *with_build_ids);
+        const int fd = open_event(&event, pid, cpu);
+        if (fd < 0 && errno == EINVAL && *with_build_ids)
+            *with_build_ids = false;
+        else if (fd < 0 && errno == EACCES && perf->sees_kernel)
+            perf->sees_kernel = false;
+        else
+            return fd;
+    }
+}
+
+enum outcome { OPENED, NO_LOCKED_MEMORY, REFUSED };
+
+/** An inherited event cannot be mapped unless it is tied to one CPU, so each CPU gets its own. */
+static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, struct hd_error *error)
+{
+    bool with_build_ids = true;
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        const int fd = open_on_cpu(perf, pid, cpu, &with_build_ids);
+        if (fd < 0 && errno == ENODEV) // Offline.
+            continue;
+        if (fd < 0) {
+            explain_refusal(errno, error);
+            return REFUSED;
+        }
+        if (!add_ring(perf, fd, perf->ring_size))
+            return NO_LOCKED_MEMORY;
+    }
+    return perf->rings.count || explain_refusal(ENODEV, error) ? OPENED : REFUSED;
+}
+
+/**
+ * Has each thread's whole CPU time reported as it ends. Those records come from any CPU, which a
+ * CPU's own ring is not safe against, so they get a ring of their own. We can do without them.
+ */
+static void open_cpu_times(struct hd_perf *perf, int pid)
+{
+    struct perf_event_attr owner = plain_event(PERF_COUNT_SW_DUMMY),
+                           counter = plain_event(PERF_COUNT_SW_TASK_CLOCK);
+    counter.inherit = counter.inherit_stat = counter.enable_on_exec = 1;
+    const int owner_fd = open_event(&owner, pid, -1);
+    if (owner_fd < 0 || !add_ring(perf, owner_fd, CPU_TIME_RING))
+        return;
+    int fd = open_event(&counter, pid, -1);
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner_fd) != 0)
+        hd_close_at(&fd);
+    perf->cpu_time_fd_plus_one = fd + 1;
+}
+
+static size_t wanted_ring_size(int hz, long cpus)
+{
+    size_t size = FREE_RING;
+    while (size < (size_t)hz * LARGEST_STACK / 1000 * MILLISECONDS_WANTED &&
+           size * 2 * cpus <= ALL_RINGS)
+        size *= 2;
+    return size;
+}
+
+static uint32_t stack_size_for(size_t ring_size, int hz)
+{
+    const size_t samples = HD_MAX((size_t)hz * MILLISECONDS_NEEDED / 1000, 4),
+                 size = ring_size / samples / 8 * 8;
+    return size > LARGEST_STACK ? LARGEST_STACK : HD_MAX(size, SMALLEST_STACK);
+}
+
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error)
+{
+    const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    *perf = (struct hd_perf){.period = hz ? HD_SECOND / hz : 0,
+                             .sees_kernel = hz > 0,
+                             .wrapped = hd_allocate(1, UINT16_MAX + 1)};
+    enum outcome outcome = perf->wrapped || hd_check_memory(error) ? NO_LOCKED_MEMORY : REFUSED;
+    for (size_t size = wanted_ring_size(hz, cpus);
+         outcome == NO_LOCKED_MEMORY && size >= SMALLEST_RING; size /= 2) {
+        perf->short_of_memory = perf->ring_size != 0;
+        close_rings(perf);
+        perf->ring_size = size;
+        perf->stack_size = stack_size_for(size, hz);
+        outcome = open_all_cpus(perf, pid, cpus, error);
+    }
+    if (outcome == OPENED) {
+        if (hz)
+            open_cpu_times(perf, pid);
+        return true;
+    }
+    hd_perf_close(perf);
+    return hd_fail(error, HD_SYSTEM,
+                   "there is no locked memory left for perf_event (raise `ulimit -l` or "
+                   "kernel.perf_event_mlock_kb)");
+}

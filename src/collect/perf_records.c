@@ -1,0 +1,187 @@
+// What each of the kernel's records means.
+#include "collect/collector.h"
+
+#ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
+#define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
+#endif
+
+struct ids {
+    struct perf_event_header header;
+    uint32_t pid, tid;
+};
+
+struct sample_record {
+    struct ids ids;
+    uint64_t time, abi;
+    uint64_t rest[]; // Registers; the stack's size, its bytes, and how many of them are filled.
+};
+
+struct task_record {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+};
+
+struct name_record {
+    struct ids ids;
+    char name[];
+};
+
+struct mapping_record {
+    struct ids ids;
+    uint64_t start, size, offset;
+    union {
+        struct {
+            uint32_t major, minor;
+            uint64_t inode, generation;
+        };
+        struct {
+            uint8_t build_id_size, reserved[3], build_id[20];
+        };
+    };
+    uint32_t protection, flags;
+    char path[];
+};
+
+struct count_record {
+    struct ids ids; // For lost records: an event's id.
+    uint64_t count;
+};
+
+static void on_sample(struct hd_collector *collector, const struct sample_record *record,
+                      int64_t time)
+{
+    struct hd_thread *thread =
+        hd_thread_for(collector, (int)record->ids.pid, (int)record->ids.tid, time);
+    if (!thread)
+        return;
+    hd_drain_thread(collector, thread, time);
+    struct hd_raw_sample sample = {
+        .time = time,
+        .weight = collector->perf.period,
+        .has_registers = record->abi == PERF_SAMPLE_REGS_ABI_64,
+        .in_kernel =
+            (record->ids.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+    };
+    if (sample.has_registers) {
+        for (unsigned i = 0; i < HD_REGISTER_COUNT; i++)
+            hd_register_set(&sample.registers, hd_dwarf_number_of(i), record->rest[i]);
+        const uint64_t *stack = record->rest + HD_REGISTER_COUNT + 1, size = stack[-1];
+        sample.stack =
+            (struct hd_memory){(const uint8_t *)stack, sample.registers.value[HD_STACK_POINTER],
+                               size ? stack[size / 8] : 0};
+        // With no stack to copy, the kernel is replacing the program or tearing it down.
+        sample.has_registers = sample.stack.size || !sample.in_kernel;
+    }
+    hd_record_sample(collector, thread, &sample);
+}
+
+static void on_fork(struct hd_collector *collector, const struct task_record *record, int64_t time)
+{
+    const struct hd_thread *creator = hd_find_thread(&collector->tasks, (int)record->parent_tid);
+    const struct hd_process *parent = hd_find_process(&collector->tasks, (int)record->parent_pid);
+    struct hd_process *process =
+        record->pid == record->tid ? NULL : hd_find_process(&collector->tasks, (int)record->pid);
+    if (!process) {
+        process = hd_add_process(collector, (int)record->pid, time);
+        if (process && parent) {
+            hd_space_copy(&process->space, &parent->space);
+            process->is_paused = parent->is_paused;
+        }
+    }
+    struct hd_thread *thread =
+        process ? hd_add_thread(collector, process, (int)record->tid, time) : NULL;
+    if (thread && creator)
+        hd_name_thread(collector, thread, creator->name);
+}
+
+static void on_exit_of_thread(struct hd_collector *collector, const struct task_record *record,
+                              int64_t time)
+{
+    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->tid);
+    if (thread)
+        hd_end_thread(collector, thread, time);
+}
+
+/** Of all threads only the caller lives on, and it takes the first thread's id. */
+static void on_exec(struct hd_collector *collector, struct hd_thread *survivor, int64_t time)
+{
+    struct hd_process *process = survivor->process;
+    for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
+        if (!thread->has_ended)
+            hd_end_thread(collector, thread, time);
+    survivor->has_ended = false;
+    hd_end_fibers(collector, process, time, 0, UINT64_MAX);
+    hd_space_clear(&process->space);
+    process->image = 0;
+    process->is_paused = false;
+}
+
+static void on_name(struct hd_collector *collector, const struct name_record *record, int64_t time)
+{
+    struct hd_thread *thread =
+        hd_thread_for(collector, (int)record->ids.pid, (int)record->ids.tid, time);
+    if (!thread)
+        return;
+    if (record->ids.header.misc & PERF_RECORD_MISC_COMM_EXEC)
+        on_exec(collector, thread, time);
+    hd_name_thread(collector, thread, record->name);
+}
+
+static void on_mapping(struct hd_collector *collector, const struct mapping_record *record,
+                       int64_t time)
+{
+    const struct hd_thread *thread =
+        hd_thread_for(collector, (int)record->ids.pid, (int)record->ids.tid, time);
+    struct hd_mapping_report report = {.pid = (int)record->ids.pid,
+                                       .start = record->start,
+                                       .end = record->start + record->size,
+                                       .offset = record->offset,
+                                       .path = record->path,
+                                       .age = collector->now - time};
+    if (record->ids.header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+        report.build_id.size = HD_MIN(record->build_id_size, sizeof record->build_id);
+        memcpy(report.build_id.bytes, record->build_id, report.build_id.size);
+    } else {
+        report.inode = record->inode;
+    }
+    if (thread)
+        hd_add_mapping(collector, thread->process, &report);
+}
+
+static void on_cpu_time(struct hd_collector *collector, const struct count_record *record,
+                        int64_t time)
+{
+    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->ids.tid);
+    if (thread)
+        hd_settle_cpu(collector, thread, time, (int64_t)record->count);
+}
+
+static void on_loss(struct hd_collector *collector, const struct count_record *record, int64_t time)
+{
+    hd_builder_problem(collector->builder, "lost_samples", HD_ERROR, time, (int64_t)record->count,
+                       HD_LOST_SAMPLES_MESSAGE);
+    // News of mappings may be among the lost, so from now on /proc is asked about unknown code.
+    collector->may_lack_mappings = true;
+}
+
+void hd_handle_perf_record(struct hd_collector *collector, const struct perf_event_header *header,
+                           int64_t time)
+{
+    const void *record = header;
+    time = HD_MAX(time, 0);
+    switch (header->type) {
+    case PERF_RECORD_SAMPLE: on_sample(collector, record, time); break;
+    case PERF_RECORD_FORK: on_fork(collector, record, time); break;
+    case PERF_RECORD_EXIT: on_exit_of_thread(collector, record, time); break;
+    case PERF_RECORD_COMM: on_name(collector, record, time); break;
+    case PERF_RECORD_MMAP2: on_mapping(collector, record, time); break;
+    case PERF_RECORD_READ: on_cpu_time(collector, record, time); break;
+    case PERF_RECORD_LOST: on_loss(collector, record, time); break;
+    case PERF_RECORD_THROTTLE:
+        hd_builder_problem(collector->builder, "throttled", HD_NOTE, time, 1,
+                           "the kernel held sampling back (kernel.perf_event_max_sample_rate); the "
+                           "time is shown as " HD_UNSAMPLED_NAME);
+        break;
+    default: break;
+    }
+}

@@ -1,0 +1,17 @@
+// program.h: finds the program to record, and prepares its environment.
+#pragma once
+#include "collect/messages.h"
+
+/** Searches PATH as a shell does. Returns 0, or the exit status for why it cannot be started. */
+int hd_check_program(const char *name, struct hd_error *error);
+/** The exit status and the message for an exec that failed with `cause`. */
+int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error);
+
+#define HD_CORE_PROBE "libheddle.so.1"
+#define HD_TIMER_PROBE "heddle/libheddle-timer.so"
+
+/** The folder of the probes, found from this program's own place. The caller frees it. */
+char *hd_find_probes(struct hd_error *error);
+/** Sets, in this process, the variables that lead the program to the collector. */
+bool hd_prepare_environment(const char *probes, const struct hd_message *ready,
+                            struct hd_error *error);

@@ -1,0 +1,156 @@
+// The launcher: starts the collector, then the program, and waits for both.
+#include "collect/recording.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "collect/program.h"
+#include "collect/signal_relay.h"
+#include "store/folder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct launch {
+    const struct hd_record_options *options;
+    struct hd_recording *result;
+    struct hd_new_run run;
+    struct hd_signal_relay relay;
+    int socket, collector, program;
+};
+
+static bool start_collector(struct launch *launch, const char *probes)
+{
+    struct hd_error *error = &launch->result->error;
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return hd_fail(error, HD_SYSTEM, "cannot start the collector: %m");
+    launch->socket = ends[0];
+    const int launcher = getpid();
+    launch->collector = fork();
+    if (launch->collector == 0)
+        hd_become_collector(launch->options, launch->run.fd, ends[1], launcher);
+    hd_close_at(&ends[1]);
+    hd_close_at(&launch->run.fd);
+    if (launch->collector < 0)
+        return hd_fail(error, HD_SYSTEM, "cannot start the collector: %m");
+
+    struct hd_message ready;
+    if (hd_receive_message(launch->socket, &ready, true) != 1)
+        return hd_fail(error, HD_SYSTEM, "the collector died as it started");
+    if (ready.kind == HD_MESSAGE_FAILED)
+        return hd_fail(error, HD_SYSTEM, "%s", ready.text);
+    if (*ready.text)
+        launch->options->notify(ready.text);
+    return hd_prepare_environment(probes, &ready, error);
+}
+
+static bool start_program(struct launch *launch)
+{
+    struct hd_recording *result = launch->result;
+    char **command = launch->options->command;
+    int failure_pipe[2]; // Closed by a successful exec.
+    if (pipe2(failure_pipe, O_CLOEXEC) != 0 || (launch->program = fork()) < 0)
+        return hd_fail(&result->error, HD_SYSTEM, "cannot start '%s': %m", command[0]);
+    if (launch->program == 0) {
+        hd_send_message(
+            launch->socket,
+            &(struct hd_message){.kind = HD_MESSAGE_STARTED, .pid = getpid(), .time = hd_now()});
+        hd_relay_restore(&launch->relay);
+        execvp(command[0], command);
+        const int cause = errno;
+        hd_write_all(failure_pipe[1], &cause, sizeof cause);
+        _exit(HD_EXIT_CANNOT_RUN);
+    }
+    close(failure_pipe[1]);
+    int cause;
+    const bool failed = read(failure_pipe[0], &cause, sizeof cause) == sizeof cause;
+    close(failure_pipe[0]);
+    if (failed) {
+        waitpid(launch->program, NULL, 0);
+        result->exit_status = hd_explain_exec_failure(command[0], cause, &result->error);
+    }
+    return !failed;
+}
+
+static int64_t nanoseconds(struct timeval time)
+{
+    return time.tv_sec * HD_SECOND + time.tv_usec * HD_MICROSECOND;
+}
+
+static void await_program(struct launch *launch)
+{
+    // A pipe that the program closes must not stay open through us.
+    hd_close_other_descriptors((int[]){STDERR_FILENO, launch->socket, launch->relay.socket}, 3);
+    struct rusage usage = {0};
+    const int status = hd_relay_until_exit(&launch->relay, launch->program, &usage);
+    hd_send_message(launch->socket, &(struct hd_message){.kind = HD_MESSAGE_ENDED,
+                                                         .wait_status = status,
+                                                         .time = hd_now(),
+                                                         .cpu_time = nanoseconds(usage.ru_utime) +
+                                                                     nanoseconds(usage.ru_stime)});
+    launch->result->exit_status =
+        WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static void await_collector(struct launch *launch)
+{
+    struct hd_error *error = &launch->result->error;
+    struct hd_message message;
+    while (hd_receive_message(launch->socket, &message, true) == 1) {
+        if (message.kind == HD_MESSAGE_DONE) {
+            if (*message.text)
+                hd_fail(error, HD_SYSTEM, "%s", message.text);
+            return;
+        }
+        launch->options->progress("Naming addresses", message.fraction);
+    }
+    int status = 0;
+    waitpid(launch->collector, &status, 0);
+    hd_fail(
+        error, HD_SYSTEM,
+        "recording ended early, because the collector died (%s); the run holds what it had written",
+        WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
+}
+
+/** Keeps our descriptors off the standard numbers, which the program gets as we did: closed. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    hd_close_at(&fd);
+}
+
+struct hd_recording hd_record(const struct hd_record_options *options)
+{
+    struct hd_recording result = {0};
+    result.exit_status = hd_check_program(options->command[0], &result.error);
+    if (result.exit_status)
+        return result;
+    result.exit_status = HD_EXIT_OWN_FAILURE;
+    occupy_standard_descriptors();
+    struct launch launch = {.options = options, .result = &result, .run = {.fd = -1}, .socket = -1};
+    HD_AUTO_FREE char *probes = hd_find_probes(&result.error);
+    if (probes && hd_new_run_create(&launch.run, options->output, options->command[0],
+                                    options->force, &result.error)) {
+        hd_relay_begin(&launch.relay);
+        const bool started = start_collector(&launch, probes) && start_program(&launch);
+        if (started) {
+            hd_new_run_commit(&launch.run);
+            await_program(&launch);
+        } else {
+            hd_new_run_abandon(&launch.run);
+        }
+        hd_relay_end(&launch.relay);
+        if (started) {
+            await_collector(&launch);
+            result.run = HD_MOVE(launch.run.folder);
+        }
+    }
+    hd_close_at(&launch.socket);
+    hd_new_run_deinit(&launch.run);
+    return result;
+}

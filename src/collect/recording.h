@@ -1,0 +1,29 @@
+// recording.h: runs a program under a collector. This is all that the command line needs.
+#pragma once
+#include "base/error.h"
+
+enum hd_sampler { HD_SAMPLER_AUTO, HD_SAMPLER_PERF, HD_SAMPLER_TIMER, HD_SAMPLER_NONE };
+
+enum { HD_DEFAULT_HZ = 1000, HD_HIGHEST_HZ = 50000 };
+enum { HD_EXIT_OWN_FAILURE = 125, HD_EXIT_CANNOT_RUN = 126, HD_EXIT_NOT_FOUND = 127 };
+
+struct hd_record_options {
+    char **command;
+    const char *output; // NULL: named after the program.
+    bool force;
+    int hz;
+    enum hd_sampler sampler;
+    int64_t timeline_size, delay;
+    const char *start_at; // May be NULL.
+    void (*notify)(const char *message);
+    void (*progress)(const char *activity, double fraction);
+};
+
+struct hd_recording {
+    int exit_status;       // For `heddle record` to end with.
+    char *run;             // Its folder; NULL if the program never ran. The caller frees it.
+    struct hd_error error; // Why it never ran, or why recording ended early.
+};
+
+/** Returns when the program has ended and the run is written. */
+struct hd_recording hd_record(const struct hd_record_options *options);

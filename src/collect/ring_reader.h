@@ -1,0 +1,47 @@
+// ring_reader.h: the collector's side of one ring. It trusts nothing that the ring holds.
+#pragma once
+#include "wire/control.h"
+
+#include <stdbool.h>
+
+/** A ring's identity, copied once. */
+struct hd_ring_owner {
+    uint64_t image, fork_ticks;
+    int32_t pid, tid;
+    char name[HD_THREAD_NAME];
+    bool has_lifeline;
+};
+
+struct hd_ring_reader {
+    struct hd_ring *ring;
+    uint64_t position;
+    uint64_t published;   // The tail as the thread knows it.
+    int64_t published_at; // When it last moved.
+    uint64_t stuck_position;
+    int64_t stuck_since; // When an unfinished event was first seen there, or 0.
+};
+
+/** An event whose size has been checked. Its data is still in the ring, and may be anything. */
+struct hd_event {
+    enum hd_event_kind kind; // 0 if the slot makes no sense.
+    uint64_t ticks, stack_pointer;
+    const char *data;
+    uint32_t size, split;
+    uint32_t slots;
+};
+
+/** False if the next event has not been finished. */
+bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event);
+void hd_ring_consume(struct hd_ring_reader *reader, const struct hd_event *event);
+
+/** Gives the thread the room that has been read, once there is a window of it. */
+void hd_ring_publish(struct hd_ring_reader *reader, int64_t now);
+
+/**
+ * Steps over an event that was reserved and will never be finished: its thread has died, or a
+ * signal handler has jumped away from it. True if there was one.
+ */
+bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thread_is_dead);
+
+/** Makes the ring as new, and gives back its memory. Its thread must be dead. */
+void hd_ring_reset(struct hd_ring_reader *reader);

@@ -1,0 +1,141 @@
+// Records samples from either sampler, and accounts for the CPU time that none of them saw.
+#include "base/clock.h"
+#include "base/file.h"
+#include "collect/collector.h"
+
+#include <stdio.h>
+
+static uint32_t synthetic_path(struct hd_builder *builder, uint32_t parent, const char *name)
+{
+    return hd_builder_path(
+        builder, parent,
+        hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name)));
+}
+
+static uint32_t cpu_metric(struct hd_builder *builder)
+{
+    return hd_builder_metric(builder, hd_bytes_of(HD_CPU_METRIC), "ns", HD_METRIC_SAMPLED);
+}
+
+static void report_flaws(struct hd_collector *collector, int64_t time)
+{
+    static const char *const causes[] = {
+        [HD_STACK_TOO_DEEP] = "they go on beyond the part that a sample copies",
+        [HD_STACK_NO_TABLE] = "they pass through code without unwind tables",
+        [HD_STACK_UNKNOWN_CODE] = "they pass through code that no known mapping holds",
+        [HD_STACK_BAD_RULE] = "an unwind table could not be followed",
+    };
+    const struct hd_sampled_stack *stack = &collector->stack;
+    if (stack->ending != HD_STACK_WHOLE)
+        hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
+                           "stacks hang under " HD_TRUNCATED_NAME ", because %s",
+                           causes[stack->ending]);
+    else if (stack->has_guess)
+        hd_builder_problem(
+            collector->builder, "guessed_stack", HD_NOTE, time, 1,
+            "stacks pass through code without unwind tables, whose callers were inferred");
+}
+
+static uint32_t stack_of(struct hd_collector *collector, struct hd_process *process,
+                         const struct hd_raw_sample *sample)
+{
+    struct hd_sampled_stack *stack = &collector->stack;
+    if (!sample->has_registers)
+        return synthetic_path(collector->builder,
+                              synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
+                              HD_UNKNOWN_NAME);
+    hd_unwind(stack, &process->space, sample->registers, &sample->stack);
+    if (stack->ending == HD_STACK_UNKNOWN_CODE && collector->may_lack_mappings &&
+        process->maps_read_in_pass != collector->pass) {
+        hd_read_mappings(collector, process, false); // A library may have been loaded.
+        hd_unwind(stack, &process->space, sample->registers, &sample->stack);
+    }
+    // In exec and exit the kernel works for a program that is not there.
+    if (sample->in_kernel && !stack->frames.count)
+        return 0;
+    report_flaws(collector, sample->time);
+    return hd_stack_path(stack, collector->builder, collector->namer);
+}
+
+static void explain(struct hd_collector *collector, struct hd_thread *thread, int64_t cpu_time)
+{
+    thread->cpu.explained = hd_add(thread->cpu.explained, cpu_time);
+    collector->explained_cpu = hd_add(collector->explained_cpu, cpu_time);
+}
+
+void hd_record_sample(struct hd_collector *collector, struct hd_thread *thread,
+                      const struct hd_raw_sample *sample)
+{
+    explain(collector, thread, sample->weight);
+    thread->cpu.taken++;
+    if (!hd_is_recorded(collector, thread->process))
+        return;
+    thread->cpu.recorded++;
+    struct hd_context context =
+        hd_context_at(collector, thread, sample->time, sample->stack.address);
+    context.metric = cpu_metric(collector->builder);
+    if (sample->has_registers || !sample->in_kernel)
+        context.stack = stack_of(collector, thread->process, sample);
+    if (sample->in_kernel)
+        context.stack = synthetic_path(collector->builder, context.stack, HD_KERNEL_NAME);
+    hd_builder_point(collector->builder, sample->time, context,
+                     (struct hd_amount){sample->weight, 1});
+}
+
+static void add_unsampled(struct hd_builder *builder, uint32_t track, int64_t time,
+                          int64_t cpu_time)
+{
+    if (cpu_time <= 0)
+        return;
+    const struct hd_context context = {.metric = cpu_metric(builder),
+                                       .track = track,
+                                       .stack = synthetic_path(builder, 0, HD_UNSAMPLED_NAME)};
+    hd_builder_point(builder, time, context, (struct hd_amount){cpu_time, 0});
+}
+
+void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                   int64_t cpu_time)
+{
+    struct hd_cpu_account *account = &thread->cpu;
+    const int64_t gap = cpu_time - account->explained;
+    if (gap > 0) {
+        explain(collector, thread, gap);
+        // Nobody knows when it was spent, so it is taken to be paused as much as the samples were.
+        const double recorded = account->taken ? (double)account->recorded / (double)account->taken
+                                               : hd_is_recorded(collector, thread->process);
+        add_unsampled(collector->builder, thread->track, time, (int64_t)((double)gap * recorded));
+    }
+    account->taken = account->recorded = 0;
+}
+
+static void settle_running(struct hd_collector *collector, struct hd_thread *thread, int64_t time)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/schedstat", thread->process->pid, thread->tid);
+    int64_t cpu_time;
+    if (!hd_read_number(path, &cpu_time))
+        return;
+    // Samples may yet come for what was spent since `time`, and for a period begun on each CPU.
+    const int64_t undecided = hd_now() - collector->timebase.origin - time +
+                              collector->perf.period * (int64_t)collector->perf.rings.count;
+    hd_settle_cpu(collector, thread, time, cpu_time - undecided);
+}
+
+void hd_settle_running_threads(struct hd_collector *collector, int64_t time)
+{
+    enum { MOST_AT_ONCE = 256 }; // With more threads they take turns.
+    if (collector->sampler != HD_SAMPLER_PERF)
+        return;
+    const uint32_t turns = collector->tasks.thread_by_tid.count / MOST_AT_ONCE + 1;
+    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+        for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
+            if (!thread->has_ended && (thread->track + collector->pass) % turns == 0)
+                settle_running(collector, thread, time);
+}
+
+void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,
+                       int64_t cpu_time)
+{
+    if (collector->sampler != HD_SAMPLER_NONE && !collector->was_ever_paused)
+        add_unsampled(collector->builder, track, time, cpu_time - collector->explained_cpu);
+}

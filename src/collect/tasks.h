@@ -1,0 +1,77 @@
+// tasks.h: the processes and threads that the collector follows.
+#pragma once
+#include "base/map.h"
+#include "stacks/address_space.h"
+#include "stacks/fiber_stacks.h"
+#include "wire/event.h"
+
+struct hd_collector;
+
+struct hd_process {
+    int pid;
+    uint32_t track, fiber_count;
+    uint64_t image; // The probe's number for it; 0 until it claims a ring.
+    bool is_paused;
+    struct hd_address_space space;
+    struct hd_fiber_stacks fibers;
+    struct hd_thread *threads;
+    struct hd_process *next;
+    int64_t last_end;
+
+    // Without perf_event.
+    bool pid_is_ours; // It is not in a namespace of its own, so /proc speaks of it.
+    uint32_t unloads;
+    uint64_t maps_read_in_pass;
+};
+
+struct hd_cpu_account {
+    int64_t explained;       // CPU time that has been sampled, shown as unsampled, or paused.
+    int64_t taken, recorded; // Sampled since the last settlement: in all, and while not paused.
+};
+
+struct hd_thread {
+    int tid;
+    uint32_t track, labels;
+    char name[HD_THREAD_NAME];
+    struct hd_process *process;
+    struct hd_thread *next;
+    struct hd_used_ring *ring;
+    struct hd_regions regions; // Those on its own stack.
+    struct hd_fiber *fiber;    // The one whose regions it is in, if any.
+    // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
+    uint64_t own_low, own_size;
+    struct hd_cpu_account cpu;
+    bool has_ended; // It lingers a little, for records that come late.
+    int64_t end_time;
+};
+
+struct hd_tasks {
+    struct hd_map process_by_pid, thread_by_tid;
+    struct hd_process *processes;
+    uint32_t rank_track;
+};
+
+static inline struct hd_thread *hd_find_thread(const struct hd_tasks *tasks, int tid)
+{
+    return hd_map_get(&tasks->thread_by_tid, tid);
+}
+static inline struct hd_process *hd_find_process(const struct hd_tasks *tasks, int pid)
+{
+    return hd_map_get(&tasks->process_by_pid, pid);
+}
+
+// These three yield NULL when memory runs out. A new one takes the id from any old one.
+struct hd_process *hd_add_process(struct hd_collector *collector, int pid, int64_t time);
+struct hd_thread *hd_add_thread(struct hd_collector *collector, struct hd_process *process, int tid,
+                                int64_t time);
+/** The thread with these ids, added if it is not known. */
+struct hd_thread *hd_thread_for(struct hd_collector *collector, int pid, int tid, int64_t time);
+
+void hd_name_thread(struct hd_collector *collector, struct hd_thread *thread, const char *name);
+/** Reads what is left in the thread's ring, lets go of it, and closes the thread's regions. */
+void hd_end_regions(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
+void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
+/** Forgets threads that ended before `time`, and processes that have no others. */
+void hd_sweep_tasks(struct hd_collector *collector, int64_t time);
+/** Ends and forgets all. Returns how many processes were still running. */
+size_t hd_end_all_tasks(struct hd_collector *collector, int64_t time);

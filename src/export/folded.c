@@ -1,0 +1,59 @@
+// Folded stacks: "outer;inner amount". With --by, the group is the root of its stacks.
+#include "analyze/call_tree.h"
+#include "base/buffer.h"
+#include "export/formats.h"
+
+#include <inttypes.h>
+
+/** The format has no quoting, so what would split a frame or a line is replaced. */
+static void append_frame(struct hd_buffer *line, const char *name)
+{
+    if (line->count)
+        hd_buffer_print(line, ";");
+    const size_t start = line->count;
+    hd_buffer_print(line, "%s", *name ? name : "[unnamed]");
+    for (size_t i = start; i < line->count; i++)
+        line->at[i] = line->at[i] == ';'                         ? ':'
+                      : line->at[i] < ' ' || line->at[i] == 0x7f ? '?'
+                                                                 : line->at[i];
+}
+
+static void append_group(struct hd_buffer *line, const struct hd_groups *groups, uint32_t group)
+{
+    HD_AUTO_TABLE struct hd_table table = {0};
+    struct hd_group_cells by = {0};
+    hd_groups_add_columns(groups, &table, NULL, 0);
+    hd_groups_begin_row(groups, &table, &by, group);
+    for (size_t i = 0; i < table.columns.count; i++) {
+        const struct hd_column *column = &table.columns.at[i];
+        const char *value = by.cells[i].is_null ? "(none)"
+                            : column->type == HD_COLUMN_TEXT
+                                ? by.cells[i].text
+                                : hd_table_format(&table, "%" PRId64, by.cells[i].number);
+        if (!(column->roles & HD_SECONDARY))
+            append_frame(line, hd_table_format(&table, "[%s %s]", column->name, value));
+    }
+}
+
+bool hd_export_folded(struct hd_run *run, const struct hd_query *query, FILE *out,
+                      struct hd_error *error)
+{
+    HD_AUTO_CALL_TREE struct hd_call_tree tree;
+    if (!hd_call_tree_init(&tree, run, query, error))
+        return false;
+    HD_AUTO_BUFFER struct hd_buffer line = {0};
+    HD_AUTO_VECTOR HD_VECTOR(size_t) lengths = {0}; // Of the line, after the frame at each depth.
+    HD_EACH(id, tree.order) {
+        const struct hd_call_node *node = &tree.nodes.at[*id];
+        lengths.count = node->depth;
+        line.count = node->depth ? lengths.at[node->depth - 1] : 0;
+        if (!node->depth)
+            append_group(&line, &tree.selection.groups, node->group);
+        append_frame(&line, hd_callable_name(&tree, node->callable));
+        if (!HD_PUSH(lengths, line.count))
+            break;
+        if (node->self)
+            fprintf(out, "%s %" PRId64 "\n", hd_buffer_text(&line), node->self);
+    }
+    return hd_check_memory(error);
+}

@@ -1,0 +1,20 @@
+// formats.h: the exporters. A new one is a file, and a row in formats.c.
+#pragma once
+#include "analyze/query.h"
+
+#include <stdio.h>
+
+/** The caller checks the stream for errors of writing. */
+typedef bool hd_export_fn(struct hd_run *run, const struct hd_query *query, FILE *out,
+                          struct hd_error *error);
+
+struct hd_export_format {
+    const char *name, *description;
+    hd_export_fn *write;
+    bool is_binary;
+};
+
+/** Ends with a row of zeros. */
+extern const struct hd_export_format hd_export_formats[];
+
+hd_export_fn hd_export_pprof, hd_export_folded;

@@ -1,0 +1,28 @@
+// protobuf.h: writes the wire format of protocol buffers.
+#pragma once
+#include "base/buffer.h"
+
+enum { HD_PROTO_VARINT = 0, HD_PROTO_SIZED = 2 };
+
+/** Zero is every number's default, and is left out. Negative numbers take ten bytes. */
+static inline void hd_proto_number(struct hd_buffer *message, unsigned field, uint64_t value)
+{
+    if (value) {
+        hd_buffer_varint(message, field << 3 | HD_PROTO_VARINT);
+        hd_buffer_varint(message, value);
+    }
+}
+
+static inline void hd_proto_bytes(struct hd_buffer *message, unsigned field, struct hd_bytes bytes)
+{
+    hd_buffer_varint(message, field << 3 | HD_PROTO_SIZED);
+    hd_buffer_sized(message, bytes);
+}
+
+/** Appends an inner message or packed numbers, and empties `inner` for the next. */
+static inline void hd_proto_inner(struct hd_buffer *message, unsigned field,
+                                  struct hd_buffer *inner)
+{
+    hd_proto_bytes(message, field, hd_buffer_bytes(inner));
+    inner->count = 0;
+}

@@ -1,0 +1,151 @@
+// One object for each report, with a row to a line.
+#include "base/utf8.h"
+#include "render/render.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { SCHEMA = 1 };
+
+void hd_print_value(FILE *out, enum hd_column_type type, struct hd_cell cell)
+{
+    if (type == HD_COLUMN_FLAG) {
+        fputs(cell.number ? "true" : "false", out);
+    } else if (type != HD_COLUMN_REAL) {
+        fprintf(out, "%" PRId64, cell.number);
+    } else if (!isfinite(cell.real)) {
+        fputs("null", out);
+    } else {
+        char text[32];
+        snprintf(text, sizeof text, "%.15g", cell.real);
+        fprintf(out, strtod(text, NULL) == cell.real ? "%.15g" : "%.17g", cell.real);
+    }
+}
+
+static void put_string(FILE *out, const char *text)
+{
+    if (!text) {
+        fputs("null", out);
+        return;
+    }
+    fputc('"', out);
+    while (*text) {
+        const char *start = text;
+        const int32_t character = hd_utf8_next(&text);
+        if (character == HD_INVALID_CHARACTER)
+            fputs(HD_REPLACEMENT_TEXT, out);
+        else if (character == '"' || character == '\\')
+            fprintf(out, "\\%c", character);
+        else if (character < ' ' || (character >= 0x7f && character < 0xa0))
+            fprintf(out, "\\u%04x", (unsigned)character);
+        else
+            fwrite_unlocked(start, 1, text - start, out);
+    }
+    fputc('"', out);
+}
+
+/** `before` is the punctuation that comes first. */
+static void put_key(FILE *out, const char *before, const char *key)
+{
+    fputs(before, out);
+    put_string(out, key);
+    fputs(": ", out);
+}
+
+static void put_text_member(FILE *out, const char *before, const char *key, const char *value)
+{
+    put_key(out, before, key);
+    put_string(out, value);
+}
+
+static void put_number_member(FILE *out, const char *before, const char *key, int64_t value)
+{
+    put_key(out, before, key);
+    fprintf(out, "%" PRId64, value);
+}
+
+static void put_optional_member(FILE *out, const char *key, int64_t value)
+{
+    put_key(out, ", ", key);
+    if (value < 0)
+        fputs("null", out);
+    else
+        fprintf(out, "%" PRId64, value);
+}
+
+static void put_run(FILE *out, const struct hd_run *run)
+{
+    const struct hd_run_size size = hd_run_measure(run);
+    put_number_member(out, ",\n \"run\": {", "ranks", size.ranks);
+    put_number_member(out, ", ", "processes", size.processes);
+    put_number_member(out, ", ", "threads", size.threads);
+    put_number_member(out, ", ", "duration", run->duration);
+    fputs(", \"metadata\": {", out);
+    for (size_t id = 1; id < run->metadata.count; id++)
+        put_text_member(out, id > 1 ? ", " : "", hd_run_text(run, run->metadata.at[id].key),
+                        hd_run_text(run, run->metadata.at[id].value));
+    fputs("}}", out);
+}
+
+static void put_problems(FILE *out, const struct hd_run *run)
+{
+    fputs(",\n \"problems\": [", out);
+    for (size_t id = 1; id < run->problems.count; id++) {
+        const struct hd_problem *problem = &run->problems.at[id];
+        put_text_member(out, id > 1 ? ",\n  {" : "\n  {", "kind", hd_run_text(run, problem->kind));
+        put_text_member(out, ", ", "severity", problem->severity == HD_ERROR ? "error" : "note");
+        put_text_member(out, ", ", "file", problem->file ? hd_run_text(run, problem->file) : NULL);
+        put_optional_member(out, "offset", problem->offset);
+        put_optional_member(out, "time", problem->time);
+        put_number_member(out, ", ", "count", problem->count);
+        put_text_member(out, ", ", "message", hd_run_text(run, problem->message));
+        fputc('}', out);
+    }
+    fputc(']', out);
+}
+
+/** Writes the cells of the columns that are, or are not, `by` columns. Returns how many. */
+static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd_cell *row, bool by,
+                        const char *opening)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct hd_column *column = &table->columns.at[i];
+        if ((bool)(column->roles & HD_BY) != by)
+            continue;
+        put_key(out, count++ ? ", " : opening, column->name);
+        if (row[i].is_null || column->type == HD_COLUMN_TEXT)
+            put_string(out, row[i].is_null ? NULL : row[i].text);
+        else
+            hd_print_value(out, column->type, row[i]);
+    }
+    return count;
+}
+
+void hd_render_json(FILE *out, const struct hd_run *run, const struct hd_table *table,
+                    bool with_rows)
+{
+    put_number_member(out, "{", "schema", SCHEMA);
+    put_text_member(out, ", ", "view", table->view);
+    put_text_member(out, ", ", "metric", table->metric);
+    put_text_member(out, ", ", "unit", table->unit);
+    put_number_member(out, ", ", "total", table->total);
+    put_number_member(out, ", ", "unfiltered_total", table->unfiltered_total);
+    if (table->has_range) {
+        put_number_member(out, ", \"covered\": {", "start", table->covered.start);
+        put_number_member(out, ", ", "end", table->covered.end);
+        fputc('}', out);
+    }
+    put_run(out, run);
+    put_problems(out, run);
+    if (with_rows) {
+        fputs(",\n \"rows\": [", out);
+        for (size_t row = 0; row < hd_table_rows(table); row++) {
+            put_cells(out, table, hd_table_row(table, row), false, row ? ",\n  {" : "\n  {");
+            fputs(put_cells(out, table, hd_table_row(table, row), true, ", \"by\": {") ? "}}" : "}",
+                  out);
+        }
+        fputc(']', out);
+    }
+    fputs("}\n", out);
+}

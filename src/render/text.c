@@ -1,0 +1,201 @@
+// Tables for people.
+#include "render/render.h"
+#include "render/text_layout.h"
+
+struct page {
+    const struct hd_terminal *terminal;
+    const struct hd_table *table;
+    struct hd_text_layout layout;
+};
+
+static double fraction_of(const struct hd_table *table, int64_t amount)
+{
+    return table->total ? (double)amount / (double)table->total : 0;
+}
+
+/** Returns the columns taken. Past half the field, the depth is written out instead of drawn. */
+static int put_indent(const struct page *page, const struct hd_field *field, int64_t depth)
+{
+    const int step = page->layout.indent_step,
+              most = page->terminal->width ? field->width / 2 : 200;
+    hd_set_style(page->terminal, HD_FAINT);
+    int taken = (int)HD_MIN(depth, most) * step;
+    if (taken > most)
+        taken = fprintf(page->terminal->out, "%*lld ", most - 1, (long long)depth);
+    else if (page->terminal->has_colour && page->terminal->has_unicode)
+        for (int level = 0; level < depth; level++)
+            fputs(step == 1 ? "·" : "· ", page->terminal->out);
+    else
+        hd_put_spaces(page->terminal, taken);
+    return taken;
+}
+
+static int put_text_field(const struct page *page, const struct hd_field *field,
+                          const struct hd_cell *row)
+{
+    const struct hd_terminal *terminal = page->terminal;
+    const char *text = row[field->column].is_null ? "" : row[field->column].text;
+    int taken = field->is_name && page->layout.depth_column >= 0
+                    ? put_indent(page, field, row[page->layout.depth_column].number)
+                    : 0;
+    struct hd_short_text remarks =
+        field->is_name ? hd_remarks_of(page->table, row) : (struct hd_short_text){""};
+    if (field->width - taken < 2 * (int)strlen(remarks.text) &&
+        taken + hd_text_width(text) + (int)strlen(remarks.text) > field->width)
+        remarks.text[0] = '\0';
+    const bool is_ours = text[0] == '[' && text[strlen(text) - 1] == ']';
+    hd_set_style(terminal, page->table->columns.at[field->column].roles & HD_SECONDARY ? HD_FAINT
+                           : is_ours                                                   ? HD_YELLOW
+                                                                                       : HD_PLAIN);
+    taken += hd_put_fitted(terminal, text, field->width - taken - (int)strlen(remarks.text));
+    hd_set_style(terminal, HD_FAINT);
+    return taken + fprintf(terminal->out, "%s", remarks.text);
+}
+
+/** Returns the columns taken. */
+static int put_field(const struct page *page, const struct hd_field *field,
+                     const struct hd_cell *row)
+{
+    const struct hd_terminal *terminal = page->terminal;
+    const struct hd_column *column = &page->table->columns.at[field->column];
+    const struct hd_cell cell = row[field->column];
+    switch (field->kind) {
+    case HD_FIELD_FIGURE:
+        hd_set_style(terminal, column->roles & HD_WEIGHT ? HD_BOLD : HD_PLAIN);
+        return fprintf(terminal->out, "%*s", field->width,
+                       hd_figure_text(page->table, column->type, cell).text);
+    case HD_FIELD_SHARE:
+        hd_set_style(terminal, column->roles & HD_WEIGHT ? HD_PLAIN : HD_FAINT);
+        return fprintf(terminal->out, "%*.1f%%", field->width - 1,
+                       100 * fraction_of(page->table, cell.number));
+    case HD_FIELD_BAR:
+        hd_set_style(terminal, HD_CYAN);
+        hd_put_bar(terminal, fraction_of(page->table, cell.number), field->width);
+        return field->width;
+    case HD_FIELD_TEXT: break;
+    }
+    return put_text_field(page, field, row);
+}
+
+static void end_line(const struct hd_terminal *terminal)
+{
+    hd_set_style(terminal, HD_PLAIN);
+    fputc('\n', terminal->out);
+}
+
+static void put_row(const struct page *page, const struct hd_cell *row)
+{
+    int owed = 0; // Spaces are written only if something follows them.
+    HD_EACH(field, page->layout.fields) {
+        if (field->kind == HD_FIELD_TEXT && row[field->column].is_null) {
+            owed += field->width + HD_FIELD_GAP;
+            continue;
+        }
+        hd_put_spaces(page->terminal, owed);
+        owed = field->width - put_field(page, field, row) + HD_FIELD_GAP;
+    }
+    end_line(page->terminal);
+}
+
+static void put_column_names(const struct page *page)
+{
+    hd_set_style(page->terminal, HD_FAINT);
+    int owed = 0;
+    HD_EACH(field, page->layout.fields) {
+        const char *name = field->kind == HD_FIELD_SHARE ? "%"
+                           : field->kind == HD_FIELD_BAR
+                               ? ""
+                               : page->table->columns.at[field->column].name;
+        const int spare = field->width - (int)strlen(name);
+        hd_put_spaces(page->terminal, owed + (field->kind == HD_FIELD_TEXT ? 0 : spare));
+        fputs(name, page->terminal->out);
+        owed = HD_FIELD_GAP + (field->kind == HD_FIELD_TEXT ? spare : 0);
+    }
+    end_line(page->terminal);
+}
+
+static void put_group_heading(const struct page *page, const struct hd_table_group *group)
+{
+    const struct hd_table *table = page->table;
+    const struct hd_cell *row = hd_table_row(table, group->first_row);
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    for (size_t i = 0; i < table->columns.count && table->columns.at[i].roles & HD_BY; i++) {
+        const struct hd_column *column = &table->columns.at[i];
+        const struct hd_short_text figure = hd_figure_text(table, column->type, row[i]);
+        const char *value = row[i].is_null                   ? "(none)"
+                            : column->type == HD_COLUMN_TEXT ? row[i].text
+                                                             : figure.text;
+        if (!(column->roles & HD_SECONDARY))
+            hd_buffer_print(&text, "%s%s %s", i ? ", " : "", column->name, value);
+        else if (!row[i].is_null)
+            hd_buffer_print(&text, " (%s)", value);
+    }
+    if (table->unit)
+        hd_buffer_print(&text, ": %s, %.1f%%", hd_quantity_text(group->total, table->unit).text,
+                        100 * fraction_of(table, group->total));
+    fputc('\n', page->terminal->out);
+    hd_set_style(page->terminal, HD_BOLD);
+    hd_put_wrapped(page->terminal, hd_buffer_text(&text), 0, 2);
+    end_line(page->terminal);
+}
+
+static void put_omission(const struct page *page, size_t count, const char *one, const char *many)
+{
+    if (!count)
+        return;
+    char text[100];
+    snprintf(text, sizeof text, "... and %s%s", hd_plural((int64_t)count, one, many).text,
+             page->table->title ? "" : " (--limit 0 shows all)");
+    hd_set_style(page->terminal, HD_FAINT);
+    hd_put_wrapped(page->terminal, text, 0, 4);
+    end_line(page->terminal);
+}
+
+static void put_grid(const struct hd_terminal *terminal, const struct hd_table *table)
+{
+    struct page page = {terminal, table, hd_lay_out(table, terminal->width)};
+    put_column_names(&page);
+    for (size_t index = 0; index < table->groups.count; index++) {
+        const struct hd_table_group *group = &table->groups.at[index];
+        if (hd_table_find_role(table, HD_BY) >= 0)
+            put_group_heading(&page, group);
+        for (size_t row = group->first_row; row < hd_table_group_end(table, index); row++)
+            put_row(&page, hd_table_row(table, row));
+        put_omission(&page, group->rows_left_out, "more row", "more rows");
+    }
+    put_omission(&page, table->groups_left_out, "more group", "more groups");
+    free(page.layout.fields.at);
+}
+
+void hd_render_sentence(const struct hd_terminal *terminal, const char *sentence)
+{
+    hd_set_style(terminal, HD_CYAN);
+    fputs(terminal->has_unicode ? "• " : "* ", terminal->out);
+    hd_set_style(terminal, HD_PLAIN);
+    hd_put_wrapped(terminal, sentence, 2, 2);
+    fputc('\n', terminal->out);
+}
+
+void hd_render_text(const struct hd_terminal *terminal, const struct hd_table *table)
+{
+    if (table->title) {
+        hd_set_style(terminal, HD_BOLD);
+        hd_put_wrapped(terminal, table->title, 0, 0);
+        end_line(terminal);
+    }
+    const int sentences = hd_table_find_role(table, HD_SENTENCE);
+    if (!hd_table_rows(table) && !table->sections.count) {
+        hd_put_wrapped(terminal, table->why_empty ? table->why_empty : "There is nothing to show.",
+                       0, 0);
+        fputc('\n', terminal->out);
+    } else if (sentences >= 0) {
+        for (size_t row = 0; row < hd_table_rows(table); row++)
+            hd_render_sentence(terminal, hd_table_row(table, row)[sentences].text);
+    } else {
+        put_grid(terminal, table);
+    }
+    HD_EACH(section, table->sections) {
+        fputc('\n', terminal->out);
+        hd_render_text(terminal, section);
+    }
+}

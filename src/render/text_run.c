@@ -1,0 +1,79 @@
+// What people are told about a run as a whole: what it was, and its problems.
+#include "base/units.h"
+#include "render/render.h"
+
+static void describe_amount(struct hd_buffer *text, const struct hd_table *table)
+{
+    hd_buffer_print(text, "; %s %s", table->metric,
+                    hd_quantity_text(table->total, table->unit).text);
+    if (table->total != table->unfiltered_total)
+        hd_buffer_print(text, " of %s before filters",
+                        hd_quantity_text(table->unfiltered_total, table->unit).text);
+}
+
+void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *run,
+                       const struct hd_table *table)
+{
+    const char *command = hd_run_metadata(run, "command"),
+               *status = hd_run_metadata(run, "exit_status");
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    if (run->sources.count > 1)
+        hd_buffer_print(&text, "%s, merged",
+                        hd_plural((int64_t)run->sources.count, "file", "files").text);
+    else
+        hd_buffer_print(&text, "%s", command ? command : "(the command is not known)");
+    hd_set_style(terminal, HD_BOLD);
+    hd_put_fitted(terminal, hd_buffer_text(&text), terminal->width ? terminal->width : 1000);
+    hd_set_style(terminal, HD_PLAIN);
+    fputc('\n', terminal->out);
+
+    const struct hd_run_size size = hd_run_measure(run);
+    text.count = 0;
+    hd_buffer_print(&text, "%s in all, ", hd_time_text(run->duration).text);
+    if (size.ranks > 1)
+        hd_buffer_print(&text, "%s, ", hd_plural(size.ranks, "rank", "ranks").text);
+    if (size.processes > 1)
+        hd_buffer_print(&text, "%s, ", hd_plural(size.processes, "process", "processes").text);
+    hd_buffer_print(&text, "%s", hd_plural(size.threads, "thread", "threads").text);
+    if (status && strcmp(status, "0") != 0 && run->sources.count == 1)
+        hd_buffer_print(&text, ", exit status %s", status);
+    if (table && table->metric)
+        describe_amount(&text, table);
+    if (table && table->has_range)
+        hd_buffer_print(&text, "; covers %s to %s", hd_time_text(table->covered.start).text,
+                        hd_time_text(table->covered.end).text);
+    hd_put_wrapped(terminal, hd_buffer_text(&text), 0, 0);
+    fputc('\n', terminal->out);
+}
+
+static void put_problem(const struct hd_terminal *terminal, const struct hd_run *run,
+                        const struct hd_problem *problem, const char *prefix)
+{
+    const bool is_error = problem->severity == HD_ERROR;
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    // What the collector noted is about the program, and the file adds nothing if there is only
+    // one.
+    if (problem->file && (is_error || problem->time == HD_NO_TIME || run->sources.count > 1))
+        hd_buffer_print(&text, "%s: ", hd_run_text(run, problem->file));
+    if (problem->offset != HD_NO_OFFSET)
+        hd_buffer_print(&text, "byte %lld: ", (long long)problem->offset);
+    hd_buffer_print(&text, "%s", hd_run_text(run, problem->message));
+    if (problem->count > 1)
+        hd_buffer_print(&text, " (%s times)", hd_count_text(problem->count).text);
+
+    int column = fprintf(terminal->out, "%s", prefix);
+    hd_set_style(terminal, is_error ? HD_RED : HD_YELLOW);
+    column += fprintf(terminal->out, "%s: ", is_error ? "error" : "note");
+    hd_set_style(terminal, HD_PLAIN);
+    hd_put_wrapped(terminal, hd_buffer_text(&text), column, 2);
+    fputc('\n', terminal->out);
+}
+
+void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
+                        const char *prefix, bool with_notes)
+{
+    for (int severity = HD_ERROR; severity >= (with_notes ? HD_NOTE : HD_ERROR); severity--)
+        for (size_t id = 1; id < run->problems.count; id++)
+            if (run->problems.at[id].severity == (uint32_t)severity)
+                put_problem(terminal, run, &run->problems.at[id], prefix);
+}
