@@ -22,12 +22,21 @@ file(RELATIVE_PATH HEDDLE_LIBRARIES_FROM_PROGRAM "${CMAKE_INSTALL_FULL_BINDIR}" 
 set(HEDDLE_PROGRAM_FOLDER "${PROJECT_BINARY_DIR}/bin")
 get_filename_component(HEDDLE_LIBRARY_FOLDER "${HEDDLE_PROGRAM_FOLDER}/${HEDDLE_LIBRARIES_FROM_PROGRAM}" ABSOLUTE)
 
+# Many Xeons decode a loop anew each time if one of its jumps crosses a 32-byte boundary.
+include(CheckCCompilerFlag)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries HEDDLE_CAN_ALIGN_JUMPS)
+endif()
+
 # How all of heddle's own code is compiled.
 function(heddle_own_code target)
     target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/src")
     target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:C>:-std=gnu17 -Wall -Wextra -Wshadow
         -Wstrict-prototypes -Wmissing-prototypes -Wformat-security -Wvla -Wundef>)
+    if(HEDDLE_CAN_ALIGN_JUMPS)
+        target_compile_options(${target} PRIVATE -Wa,-mbranches-within-32B-boundaries)
+    endif()
     if(HEDDLE_WARNINGS_AS_ERRORS)
         target_compile_options(${target} PRIVATE -Werror)
     endif()

@@ -30,7 +30,10 @@
 extern "C" {
 #endif
 
-#ifdef __GNUC__
+#if defined(__GNUC__) && __GNUC__ >= 6 && !defined(__clang__) && !defined(__NVCOMPILER) && \
+    !defined(__INTEL_COMPILER)
+#define HEDDLE_API_ __attribute__((visibility("default"), nothrow, noplt))
+#elif defined(__GNUC__)
 #define HEDDLE_API_ __attribute__((visibility("default"), nothrow))
 #else
 #define HEDDLE_API_
@@ -57,7 +60,8 @@ HEDDLE_API_ void heddle_resume(void);
 #ifdef __GNUC__
 /* Zero once the library knows that nobody records. */
 extern __attribute__((visibility("default"))) int heddle_recording_;
-#define HEDDLE_RECORDING_ __builtin_expect(__atomic_load_n(&heddle_recording_, __ATOMIC_RELAXED), 0)
+/* "Likely" keeps the call in line: one short jump over it costs less than two to it and back. */
+#define HEDDLE_RECORDING_ __builtin_expect(__atomic_load_n(&heddle_recording_, __ATOMIC_RELAXED), 1)
 #define HEDDLE_INLINE_ static __inline__ __attribute__((always_inline, unused))
 
 /* Functions, so that arguments are evaluated whether or not anybody records. */

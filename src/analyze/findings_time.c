@@ -56,13 +56,16 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
         return;
     }
     const struct hd_selected *busiest = NULL;
+    for (size_t id = 1; id < tracks->rows.count; id++)
+        if (!busiest || tracks->rows.at[id].amount.value > busiest->amount.value)
+            busiest = &tracks->rows.at[id];
+    // Helpers that hardly run are no part of the team.
     int64_t working = 0;
-    for (size_t id = 1; id < tracks->rows.count; id++) {
-        const struct hd_selected *row = &tracks->rows.at[id];
-        working += hd_percent(row->amount.value, cpu) >= 1;
-        busiest = !busiest || row->amount.value > busiest->amount.value ? row : busiest;
-    }
-    if (!busiest || working < 2 || !cpus_text || !hd_parse_integer(cpus_text, 2, INT32_MAX, &cpus))
+    for (size_t id = 1; id < tracks->rows.count; id++)
+        working += hd_percent(tracks->rows.at[id].amount.value, busiest->amount.value) >=
+                       NOTABLE_PERCENT &&
+                   run->tracks.at[tracks->rows.at[id].item].kind == HD_TRACK_THREAD;
+    if (working < 2 || !cpus_text || !hd_parse_integer(cpus_text, 2, INT32_MAX, &cpus))
         return;
     const int64_t even_share = cpu / HD_MIN(working, cpus),
                   excess = busiest->amount.value - even_share;

@@ -17,7 +17,7 @@ struct hd_buffer {
 /** Writes LEB128, and returns the byte after it. */
 static inline uint8_t *hd_put_varint(uint8_t *out, uint64_t value)
 {
-    for (; value >= 0x80; value >>= 7)
+    for (; HD_UNLIKELY(value >= 0x80); value >>= 7)
         *out++ = value | 0x80;
     *out++ = value;
     return out;

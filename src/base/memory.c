@@ -2,8 +2,11 @@
 
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static atomic_bool failed;
 
@@ -17,14 +20,27 @@ static void *checked(void *block)
     return block;
 }
 
-void *hd_allocate(size_t count, size_t size) { return checked(calloc(count ? count : 1, size)); }
+/** Large tables are read at random, which on small pages costs a fault and a TLB miss at a time. */
+static void *on_large_pages(void *block, size_t size)
+{
+    enum { WORTHWHILE = 4 << 20 };
+    const size_t before = (uintptr_t)block % getpagesize();
+    if (block && size >= WORTHWHILE)
+        madvise((char *)block - before, size + before, MADV_HUGEPAGE);
+    return block;
+}
+
+void *hd_allocate(size_t count, size_t size)
+{
+    return checked(on_large_pages(calloc(count ? count : 1, size), count * size));
+}
 
 void *hd_reallocate(void *block, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes))
         return checked(NULL);
-    return checked(realloc(block, bytes ? bytes : 1));
+    return checked(on_large_pages(realloc(block, bytes ? bytes : 1), bytes));
 }
 
 char *hd_copy_text(const char *text, size_t size)

@@ -15,7 +15,6 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
     collector->was_ever_paused = options->delay || options->start_at;
     collector->awaits_delay = options->delay > 0;
     collector->awaits_region = options->start_at != NULL;
-    collector->start_region = hd_region_key(hd_bytes_of(options->start_at));
 
     hd_timebase_start(&collector->timebase);
     const struct hd_file_header header = {
@@ -28,10 +27,10 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
         return hd_fail(error, HD_SYSTEM, "cannot write the run: %m");
     collector->tasks.rank_track =
         hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
+    collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
     collector->binaries = hd_binaries_create();
     collector->namer = hd_namer_create(collector->builder);
-    return (hd_region_names_init(&collector->region_names, collector->builder) &&
-            collector->binaries && collector->namer) ||
+    return (collector->binaries && collector->namer) ||
            hd_fail(error, HD_NO_MEMORY, "the collector is short of memory or threads");
 }
 
@@ -42,7 +41,6 @@ void hd_collector_deinit(struct hd_collector *collector)
         hd_inheritance_deinit(inheritance);
     hd_namer_destroy(collector->namer);
     hd_binaries_destroy(collector->binaries);
-    hd_region_names_deinit(&collector->region_names);
     hd_builder_destroy(collector->builder);
     hd_rings_deinit(&collector->rings);
     hd_perf_close(&collector->perf);
@@ -96,6 +94,8 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     const int64_t horizon = now.time - margin;
     collector->now = now.time;
     collector->pass++;
+    if (collector->slots_read < HD_RING_WINDOW)
+        hd_builder_set_haste(collector->builder, HD_HASTE_NONE);
     collector->slots_read = 0;
     hd_perf_refresh(&collector->perf);
     hd_inspect_rings(collector);

@@ -41,7 +41,6 @@ struct hd_collector {
     struct hd_tasks tasks;
     struct hd_binaries *binaries;
     struct hd_namer *namer;
-    struct hd_region_names region_names;
     struct hd_sampled_stack stack;
     HD_VECTOR(struct hd_inheritance) inheritances;
 
@@ -50,7 +49,7 @@ struct hd_collector {
     int64_t now;
     uint64_t slots_read;
     HD_VECTOR(struct hd_used_ring *)
-        waiting; // Claimed, and not yet tied to a thread; latest first.
+    waiting; // Claimed, and not yet tied to a thread; latest first.
     bool is_ordered;
     HD_VECTOR(struct hd_queued_ring) queue; // A heap, while rings are merged event by event.
     uint32_t barriers_seen;
@@ -89,6 +88,10 @@ void hd_drain_dead_thread(struct hd_collector *collector, struct hd_thread *thre
 void hd_queue_ring(struct hd_collector *collector, struct hd_used_ring *ring);
 /** Drains the queued rings in the order of their events. */
 void hd_drain_in_order(struct hd_collector *collector, int64_t until);
+
+// drain_predicted.c
+/** Takes regions that go as the lane predicts. True if it stopped only to make room. */
+bool hd_drain_predicted(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
 
 // ring_owners.c
 void hd_inspect_rings(struct hd_collector *collector);

@@ -103,7 +103,7 @@ void hd_end_fibers(struct hd_collector *collector, struct hd_process *process, i
          (fiber = hd_fiber_find(&process->fibers, &(uint64_t){low}, &(uint64_t){high}));) {
         if (fiber->runner)
             hd_leave_fiber(fiber->runner, time);
-        hd_regions_close(&collector->region_names, &fiber->regions, time);
+        hd_regions_close(&fiber->regions, time);
         if (fiber->track)
             hd_builder_end_track(collector->builder, fiber->track, time);
         hd_fiber_remove(&process->fibers, fiber);

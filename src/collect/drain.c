@@ -2,67 +2,6 @@
 #include "base/clock.h"
 #include "collect/collector.h"
 
-enum { PREFETCH_SLOTS = 32 };
-
-/**
- * The collector's hot loop: takes begins and ends from `slot` on for as long as they go as the pen
- * predicts. Returns the first slot that it did not take.
- */
-static __attribute__((noinline)) const struct hd_slot *
-run_pen(struct hd_pen *shared_pen, const struct hd_slot *slot, const struct hd_slot *end,
-        uint8_t tag, struct hd_tick_scale scale, int64_t until)
-{
-    struct hd_pen pen = *shared_pen;
-    const uint16_t begin = hd_event_header(tag, HD_EVENT_BEGIN, 0),
-                   leave = hd_event_header(tag, HD_EVENT_END, 0);
-    for (; slot < end; slot++) {
-        __builtin_prefetch(slot + PREFETCH_SLOTS);
-        const uint16_t header = HD_LOAD(slot->header);
-        const int64_t time = hd_time_of(&scale, slot->ticks);
-        const struct hd_span_key key = {slot->name[0], slot->name[1]};
-        if (HD_UNLIKELY(time >= until))
-            break;
-        if (header == begin ? !hd_pen_enter(&pen, time, key)
-                            : header != leave || !hd_pen_leave(&pen, time, key))
-            break;
-    }
-    *shared_pen = pen;
-    return slot;
-}
-
-/** How many slots from `first` on, of at most `count`, were written on the thread's own stack. */
-static size_t slots_on_own_stack(const struct hd_thread *thread, const struct hd_slot *first,
-                                 size_t count)
-{
-    enum { MOST_AT_ONCE = 64 }; // The pen may stop early, and the rest would be tested again.
-    size_t taken = 0;
-    while (taken < count && taken < MOST_AT_ONCE &&
-           hd_header_stack_pointer(HD_LOAD(first[taken].header)) - thread->own_low <
-               thread->own_size)
-        taken++;
-    return taken;
-}
-
-/** True if it stopped only for want of room, and may go on. */
-static bool drain_predicted(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
-{
-    struct hd_ring_reader *reader = &thread->ring->reader;
-    struct hd_lane *lane = thread->regions.lane;
-    if (!lane || thread->fiber)
-        return false;
-    const struct hd_slot *first = hd_ring_slot(reader->ring, reader->position);
-    const size_t room = hd_lane_pen_room(lane),
-                 in_window = HD_RING_WINDOW - reader->position % HD_RING_WINDOW;
-    size_t count = HD_MIN(room, in_window);
-    if (thread->process->fibers.tree)
-        count = slots_on_own_stack(thread, first, count);
-    const struct hd_slot *stop =
-        run_pen(&lane->pen, first, first + count, hd_lap_tag(reader->position),
-                collector->timebase.scale, until);
-    reader->position += stop - first;
-    return count && stop == first + count;
-}
-
 /** False if there is no next event before `until`. */
 static bool drain_one(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
@@ -83,6 +22,14 @@ static bool drain_one(struct hd_collector *collector, struct hd_thread *thread, 
     return true;
 }
 
+static enum hd_haste haste_for(const struct hd_ring_reader *reader)
+{
+    const uint64_t backlog = HD_LOAD(reader->ring->head) - reader->position;
+    return backlog > HD_RING_SLOTS / 3   ? HD_HASTE_GREAT
+           : backlog > HD_RING_SLOTS / 6 ? HD_HASTE_SOME
+                                         : HD_HASTE_NONE;
+}
+
 void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
     if (!thread->ring)
@@ -91,9 +38,10 @@ void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, i
     const uint64_t start = reader->position;
     // No more than a lap can be older than the horizon, unless the ring holds nonsense.
     while (reader->position - start <= HD_RING_SLOTS &&
-           (drain_predicted(collector, thread, until) || drain_one(collector, thread, until))) {
+           (hd_drain_predicted(collector, thread, until) || drain_one(collector, thread, until))) {
         if (reader->position - reader->published >= HD_RING_WINDOW) {
             hd_ring_publish(reader, collector->now);
+            hd_builder_set_haste(collector->builder, haste_for(reader));
             HD_INCREASE(collector->rings.control->heartbeat, 1);
         }
     }

@@ -44,13 +44,14 @@ static void on_begin(const struct delivery *d)
 {
     struct hd_collector *collector = d->collector;
     if (collector->awaits_region && !collector->awaits_delay &&
-        hd_span_key_equal(hd_region_key(whole(d->event)), collector->start_region)) {
+        hd_span_key_equal(hd_region_key(collector->builder, whole(d->event)),
+                          collector->start_region)) {
         collector->awaits_region = false;
         hd_start_recording(collector, d->time);
     }
     struct hd_regions *regions = regions_of(d);
     if (regions)
-        hd_region_begin(&collector->region_names, regions, d->time, whole(d->event));
+        hd_region_begin(regions, d->time, whole(d->event));
 }
 
 static void on_end(const struct delivery *d)
@@ -58,7 +59,7 @@ static void on_end(const struct delivery *d)
     struct hd_regions *regions = regions_of(d);
     if (!regions)
         return;
-    hd_region_end(&d->collector->region_names, regions, d->time, whole(d->event));
+    hd_region_end(regions, d->time, whole(d->event));
     if (!hd_lane_depth(regions->lane))
         hd_leave_fiber(d->thread, d->time);
 }
@@ -123,8 +124,9 @@ static void on_stall(const struct delivery *d)
     struct hd_lane *lane =
         hd_regions_at(d->collector, d->thread, d->time, d->event->stack_pointer)->lane;
     const int64_t began = hd_time_of(&d->collector->timebase.scale, word_of(d->event, 0));
-    if (lane) // No region has this key: a zero byte ends a name.
-        hd_lane_interrupt(lane, HD_MIN(began, d->time), d->time, (struct hd_span_key){0, 1},
+    if (lane) // A key that is neither a text nor a longer name.
+        hd_lane_interrupt(lane, HD_MIN(began, d->time), d->time,
+                          (struct hd_span_key){0, UINT64_C(1) << 56},
                           hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC,
                                                     hd_bytes_of(HD_OVERHEAD_NAME)));
 }
@@ -208,6 +210,8 @@ static const struct {
 } handlers[HD_EVENT_KIND_LIMIT] = {
     [HD_EVENT_BEGIN] = {on_begin, 0},
     [HD_EVENT_END] = {on_end, 0},
+    [HD_EVENT_WIDE_BEGIN] = {on_begin, 0},
+    [HD_EVENT_WIDE_END] = {on_end, 0},
     [HD_EVENT_LONG_BEGIN] = {on_begin, 0},
     [HD_EVENT_LONG_END] = {on_end, 0},
     [HD_EVENT_MARK] = {on_mark, 0},

@@ -27,9 +27,10 @@ bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event)
                                .ticks = slot->ticks,
                                .stack_pointer = hd_header_stack_pointer(header),
                                .slots = 1};
-    if (event->kind == HD_EVENT_BEGIN || event->kind == HD_EVENT_END) {
-        event->data = (const char *)slot->name;
-        event->size = strnlen(event->data, HD_SHORT_NAME - 1);
+    if (event->kind >= HD_EVENT_BEGIN && event->kind <= HD_EVENT_WIDE_END) {
+        event->slots = event->kind < HD_EVENT_WIDE_BEGIN ? 1 : 2;
+        event->data = hd_slot_name(slot);
+        event->size = strnlen(event->data, (event->slots == 1 ? HD_SHORT_NAME : HD_WIDE_NAME) - 1);
         return true;
     }
     event->data = hd_slot_data(slot);
@@ -45,9 +46,7 @@ bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event)
 
 void hd_ring_consume(struct hd_ring_reader *reader, const struct hd_event *event)
 {
-    // Data lies where headers may lie in the next lap, and must not pass for one.
-    for (uint32_t i = 1; i < event->slots; i++)
-        hd_ring_slot(reader->ring, reader->position + i)->header = 0;
+    hd_ring_disarm(reader->ring, reader->position, event->slots);
     reader->position += event->slots;
 }
 

@@ -30,6 +30,16 @@ struct hd_event {
     uint32_t slots;
 };
 
+/** An event's data lies where headers may lie in the next lap, and must not pass for one. */
+static inline void hd_ring_disarm(struct hd_ring *ring, uint64_t position, uint32_t slots)
+{
+    for (uint32_t i = 1; i < slots; i++) {
+        struct hd_slot *slot = hd_ring_slot(ring, position + i);
+        if (slot->header & HD_TAG_BIT) // Writing would take the cache line from the thread.
+            slot->header = 0;
+    }
+}
+
 /** False if the next event has not been finished. */
 bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event);
 void hd_ring_consume(struct hd_ring_reader *reader, const struct hd_event *event);

@@ -62,7 +62,7 @@ void hd_end_regions(struct hd_collector *collector, struct hd_thread *thread, in
         thread->ring->thread = NULL;
     thread->ring = NULL;
     hd_leave_fiber(thread, time);
-    hd_regions_close(&collector->region_names, &thread->regions, HD_MAX(time, thread->end_time));
+    hd_regions_close(&thread->regions, HD_MAX(time, thread->end_time));
     thread->labels = 0;
 }
 

@@ -5,6 +5,9 @@ function(heddle_probe target)
     heddle_own_code(${target})
     # Optimised in every build type: the timer probe relies on tail calls to stay out of stacks.
     target_compile_options(${target} PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt)
+    if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+        target_compile_options(${target} PRIVATE -mprfchw) # Older CPUs take it for a no-op.
+    endif()
     set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON
         LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}" ARCHIVE_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}")
     target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>

@@ -8,6 +8,8 @@
 /** The caller's stack pointer, near enough to tell which stack it is on. */
 #define CALLER_STACK __builtin_dwarf_cfa()
 
+enum { PREFETCHED_SLOTS = 32 };
+
 struct piece {
     const void *bytes;
     uint32_t size;
@@ -42,17 +44,6 @@ static void post_pieces(enum hd_event_kind kind, const void *stack_pointer, stru
     hd_commit(reservation, stack_pointer);
 }
 
-/** The thread's ring if it can take `slots` more without any further thought, else NULL. */
-static inline struct hd_ring *ready_ring(uint32_t slots)
-{
-    if (__builtin_expect(hd_thread.image != __atomic_load_n(hd_image, __ATOMIC_RELAXED), 0))
-        return NULL;
-    struct hd_ring *ring = hd_thread.ring;
-    if (!ring)
-        __builtin_unreachable();
-    return __builtin_expect(ring->head + slots <= ring->checkpoint, 1) ? ring : NULL;
-}
-
 static __attribute__((noinline)) void post_text(const char *text, enum hd_event_kind kind,
                                                 const void *stack_pointer)
 {
@@ -60,8 +51,8 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
         return;
     const struct piece piece = text_piece(text);
     const uint32_t slots = hd_slots_for(piece.size);
-    struct hd_ring *ring = ready_ring(slots);
-    if (!ring) {
+    struct hd_ring *ring = hd_thread.ring;
+    if (ring->head + slots > *hd_thread.checkpoint) {
         post_pieces(kind, stack_pointer, piece, (struct piece){0});
         return;
     }
@@ -71,35 +62,52 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
     slot->size = slot->split = piece.size;
     memcpy(hd_slot_data(slot), piece.bytes, piece.size);
     HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, (uintptr_t)stack_pointer));
+    for (uint32_t ahead = 0; ahead < slots && ahead < PREFETCHED_SLOTS; ahead += 2)
+        __builtin_prefetch(slot + PREFETCHED_SLOTS + ahead, 1);
 }
 
-static inline __attribute__((always_inline)) void post_region(const char *name,
-                                                              enum hd_event_kind kind,
-                                                              enum hd_event_kind long_kind,
-                                                              const void *stack_pointer)
+/** False if the event needs more thought. */
+static inline __attribute__((always_inline)) bool post_short_name(const char *name,
+                                                                  enum hd_event_kind kind)
 {
-    struct hd_ring *ring = ready_ring(1);
-    hd_short_name padded;
-    if (__builtin_expect(!ring || !name || !hd_load_short_name(name, &padded), 0)) {
-        post_text(name, long_kind, stack_pointer);
-        return;
-    }
+    struct hd_ring *ring = hd_thread.ring;
+    hd_short_name bytes;
+    if (__builtin_expect(ring->head >= *hd_thread.checkpoint || !hd_load_short_name(name, &bytes),
+                         0))
+        return false;
     const uint64_t position = hd_advance_head(&ring->head, 1);
-    struct hd_slot *slot = hd_ring_slot(ring, position);
-    memcpy(slot->name, &padded, sizeof padded);
-    slot->ticks = hd_cpu_ticks();
-    HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, (uintptr_t)stack_pointer));
+    hd_write_short_event(ring, position, kind, bytes);
+    return true;
+}
+
+static inline __attribute__((always_inline)) bool post_wide_name(const char *name,
+                                                                 enum hd_event_kind kind)
+{
+    struct hd_ring *ring = hd_thread.ring;
+    hd_short_name parts[3];
+    if (ring->head >= *hd_thread.checkpoint || !hd_load_wide_name(name, parts))
+        return false;
+    const uint64_t position = hd_advance_head(&ring->head, 2);
+    hd_short_name *rest = (hd_short_name *)(hd_ring_slot(ring, position) + 1);
+    rest[0] = parts[1];
+    rest[1] = parts[2];
+    hd_write_short_event(ring, position, kind, parts[0]);
+    return true;
 }
 
 // The parentheses keep the header's macros from expanding.
-void(heddle_begin)(const char *name)
+__attribute__((aligned(64))) void(heddle_begin)(const char *name)
 {
-    post_region(name, HD_EVENT_BEGIN, HD_EVENT_LONG_BEGIN, CALLER_STACK);
+    if (!post_short_name(name, HD_EVENT_BEGIN) && !post_wide_name(name, HD_EVENT_WIDE_BEGIN))
+        post_text(name, HD_EVENT_LONG_BEGIN, CALLER_STACK);
 }
-void(heddle_end)(const char *name)
+
+__attribute__((aligned(64))) void(heddle_end)(const char *name)
 {
-    post_region(name, HD_EVENT_END, HD_EVENT_LONG_END, CALLER_STACK);
+    if (!post_short_name(name, HD_EVENT_END) && !post_wide_name(name, HD_EVENT_WIDE_END))
+        post_text(name, HD_EVENT_LONG_END, CALLER_STACK);
 }
+
 void(heddle_mark)(const char *name) { post_text(name, HD_EVENT_MARK, CALLER_STACK); }
 
 void(heddle_counter)(const char *name, double value)

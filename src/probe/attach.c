@@ -13,8 +13,7 @@
 // as "maybe".
 int heddle_recording_ = 1;
 
-static uint64_t no_image;
-uint64_t *hd_image = &no_image;
+struct hd_wiped *hd_wiped;
 static struct hd_control *attached;
 static bool nobody_records;
 
@@ -50,19 +49,15 @@ static void attach(void)
     HD_KEEP_ERRNO;
     const char *name = getenv(HD_SEGMENT_VARIABLE);
     struct hd_control *control = name ? attach_segment(name) : NULL;
-    uint64_t *page = control ? hd_map_memory(sizeof *page) : NULL;
-    if (!page) {
+    struct hd_wiped *wiped = control ? hd_map_memory(sizeof *wiped) : NULL;
+    if (!wiped) {
         HD_STORE(nobody_records, true);
         return;
     }
     // Before Linux 4.14 this fails, and the fork handler does the wiping.
-    syscall(SYS_madvise, page, sizeof *page, MADV_WIPEONFORK);
-    uint64_t *expected_page = &no_image;
-    __atomic_compare_exchange_n(&hd_image, &expected_page, page, false, __ATOMIC_SEQ_CST,
-                                __ATOMIC_SEQ_CST);
-    struct hd_control *none = NULL;
-    if (!__atomic_compare_exchange_n(&attached, &none, control, false, __ATOMIC_SEQ_CST,
-                                     __ATOMIC_SEQ_CST))
+    syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
+    HD_SET_ONCE(hd_wiped, wiped);
+    if (!HD_SET_ONCE(attached, control))
         syscall(SYS_shmdt, control);
 }
 

@@ -5,7 +5,11 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {.image = HD_NO_RING};
+/** Stands in for both the head of a ring and its checkpoint, and is never written. */
+static _Alignas(struct hd_ring) uint64_t zero;
+#define NO_RING ((struct hd_ring *)&zero)
+
+HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {NO_RING, &zero, HD_NO_RING, 0};
 
 static struct hd_ring *pools[HD_MOST_POOLS];
 
@@ -13,14 +17,12 @@ static struct hd_ring *ring_at(struct hd_control *control, uint32_t index)
 {
     struct hd_ring **pool = &pools[index / HD_POOL_RINGS];
     if (!HD_LOAD(*pool)) {
-        struct hd_ring *none = NULL;
         struct hd_ring *rings = (struct hd_ring *)syscall(
             SYS_shmat, control->pool_segments[index / HD_POOL_RINGS], NULL, 0);
         if ((intptr_t)rings == -1)
             return NULL;
         syscall(SYS_madvise, rings, HD_POOL_RINGS * sizeof *rings, MADV_DONTDUMP);
-        if (!__atomic_compare_exchange_n(pool, &none, rings, false, __ATOMIC_SEQ_CST,
-                                         __ATOMIC_SEQ_CST))
+        if (!HD_SET_ONCE(*pool, rings))
             syscall(SYS_shmdt, rings);
     }
     return HD_LOAD(*pool) + index % HD_POOL_RINGS;
@@ -32,10 +34,8 @@ static int take_free_ring(struct hd_control *control)
     const uint32_t pool_count = HD_LOAD(control->pool_count);
     const uint32_t count = pool_count < HD_MOST_POOLS ? pool_count * HD_POOL_RINGS : HD_MOST_RINGS;
     for (uint32_t index = 0; index < count; index++) {
-        uint8_t state = HD_LOAD(control->ring_states[index]);
-        if (state != HD_RING_FREE ||
-            !__atomic_compare_exchange_n(&control->ring_states[index], &state, HD_RING_CLAIMED,
-                                         false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+        if (HD_LOAD(control->ring_states[index]) != HD_RING_FREE ||
+            !HD_SET_ONCE(control->ring_states[index], HD_RING_CLAIMED))
             continue;
         if (index + HD_POOL_RINGS == count) // Few are left.
             hd_ring_doorbell(control);
@@ -65,14 +65,14 @@ static bool hold_lifeline(pthread_mutex_t *lifeline)
            pthread_mutex_init(lifeline, &attributes) == 0 && pthread_mutex_trylock(lifeline) == 0;
 }
 
-static struct hd_ring *claim(struct hd_control *control, uint64_t image)
+static void claim(struct hd_control *control, uint64_t image)
 {
     const int index = wait_for_free_ring(control);
     struct hd_ring *ring = index < 0 ? NULL : ring_at(control, index);
     if (!ring) {
         if (index >= 0)
             HD_STORE(control->ring_states[index], HD_RING_FREE);
-        return NULL;
+        return;
     }
     ring->image = image;
     ring->fork_ticks = hd_thread.fork_ticks;
@@ -83,37 +83,39 @@ static struct hd_ring *claim(struct hd_control *control, uint64_t image)
     ring->claim_ticks = hd_ticks(control->uses_cpu_ticks);
     HD_STORE(control->ring_states[index], HD_RING_IN_USE);
     HD_INCREASE(control->claims, 1);
-    return ring;
+    hd_thread.ring = ring;
+    hd_thread.checkpoint = &hd_wiped->checkpoints[index];
+    *hd_thread.checkpoint = 0;
 }
 
-static uint64_t number_image(struct hd_control *control)
+void hd_forget_parent_rings(void)
 {
-    uint64_t none = 0;
-    if (!HD_LOAD(*hd_image))
-        __atomic_compare_exchange_n(hd_image, &none, HD_INCREASE(control->images, 1) % HD_SLOW_ONLY,
-                                    false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
-    return HD_LOAD(*hd_image);
+    hd_thread.checkpoint = &zero;
+    HD_STORE(hd_wiped->image, 0);
+}
+
+/** Tries again later if the collector stands still, but not if there are no rings to be had. */
+static void take_turn(struct hd_control *control)
+{
+    hd_thread = (struct hd_thread_probe){NO_RING, &zero, HD_CLAIMING, hd_thread.fork_ticks};
+    if (!HD_LOAD(hd_wiped->image))
+        HD_SET_ONCE(hd_wiped->image, HD_INCREASE(control->images, 1) % HD_CLAIMING);
+    const uint64_t image = HD_LOAD(hd_wiped->image);
+    claim(control, image);
+    hd_thread.image =
+        hd_thread.ring == NO_RING && hd_collector_seems_dead(control) ? HD_NO_RING : image;
 }
 
 struct hd_ring *hd_own_ring(struct hd_control *control)
 {
-    if (hd_thread_has_claimed())
-        return hd_thread.ring;
-    // The first: a function that we called while claiming is hooked, and calls us.
-    if (hd_thread.image == HD_CLAIMING || hd_collector_seems_dead(control))
-        return NULL;
-
-    HD_KEEP_ERRNO;
-    const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
-    if (!hd_thread_has_claimed()) {
-        hd_thread.image = HD_CLAIMING;
-        const uint64_t image = number_image(control);
-        hd_thread.ring = claim(control, image);
-        if (hd_thread.ring)
-            hd_thread.image = control->uses_cpu_ticks ? image : image | HD_SLOW_ONLY;
-        else // Try again if the collector comes back, but not if there are no rings to be had.
-            hd_thread.image = hd_collector_seems_dead(control) ? HD_NO_RING : image | HD_SLOW_ONLY;
+    // HD_CLAIMING: a function that we called while claiming is hooked, and calls us.
+    if (!hd_thread_has_claimed() && hd_thread.image != HD_CLAIMING &&
+        !hd_collector_seems_dead(control)) {
+        HD_KEEP_ERRNO;
+        const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
+        if (!hd_thread_has_claimed())
+            take_turn(control);
+        hd_change_signal_mask(SIG_SETMASK, mask);
     }
-    hd_change_signal_mask(SIG_SETMASK, mask);
-    return hd_thread.ring;
+    return hd_thread_has_claimed() && hd_thread.ring != NO_RING ? hd_thread.ring : NULL;
 }

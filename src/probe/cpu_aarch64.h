@@ -1,6 +1,7 @@
-// The two steps of the fast path that depend on the CPU.
+// The steps of the fast path that depend on the CPU.
 #pragma once
-#include "wire/event.h"
+#include "wire/control.h"
+#include "wire/ticks.h"
 
 #include <stdbool.h>
 
@@ -13,12 +14,36 @@ typedef struct {
     char bytes[HD_SHORT_NAME];
 } hd_short_name;
 
-/** False if the name is longer than 15 bytes. Byte by byte: tagged memory forbids reading on. */
-static inline bool hd_load_short_name(const char *name, hd_short_name *padded)
+/** Byte by byte, since tagged memory forbids reading past the end. */
+static inline bool hd_load_name(const char *name, char *copy, size_t size)
 {
-    *padded = (hd_short_name){{0}};
-    for (size_t i = 0; i < HD_SHORT_NAME; i++)
-        if (!(padded->bytes[i] = name[i]))
+    __builtin_memset(copy, 0, size);
+    for (size_t i = 0; name && i < size; i++) {
+        copy[i] = name[i];
+        if (!name[i])
             return true;
+    }
     return false;
+}
+
+/** False if the name is NULL, or longer than 15 bytes. */
+static inline bool hd_load_short_name(const char *name, hd_short_name *copy)
+{
+    return hd_load_name(name, (char *)copy, HD_SHORT_NAME);
+}
+/** The same for 47 bytes. */
+static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
+{
+    return hd_load_name(name, (char *)parts, HD_WIDE_NAME);
+}
+
+static inline void hd_write_short_event(struct hd_ring *ring, uint64_t position,
+                                        enum hd_event_kind kind, hd_short_name name)
+{
+    struct hd_slot *slot = hd_ring_slot(ring, position);
+    uintptr_t stack_pointer;
+    __asm__("mov %0, sp" : "=r"(stack_pointer));
+    __builtin_memcpy(slot->name, &name, sizeof name);
+    slot->ticks = hd_cpu_ticks();
+    HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, stack_pointer));
 }

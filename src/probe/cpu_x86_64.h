@@ -1,6 +1,7 @@
-// The two steps of the fast path that depend on the CPU.
+// The steps of the fast path that depend on the CPU. Next to reading the clock, every instruction
+// here shows in the cost of a region.
 #pragma once
-#include "wire/event.h"
+#include "wire/ring.h"
 
 #include <emmintrin.h>
 #include <stdbool.h>
@@ -14,19 +15,45 @@ static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
 
 typedef __m128i hd_short_name;
 
-/** False if the name may be longer than 15 bytes. Reads past its end, but within its page. */
-static inline bool hd_load_short_name(const char *name, hd_short_name *padded)
+/** False if the name is NULL, or may be longer than 15 bytes. Reads on, but within its page. */
+static inline bool hd_load_short_name(const char *name, hd_short_name *bytes)
 {
-    static const int8_t keep[2 * HD_SHORT_NAME] = {-1, -1, -1, -1, -1, -1, -1, -1,
-                                                   -1, -1, -1, -1, -1, -1, -1, -1};
-    if (__builtin_expect(((uintptr_t)name & 4095) > 4096 - HD_SHORT_NAME, 0))
+    if (__builtin_expect(!(((uintptr_t)name + HD_SHORT_NAME - 1) & (4096 - HD_SHORT_NAME)), 0))
         return false;
-    const __m128i bytes = _mm_loadu_si128((const __m128i *)name);
-    const unsigned zeros = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128()));
-    if (__builtin_expect(!zeros, 0))
+    *bytes = _mm_loadu_si128((const __m128i *)name);
+    return __builtin_expect(_mm_movemask_epi8(_mm_cmpeq_epi8(*bytes, _mm_setzero_si128())) != 0, 1);
+}
+
+/** The same for 47 bytes. */
+static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
+{
+    if (!name || ((uintptr_t)name & 4095) > 4096 - HD_WIDE_NAME)
         return false;
-    const size_t length = (unsigned)__builtin_ctz(zeros);
-    *padded =
-        _mm_and_si128(bytes, _mm_loadu_si128((const __m128i *)(keep + HD_SHORT_NAME - length)));
-    return true;
+    for (size_t i = 0; i < 3; i++)
+        parts[i] = _mm_loadu_si128((const __m128i *)name + i);
+    const __m128i least = _mm_min_epu8(parts[0], _mm_min_epu8(parts[1], parts[2]));
+    return _mm_movemask_epi8(_mm_cmpeq_epi8(least, _mm_setzero_si128())) != 0;
+}
+
+/** Stores the header's parts one by one, the tag last, which is cheaper than joining them. */
+static inline __attribute__((always_inline)) void hd_write_short_event(struct hd_ring *ring,
+                                                                       uint64_t position,
+                                                                       enum hd_event_kind kind,
+                                                                       hd_short_name name)
+{
+    const char *base =
+        (const char *)ring + (uint32_t)position % HD_RING_SLOTS * sizeof(struct hd_slot);
+    uint32_t start = (uint8_t)((uint32_t)position >> HD_RING_ORDER);
+    __asm__ volatile("orl %[fixed_bits], %[start]\n\t"
+                     "movq %%rsp, %c[slot]+2(%[base])\n\t" // Runs on into the ticks.
+                     "movdqa %[name], %c[slot]+16(%[base])\n\t"
+                     "prefetchw %c[slot]+1024(%[base])\n\t" // The collector had that line last.
+                     "rdtsc\n\t"
+                     "movl %%eax, %c[slot]+8(%[base])\n\t"
+                     "movl %%edx, %c[slot]+12(%[base])\n\t"
+                     "movw %w[start], %c[slot](%[base])"
+                     : [start] "+&r"(start)
+                     : [base] "r"(base), [slot] "i"(offsetof(struct hd_ring, slots)),
+                       [name] "x"(name), [fixed_bits] "ri"((uint32_t)kind << 8 | HD_TAG_BIT)
+                     : "rax", "rdx", "memory");
 }

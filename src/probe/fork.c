@@ -1,12 +1,12 @@
 // Lets a forked child go on within the regions and labels that its parent had.
 //
-// Safety does not rest on these handlers: where fork bypasses them, the kernel wipes *hd_image.
+// Safety does not rest on these handlers: where fork bypasses them, the kernel wipes hd_wiped.
 #include "probe/state.h"
 
 static void before_fork(void)
 {
     // Any thread of a process that has made events may be paused, even one without a ring.
-    hd_thread.fork_ticks = HD_LOAD(*hd_image) ? hd_post(HD_EVENT_FORK, NULL, 0) : 0;
+    hd_thread.fork_ticks = HD_LOAD(hd_wiped->image) ? hd_post(HD_EVENT_FORK, NULL, 0) : 0;
 }
 
 static void in_parent(void) { hd_thread.fork_ticks = 0; }
@@ -14,9 +14,10 @@ static void in_parent(void) { hd_thread.fork_ticks = 0; }
 static void in_child(void)
 {
     // An earlier handler may have begun a region already, and so claimed a ring.
-    if (hd_thread_has_claimed() && hd_thread.ring && hd_thread.ring->pid == syscall(SYS_getpid))
+    if (hd_thread_has_claimed() && *hd_thread.checkpoint &&
+        hd_thread.ring->pid == syscall(SYS_getpid))
         return;
-    HD_STORE(*hd_image, 0);
+    hd_forget_parent_rings();
     struct hd_control *control = heddle_probe_control();
     if (control && hd_thread.fork_ticks)
         hd_own_ring(control);

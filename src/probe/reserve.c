@@ -70,7 +70,8 @@ static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, ui
     if (ring->head - HD_LOAD(ring->tail) >= HD_RING_WINDOW && HD_LOAD(control->collector_sleeps))
         hd_ring_doorbell(control);
     const uint64_t end = end_of_room(ring), next = ring->head + HD_RING_WINDOW;
-    ring->checkpoint = next < end ? next : end;
+    if (control->uses_cpu_ticks)
+        *hd_thread.checkpoint = next < end ? next : end;
     return true;
 }
 
@@ -89,10 +90,10 @@ struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, uint32_t siz
     }
     const uint32_t slots = hd_slots_for(size);
     const bool is_sample = kind == HD_EVENT_SAMPLE;
-    if (ring->head + slots > ring->checkpoint &&
+    if (ring->head + slots > *hd_thread.checkpoint &&
         !pass_checkpoint(control, ring, slots, !is_sample)) {
         hd_advance_head(is_sample ? &ring->lost_samples : &ring->lost_events, 1);
-        ring->checkpoint = 0; // Not even a smaller event may follow before the gap is marked.
+        *hd_thread.checkpoint = 0; // Not even a smaller event may follow before the gap is marked.
         return (struct hd_reservation){0};
     }
     if (kind >= HD_EVENT_FIRST_BARRIER)

@@ -2,26 +2,38 @@
 #pragma once
 #include "probe/probe.h"
 
-/** Values of `image` below that match no image, and so lead to the slow path. */
+/** Sets a variable that is still zero. False if another thread, or a signal handler, came first. */
+#define HD_SET_ONCE(variable, value) __sync_bool_compare_and_swap(&(variable), 0, value)
+
+/** Values of a thread's `image` that match no image. */
 #define HD_NO_RING UINT64_MAX
 #define HD_CLAIMING (UINT64_MAX - 1)
-/** Added to `image` where even a thread with a ring must take the slow path. */
-#define HD_SLOW_ONLY (UINT64_C(1) << 62)
+
+/** Private memory that fork wipes, so that a child never writes to its parent's rings. */
+struct hd_wiped {
+    uint64_t image; // The number of this process image; 0 until a ring is claimed.
+    uint64_t checkpoints[HD_MOST_RINGS];
+};
 
 struct hd_thread_probe {
-    struct hd_ring *ring; // NULL with a valid image: no ring can be had.
-    uint64_t image;       // The ring is this thread's only while this equals *hd_image.
+    // Neither is ever NULL, so that one comparison guards the fast path: below the checkpoint the
+    // ring is this thread's, has room for a short event, and takes the CPU's ticks.
+    struct hd_ring *ring;
+    uint64_t *checkpoint;
+    uint64_t image; // The thread has had its turn to claim a ring only if this is the process's.
     uint64_t fork_ticks;
 };
 
 extern HD_THREAD_LOCAL struct hd_thread_probe hd_thread;
-/** The number of this process image, on a page that fork wipes. 0 until a ring is claimed. */
-extern uint64_t *hd_image;
+/** NULL until the control segment is attached. */
+extern struct hd_wiped *hd_wiped;
 
 static inline bool hd_thread_has_claimed(void)
 {
-    return (hd_thread.image & ~HD_SLOW_ONLY) == HD_LOAD(*hd_image);
+    return hd_thread.image == HD_LOAD(hd_wiped->image);
 }
+/** For a child, where the kernel may be too old to have wiped. */
+void hd_forget_parent_rings(void);
 
 /** The thread's ring, claimed if need be, or NULL. */
 struct hd_ring *hd_own_ring(struct hd_control *control);

@@ -10,6 +10,7 @@ static uint64_t gave_up_at;
 
 void hd_ring_doorbell(struct hd_control *control)
 {
+    HD_STORE(control->collector_sleeps, 0); // Once is enough.
     HD_INCREASE(control->doorbell, 1);
     hd_futex_wake(&control->doorbell);
 }

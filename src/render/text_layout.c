@@ -75,8 +75,9 @@ static bool is_shown(const struct hd_column *column)
     return !(column->roles & (HD_BY | HD_DATA_ONLY)) && column->type != HD_COLUMN_FLAG;
 }
 
+/** Adds the columns of one kind that are, or are not, the weight. */
 static void add_fields(const struct hd_table *table, struct hd_text_layout *layout,
-                       enum hd_field_kind kind)
+                       enum hd_field_kind kind, bool weight)
 {
     size_t name = 0; // The last text that is not secondary.
     for (size_t i = 0; i < table->columns.count; i++)
@@ -85,7 +86,8 @@ static void add_fields(const struct hd_table *table, struct hd_text_layout *layo
             name = i;
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct hd_column *column = &table->columns.at[i];
-        if (!is_shown(column) || (column->type == HD_COLUMN_TEXT) != (kind == HD_FIELD_TEXT))
+        if (!is_shown(column) || (column->type == HD_COLUMN_TEXT) != (kind == HD_FIELD_TEXT) ||
+            (bool)(column->roles & HD_WEIGHT) != weight)
             continue;
         struct hd_field field = {.kind = kind, .column = i, .is_name = i == name};
         field.width = natural_width(table, layout, &field);
@@ -154,8 +156,9 @@ struct hd_text_layout hd_lay_out(const struct hd_table *table, int width)
     for (size_t row = 0; layout.depth_column >= 0 && row < hd_table_rows(table); row++)
         deepest = HD_MAX(deepest, hd_table_row(table, row)[layout.depth_column].number);
     layout.indent_step = width && deepest * 2 > width / 5 ? 1 : 2;
-    add_fields(table, &layout, HD_FIELD_FIGURE);
-    add_fields(table, &layout, HD_FIELD_TEXT);
+    add_fields(table, &layout, HD_FIELD_FIGURE, true);
+    add_fields(table, &layout, HD_FIELD_FIGURE, false);
+    add_fields(table, &layout, HD_FIELD_TEXT, false);
     if (width)
         fit(table, &layout, width);
     size_t kept = 0;

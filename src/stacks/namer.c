@@ -4,6 +4,9 @@
 #include "symbols/symbolizer.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 struct job {
     struct hd_binary *binary;
@@ -59,6 +62,9 @@ static void do_job(struct job *job)
 static void *work(void *state)
 {
     struct hd_namer *namer = state;
+    // Names can wait for the program and for the rings. On Linux this concerns one thread.
+    const id_t self = syscall(SYS_gettid);
+    setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + 5);
     pthread_mutex_lock(&namer->lock);
     while (!namer->must_stop) {
         struct job *job = take_first(&namer->waiting);

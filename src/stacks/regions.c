@@ -5,59 +5,37 @@ enum {
     LONGEST_QUOTE = 200,
 };
 
-/** In the last byte, where a name that is its own key has a zero. */
-#define HASHED_MARK (UINT64_C(1) << 63)
-
-bool hd_region_names_init(struct hd_region_names *names, struct hd_builder *builder)
-{
-    names->builder = builder;
-    return HD_DICT_INIT(names->long_names, number);
-}
-
-void hd_region_names_deinit(struct hd_region_names *names)
-{
-    hd_dict_deinit(&names->long_names.dict);
-}
-
-struct hd_span_key hd_region_key(struct hd_bytes name)
+struct hd_span_key hd_region_key(struct hd_builder *builder, struct hd_bytes name)
 {
     struct hd_span_key key = {0};
     if (name.size < sizeof key) {
         memcpy(&key, name.data, name.size);
         return key;
     }
-    const XXH128_hash_t hash = XXH3_128bits(name.data, name.size);
-    return (struct hd_span_key){hash.low64, hash.high64 | HASHED_MARK};
+    const struct hd_bytes copy = hd_builder_bytes(builder, hd_builder_string(builder, name));
+    return (struct hd_span_key){(uintptr_t)copy.data, copy.size | HD_LONG_NAME_MARK};
 }
 
-static const char *name_of(const struct hd_region_names *names, const struct hd_span_key *key)
+static const char *name_of(const struct hd_span_key *key)
 {
-    if (!(key->high & HASHED_MARK))
-        return (const char *)key;
-    return hd_builder_text(names->builder,
-                           names->long_names.at[hd_dict_find(&names->long_names.dict, key)].number);
+    return hd_key_is_text(key) ? (const char *)key : hd_long_region_name(key).data;
 }
 
-void hd_region_begin(struct hd_region_names *names, struct hd_regions *regions, int64_t time,
-                     struct hd_bytes name)
+void hd_region_begin(struct hd_regions *regions, int64_t time, struct hd_bytes name)
 {
-    const struct hd_span_key key = hd_region_key(name);
-    if (hd_lane_reenter(regions->lane, time, key))
-        return;
-    if (key.high & HASHED_MARK) {
-        struct hd_keyed_number *entry = hd_dict_entry(&names->long_names.dict, &key);
-        entry->number = hd_builder_string(names->builder, name);
-    }
-    hd_lane_enter(regions->lane, time, key,
-                  hd_builder_named_location(names->builder, HD_FUNCTION_REGION, name));
+    struct hd_lane *lane = regions->lane;
+    const struct hd_span_key key = hd_region_key(lane->builder, name);
+    if (!hd_lane_reenter(lane, time, key))
+        hd_lane_enter(lane, time, key,
+                      hd_builder_named_location(lane->builder, HD_FUNCTION_REGION, name));
 }
 
 static void end_early(struct hd_regions *regions, int64_t time)
 {
-    if (regions->owed_ends.at || HD_DICT_INIT(regions->owed_ends, number)) {
-        struct hd_keyed_number *owed =
+    if (regions->owed_ends.at || HD_DICT_INIT(regions->owed_ends, count)) {
+        struct hd_owed_end *owed =
             hd_dict_entry(&regions->owed_ends.dict, &regions->lane->pen.current->key);
-        owed->number++;
+        owed->count++;
     }
     hd_lane_leave(regions->lane, time);
 }
@@ -65,9 +43,9 @@ static void end_early(struct hd_regions *regions, int64_t time)
 static bool was_owed(struct hd_regions *regions, struct hd_span_key key)
 {
     const uint32_t id = regions->owed_ends.count ? hd_dict_find(&regions->owed_ends.dict, &key) : 0;
-    if (!id || !regions->owed_ends.at[id].number)
+    if (!id || !regions->owed_ends.at[id].count)
         return false;
-    regions->owed_ends.at[id].number--;
+    regions->owed_ends.at[id].count--;
     return true;
 }
 
@@ -82,26 +60,25 @@ static int regions_within(const struct hd_lane *lane, struct hd_span_key key)
     return -1;
 }
 
-void hd_region_end(struct hd_region_names *names, struct hd_regions *regions, int64_t time,
-                   struct hd_bytes name)
+void hd_region_end(struct hd_regions *regions, int64_t time, struct hd_bytes name)
 {
     struct hd_lane *lane = regions->lane;
-    const struct hd_span_key key = hd_region_key(name);
+    const struct hd_span_key key = hd_region_key(lane->builder, name);
     const int quoted = (int)HD_MIN(name.size, LONGEST_QUOTE);
     int within = regions_within(lane, key);
     if (within < 0) {
         if (!was_owed(regions, key) && !regions->has_gap)
-            hd_builder_problem(names->builder, "surplus_end", HD_NOTE, time, 1,
+            hd_builder_problem(lane->builder, "surplus_end", HD_NOTE, time, 1,
                                "region \"%.*s\" was ended, but was not open on that thread", quoted,
                                name.data);
         return;
     }
     for (; within > 0; within--) {
         hd_builder_problem(
-            names->builder, "crossed_end", HD_NOTE, time, 1,
+            lane->builder, "crossed_end", HD_NOTE, time, 1,
             "region \"%.*s\" ended while \"%.*s\" was open within it, so that was ended too; "
             "its own end is missing or crossed",
-            quoted, name.data, LONGEST_QUOTE, name_of(names, &lane->pen.current->key));
+            quoted, name.data, LONGEST_QUOTE, name_of(&lane->pen.current->key));
         end_early(regions, time);
     }
     hd_lane_leave(lane, time);
@@ -114,7 +91,7 @@ void hd_regions_abandon(struct hd_regions *regions, int64_t time)
         hd_lane_leave(regions->lane, time);
 }
 
-void hd_regions_close(struct hd_region_names *names, struct hd_regions *regions, int64_t time)
+void hd_regions_close(struct hd_regions *regions, int64_t time)
 {
     const struct hd_lane *lane = regions->lane;
     if (!lane)
@@ -123,9 +100,9 @@ void hd_regions_close(struct hd_region_names *names, struct hd_regions *regions,
          span = hd_lane_outward(lane, span))
         if (!span.node->inherited)
             hd_builder_problem(
-                names->builder, "missing_end", HD_NOTE, time, 1,
+                lane->builder, "missing_end", HD_NOTE, time, 1,
                 "region \"%.*s\" was never ended; it counts up to the last moment known",
-                LONGEST_QUOTE, name_of(names, &span.node->key));
+                LONGEST_QUOTE, name_of(&span.node->key));
     hd_lane_destroy(regions->lane, time);
     hd_dict_deinit(&regions->owed_ends.dict);
     *regions = (struct hd_regions){0};

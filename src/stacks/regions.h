@@ -6,37 +6,37 @@
 #pragma once
 #include "store/lane.h"
 
-struct hd_keyed_number {
+struct hd_owed_end {
     struct hd_span_key key;
-    uint64_t number;
-};
-
-/** What all stacks of a recording share. */
-struct hd_region_names {
-    struct hd_builder *builder;
-    HD_DICT(struct hd_keyed_number) long_names; // Their strings.
+    uint64_t count;
 };
 
 /** A zeroed one has no lane yet. */
 struct hd_regions {
     struct hd_lane *lane;
     bool has_gap; // Events were lost, so an end without a begin is no surprise.
-    HD_DICT(struct hd_keyed_number) owed_ends; // How many of each.
+    HD_DICT(struct hd_owed_end) owed_ends;
 };
 
-bool hd_region_names_init(struct hd_region_names *names, struct hd_builder *builder);
-void hd_region_names_deinit(struct hd_region_names *names);
+/** In the last byte of a key that holds the address and the size of a name. */
+#define HD_LONG_NAME_MARK (UINT64_C(1) << 63)
 
-/** A name of up to 15 bytes is its own key, padded with zeros. A longer one is hashed. */
-struct hd_span_key hd_region_key(struct hd_bytes name);
+/** A name of up to 15 bytes is its own key. A longer one's points to the builder's copy. */
+struct hd_span_key hd_region_key(struct hd_builder *builder, struct hd_bytes name);
+
+/** Empty unless the key is of a longer name. */
+static inline struct hd_bytes hd_long_region_name(const struct hd_span_key *key)
+{
+    return key->high & HD_LONG_NAME_MARK
+               ? (struct hd_bytes){(const char *)key->low, (uint32_t)key->high}
+               : (struct hd_bytes){"", 0};
+}
 
 // These need a lane.
-void hd_region_begin(struct hd_region_names *names, struct hd_regions *regions, int64_t time,
-                     struct hd_bytes name);
-void hd_region_end(struct hd_region_names *names, struct hd_regions *regions, int64_t time,
-                   struct hd_bytes name);
+void hd_region_begin(struct hd_regions *regions, int64_t time, struct hd_bytes name);
+void hd_region_end(struct hd_regions *regions, int64_t time, struct hd_bytes name);
 /** Ends all open regions without a word, and forgives the ends that may follow. */
 void hd_regions_abandon(struct hd_regions *regions, int64_t time);
 
 /** Ends the lane, if there is one. Open regions count up to `time`, and are reported. */
-void hd_regions_close(struct hd_region_names *names, struct hd_regions *regions, int64_t time);
+void hd_regions_close(struct hd_regions *regions, int64_t time);

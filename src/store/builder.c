@@ -43,9 +43,13 @@ void hd_builder_destroy(struct hd_builder *builder)
                                &builder->amounts.dict,   &builder->readings.dict};
     for (size_t i = 0; i < HD_COUNT(dicts); i++)
         hd_dict_deinit(dicts[i]);
-    struct hd_buffer *buffers[] = {&builder->record,       &builder->definitions,
-                                   &builder->amount_rows,  &builder->timeline,
-                                   &builder->points.bytes, &builder->reading_points.bytes};
+    struct hd_buffer *buffers[] = {&builder->record,
+                                   &builder->definitions,
+                                   &builder->row_contexts,
+                                   &builder->row_amounts,
+                                   &builder->timeline,
+                                   &builder->points.bytes,
+                                   &builder->reading_points.bytes};
     for (size_t i = 0; i < HD_COUNT(buffers); i++)
         hd_buffer_deinit(buffers[i]);
     for (size_t i = 0; i < HD_COUNT(builder->named_locations); i++)

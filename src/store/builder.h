@@ -33,11 +33,15 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time);
 void hd_builder_finish(struct hd_builder *builder);
 /** Writes the pending definitions alone. */
 void hd_builder_flush_definitions(struct hd_builder *builder);
+/** Compressing the timeline is the work that can be left out when a program would have to wait. */
+enum hd_haste { HD_HASTE_NONE, HD_HASTE_SOME, HD_HASTE_GREAT };
+void hd_builder_set_haste(struct hd_builder *builder, enum hd_haste haste);
 /** 0, or the errno that stopped the writing. */
 int hd_builder_failure(const struct hd_builder *builder);
 
 uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text);
-const char *hd_builder_text(const struct hd_builder *builder, uint32_t string);
+/** NUL-terminated, and valid for the builder's life. */
+struct hd_bytes hd_builder_bytes(const struct hd_builder *builder, uint32_t string);
 uint32_t hd_builder_function(struct hd_builder *builder, struct hd_function function);
 uint32_t hd_builder_path(struct hd_builder *builder, uint32_t parent, uint32_t location);
 uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, const char *unit,

@@ -10,7 +10,9 @@ void hd_builder_flush_definitions(struct hd_builder *builder)
     if (!builder->definitions.count)
         return;
     hd_chunk_pack(&builder->writer, HD_CHUNK_DEFINITIONS, builder->epoch_begin,
-                  builder->epoch_begin, hd_buffer_bytes(&builder->definitions), hd_bytes_of(""));
+                  builder->epoch_begin,
+                  (struct hd_chunk_part){hd_buffer_bytes(&builder->definitions), HD_PACK_REPEATS},
+                  (struct hd_chunk_part){0});
     hd_chunk_append(&builder->writer);
     builder->definitions.count = 0;
 }
@@ -63,9 +65,9 @@ uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text)
     return id;
 }
 
-const char *hd_builder_text(const struct hd_builder *builder, uint32_t string)
+struct hd_bytes hd_builder_bytes(const struct hd_builder *builder, uint32_t string)
 {
-    return hd_interned(&builder->strings, string).data;
+    return hd_interned(&builder->strings, string);
 }
 
 uint32_t hd_builder_add_module(struct hd_builder *builder, struct hd_module module)

@@ -13,7 +13,7 @@ static uint32_t folded_value(struct hd_builder *builder, uint32_t key)
     hd_builder_problem(
         builder, "labels_folded", HD_NOTE, builder->latest, 1,
         "label \"%s\" has too many values or combinations; later ones are shown as " HD_OTHER_NAME,
-        hd_builder_text(builder, key));
+        hd_builder_bytes(builder, key).data);
     return hd_builder_string(builder, hd_bytes_of(HD_OTHER_NAME));
 }
 

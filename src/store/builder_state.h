@@ -57,11 +57,12 @@ struct hd_builder {
     int64_t saved_until; // The end of the last epoch whose totals reached the file.
     HD_DICT(struct hd_pending_amount) amounts;
     HD_DICT(struct hd_pending_readings) readings;
-    struct hd_buffer amount_rows; // Totals that need no merging.
+    struct hd_buffer row_contexts, row_amounts; // Totals that need no merging.
     struct hd_context last_row;
     struct hd_lane *lanes;
 
     bool keeps_timeline;
+    enum hd_haste haste;
     uint64_t timeline_room;
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;

@@ -18,19 +18,28 @@ static void end_timeline(struct hd_builder *builder)
         hd_time_text(builder->latest).text);
 }
 
-static void write_chunk(struct hd_builder *builder, struct hd_bytes body, struct hd_bytes noise)
+static void write_chunk(struct hd_builder *builder, struct hd_bytes body, struct hd_bytes times)
 {
     if (!builder->keeps_timeline || !body.size)
         return;
     hd_builder_flush_definitions(builder);
+    const struct hd_chunk_part first = {body, builder->haste >= HD_HASTE_GREAT ? HD_PACK_NOTHING
+                                                                               : HD_PACK_REPEATS};
+    const struct hd_chunk_part second = {times, builder->haste >= HD_HASTE_SOME ? HD_PACK_NOTHING
+                                                                                : HD_PACK_NOISE};
     const size_t size = hd_chunk_pack(&builder->writer, HD_CHUNK_TIMELINE, builder->epoch_begin,
-                                      builder->latest, body, noise);
+                                      builder->latest, first, second);
     if (size > builder->timeline_room) {
         end_timeline(builder);
         return;
     }
     builder->timeline_room -= size;
     hd_chunk_append(&builder->writer);
+}
+
+void hd_builder_set_haste(struct hd_builder *builder, enum hd_haste haste)
+{
+    builder->haste = haste;
 }
 
 static void close_list(struct hd_builder *builder, enum hd_record_type type,

@@ -9,17 +9,19 @@
 
 bool hd_chunk_writer_init(struct hd_chunk_writer *writer, int fd, struct hd_file_header header)
 {
-    *writer = (struct hd_chunk_writer){
-        .fd = fd, .repetitive = ZSTD_createCCtx(), .noisy = ZSTD_createCCtx()};
-    if (!writer->repetitive || !writer->noisy) {
-        errno = ENOMEM;
-        return false;
+    enum { FASTEST = -100000 };
+    *writer = (struct hd_chunk_writer){.fd = fd};
+    for (int packing = 0; packing < HD_PACKING_COUNT; packing++) {
+        ZSTD_CCtx *packer = writer->packers[packing] = ZSTD_createCCtx();
+        if (!packer) {
+            errno = ENOMEM;
+            return false;
+        }
+        ZSTD_CCtx_setParameter(packer, ZSTD_c_compressionLevel,
+                               packing == HD_PACK_REPEATS ? 1 : FASTEST);
     }
-    ZSTD_CCtx_setParameter(writer->repetitive, ZSTD_c_compressionLevel, 1);
-    // Hardly look for matches, but keep the entropy coder that fast levels would switch off.
-    const size_t refused = ZSTD_CCtx_setParameter(writer->noisy, ZSTD_c_literalCompressionMode, 1);
-    ZSTD_CCtx_setParameter(writer->noisy, ZSTD_c_compressionLevel,
-                           ZSTD_isError(refused) ? 1 : -1000);
+    // Fast levels switch the entropy coder off, which is all that noise gains from.
+    ZSTD_CCtx_setParameter(writer->packers[HD_PACK_NOISE], ZSTD_c_literalCompressionMode, 1);
 
     memcpy(header.magic, HD_FILE_MAGIC, sizeof header.magic);
     header.version = HD_FORMAT_VERSION;
@@ -30,16 +32,18 @@ bool hd_chunk_writer_init(struct hd_chunk_writer *writer, int fd, struct hd_file
 
 void hd_chunk_writer_deinit(struct hd_chunk_writer *writer)
 {
-    ZSTD_freeCCtx(writer->repetitive);
-    ZSTD_freeCCtx(writer->noisy);
+    for (int packing = 0; packing < HD_PACKING_COUNT; packing++)
+        ZSTD_freeCCtx(writer->packers[packing]);
     hd_buffer_deinit(&writer->chunk);
 }
 
-static bool pack_frame(struct hd_buffer *chunk, ZSTD_CCtx *context, struct hd_bytes bytes)
+static bool pack_frame(struct hd_chunk_writer *writer, struct hd_chunk_part part)
 {
+    struct hd_buffer *chunk = &writer->chunk;
+    const struct hd_bytes bytes = part.bytes;
     if (!bytes.size)
         return true;
-    const size_t size = ZSTD_compress2(context, chunk->at + chunk->count,
+    const size_t size = ZSTD_compress2(writer->packers[part.packing], chunk->at + chunk->count,
                                        chunk->capacity - chunk->count, bytes.data, bytes.size);
     if (ZSTD_isError(size))
         return false;
@@ -48,17 +52,17 @@ static bool pack_frame(struct hd_buffer *chunk, ZSTD_CCtx *context, struct hd_by
 }
 
 size_t hd_chunk_pack(struct hd_chunk_writer *writer, enum hd_chunk_kind kind, int64_t begin,
-                     int64_t end, struct hd_bytes body, struct hd_bytes noise)
+                     int64_t end, struct hd_chunk_part first, struct hd_chunk_part second)
 {
     struct hd_chunk_header header = {
-        .kind = kind, .raw_size = body.size + noise.size, .begin = begin, .end = end};
+        .kind = kind, .raw_size = first.bytes.size + second.bytes.size, .begin = begin, .end = end};
     struct hd_buffer *chunk = &writer->chunk;
     chunk->count = sizeof header;
     // After any failed allocation a payload may lack bytes, and must not pass for whole.
     if (hd_memory_failed() ||
-        !HD_RESERVE(*chunk, sizeof header + ZSTD_compressBound(body.size) +
-                                ZSTD_compressBound(noise.size)) ||
-        !pack_frame(chunk, writer->repetitive, body) || !pack_frame(chunk, writer->noisy, noise)) {
+        !HD_RESERVE(*chunk, sizeof header + ZSTD_compressBound(first.bytes.size) +
+                                ZSTD_compressBound(second.bytes.size)) ||
+        !pack_frame(writer, first) || !pack_frame(writer, second)) {
         writer->failure = writer->failure ? writer->failure : ENOMEM;
         return chunk->count = 0;
     }

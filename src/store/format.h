@@ -71,10 +71,14 @@ enum hd_record_type {
     HD_RECORD_READING_POINTS,
 };
 
-/** The steps of a track from one path to the next. */
+/**
+ * The steps of a track from one path to the next. Each has an entry among the times: twice the
+ * time since the step before, plus one unless it is a step to the parent. Only those others have
+ * an entry among the steps.
+ */
 enum hd_span_step {
-    HD_STEP_LEAVE,     // To the parent.
+    HD_STEP_LEAVE,     // To the parent. Never stored.
     HD_STEP_SWITCH,    // To the path that follows, which is not a new visit.
     HD_STEP_LABELS,    // The set of labels that follows applies from here on.
-    HD_STEP_ENTER = 8, // Plus a path: a new visit of it.
+    HD_STEP_ENTER = 4, // Plus a path: a new visit of it.
 };

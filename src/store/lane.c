@@ -9,6 +9,7 @@ struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64
     if (HD_DICT_INIT(lane->nodes, path)) {
         // Node 0 stands for "no span". It counts as listed for good, so it is never handed over.
         lane->nodes.at[0].next_listed = HD_END_OF_LIST;
+        lane->nodes.at[0].key_extent = HD_NO_EXTENT;
         lane->pen = (struct hd_pen){.nodes = lane->nodes.at,
                                     .current = lane->nodes.at,
                                     .time = HD_MAX(time, builder->epoch_begin),
@@ -72,6 +73,7 @@ static uint32_t add_child(struct hd_lane *lane, uint32_t parent, struct hd_span_
     lane->pen.current = &nodes[current];
     if (id && !nodes[id].depth) {
         nodes[id].location = location;
+        nodes[id].key_extent = hd_key_extent(&key);
         nodes[id].depth = nodes[parent].depth + 1;
         nodes[id].path = hd_builder_path(lane->builder, nodes[parent].path, location);
     }

@@ -11,16 +11,13 @@
 #include "base/buffer.h"
 #include "base/dict.h"
 #include "store/builder.h"
+#include "store/key_match.h"
 
 enum {
     // Past either limit a span that is open already is charged to that outer visit's path.
     HD_DEEPEST_SPAN = 1024,
     HD_MOST_SPAN_PATHS = 200000,
     HD_MOST_OPEN_SPANS = 1 << 20, // Past it, old ones are given up.
-};
-
-struct hd_span_key {
-    uint64_t low, high;
 };
 
 struct hd_span_node {
@@ -31,7 +28,8 @@ struct hd_span_node {
     int64_t count, time;  // Not yet handed to the totals.
     uint32_t next_listed; // Links the nodes that have something to hand over; 0 if not listed.
     uint32_t location;
-    uint32_t depth;
+    uint32_t key_extent;
+    uint16_t depth;
     bool inherited; // It was open in the parent process.
 };
 
@@ -96,17 +94,19 @@ struct hd_open_span hd_lane_outward(const struct hd_lane *lane, struct hd_open_s
  */
 size_t hd_lane_pen_room(struct hd_lane *lane);
 
-static inline bool hd_span_key_equal(struct hd_span_key a, struct hd_span_key b)
-{
-    return ((a.low ^ b.low) | (a.high ^ b.high)) == 0;
-}
-
 static inline void hd_pen_list(struct hd_pen *pen, struct hd_span_node *node)
 {
     if (HD_UNLIKELY(!node->next_listed)) {
         node->next_listed = pen->listed;
         pen->listed = node - pen->nodes;
     }
+}
+
+static inline void hd_pen_log(struct hd_pen *pen, int64_t elapsed, uint64_t step)
+{
+    pen->times = hd_put_varint(pen->times, 2 * (uint64_t)elapsed + (step != HD_STEP_LEAVE));
+    if (step != HD_STEP_LEAVE)
+        pen->steps = hd_put_varint(pen->steps, step);
 }
 
 static inline void hd_pen_step(struct hd_pen *pen, int64_t time, uint64_t step,
@@ -118,28 +118,25 @@ static inline void hd_pen_step(struct hd_pen *pen, int64_t time, uint64_t step,
     pen->time = time;
     pen->current = to;
     hd_pen_list(pen, to);
-    pen->steps = hd_put_varint(pen->steps, step);
-    pen->times = hd_put_varint(pen->times, elapsed);
+    hd_pen_log(pen, elapsed, step);
 }
 
-/** False, with nothing done, unless this is the span that was predicted. */
-static inline bool hd_pen_enter(struct hd_pen *pen, int64_t time, struct hd_span_key key)
+/** The span that is likely to begin next. Node 0, which no key matches, if there is no telling. */
+static inline struct hd_span_node *hd_pen_guess(const struct hd_pen *pen)
 {
-    const uint32_t guess = pen->nodes[pen->current->last_child].successor;
-    struct hd_span_node *node = &pen->nodes[guess];
-    if (HD_UNLIKELY(!guess || !hd_span_key_equal(node->key, key)))
-        return false;
-    pen->current->last_child = guess;
-    node->count++;
-    hd_pen_step(pen, time, (uint64_t)HD_STEP_ENTER + node->path, node);
-    return true;
+    return &pen->nodes[pen->nodes[pen->current->last_child].successor];
 }
 
-/** False, with nothing done, unless this is the innermost span. */
-static inline bool hd_pen_leave(struct hd_pen *pen, int64_t time, struct hd_span_key key)
+static inline void hd_pen_enter(struct hd_pen *pen, int64_t time, struct hd_span_node *guess)
 {
-    if (HD_UNLIKELY(!hd_span_key_equal(pen->current->key, key) || pen->current == pen->nodes))
-        return false;
+    pen->current->last_child = guess - pen->nodes;
+    guess->count++;
+    __builtin_prefetch(&pen->nodes[guess->successor], 1);
+    hd_pen_step(pen, time, (uint64_t)HD_STEP_ENTER + guess->path, guess);
+}
+
+/** The caller has matched the current node's key. */
+static inline void hd_pen_leave(struct hd_pen *pen, int64_t time)
+{
     hd_pen_step(pen, time, HD_STEP_LEAVE, &pen->nodes[pen->current->parent]);
-    return true;
 }

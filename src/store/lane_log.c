@@ -34,7 +34,7 @@ static void end_block(struct hd_lane *lane)
     struct hd_builder *builder = lane->builder;
     measure_block(lane);
     builder->latest = HD_MAX(builder->latest, lane->pen.time);
-    if (builder->keeps_timeline && (lane->steps.count || lane->block_path)) {
+    if (builder->keeps_timeline && (lane->times.count || lane->block_path)) {
         const uint64_t fields[] = {
             lane->track,      lane->block_begin,  lane->pen.time - lane->block_begin,
             lane->block_path, lane->block_labels, lane->steps.count};
@@ -91,8 +91,7 @@ void hd_lane_log(struct hd_lane *lane, int64_t time, uint64_t step, uint32_t ope
 {
     make_room(lane);
     struct hd_pen *pen = &lane->pen;
-    pen->times = hd_put_varint(pen->times, advance(lane, time));
-    pen->steps = hd_put_varint(pen->steps, step);
+    hd_pen_log(pen, advance(lane, time), step);
     if (step == HD_STEP_SWITCH || step == HD_STEP_LABELS)
         pen->steps = hd_put_varint(pen->steps, operand);
 }
@@ -105,6 +104,8 @@ void hd_lane_hand_over(struct hd_lane *lane, bool more_may_come)
     while (pen->listed != HD_END_OF_LIST) {
         struct hd_span_node *node = &pen->nodes[pen->listed];
         pen->listed = node->next_listed;
+        __builtin_prefetch((const void *)((uintptr_t)node - 16 * sizeof *node),
+                           1); // They mostly run backwards.
         if (node->count || node->time) {
             if (!context.metric)
                 context.metric = hd_builder_metric(builder, hd_bytes_of(HD_TIME_METRIC), "ns",

@@ -62,9 +62,9 @@ static void replay_spans(struct hd_scanner *scanner, struct hd_cursor *fields)
     if (!hd_cursor_ok(fields) || end < range.start)
         return;
 
-    while (steps.pos < steps.size && time < range.end) {
-        const uint64_t step = hd_cursor_varint(&steps, "a step");
-        const uint64_t elapsed = hd_cursor_varint(fields, "a step's time");
+    while (fields->pos < fields->size && time < range.end) {
+        const uint64_t entry = hd_cursor_varint(fields, "a step's time"), elapsed = entry / 2;
+        const uint64_t step = entry % 2 ? hd_cursor_varint(&steps, "a step") : HD_STEP_LEAVE;
         if (HD_UNLIKELY(elapsed > (uint64_t)(end - time)))
             hd_cursor_fail(fields, HD_CORRUPT, "a step's time", "is past the end of its record");
         if (HD_UNLIKELY(!hd_cursor_ok(fields)))

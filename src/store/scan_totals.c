@@ -20,13 +20,14 @@ struct hd_context hd_scanner_read_context(struct hd_scanner *scanner, struct hd_
     return hd_scanner_context(scanner, ids);
 }
 
-static void scan_amounts(struct hd_scanner *scanner, struct hd_cursor *rows)
+static void scan_amounts(struct hd_scanner *scanner, struct hd_cursor *contexts,
+                         struct hd_cursor *rows)
 {
     const struct hd_scan *scan = scanner->scan;
     uint64_t ids[5] = {0};
-    while (hd_cursor_more(rows)) {
+    while (hd_cursor_more(contexts)) {
         for (size_t i = 0; i < HD_COUNT(ids); i++)
-            ids[i] += hd_cursor_signed(rows, "a context");
+            ids[i] += hd_cursor_signed(contexts, "a context");
         struct hd_amount amount;
         amount.value = hd_cursor_signed(rows, "an amount");
         amount.count = (int64_t)hd_cursor_bounded(rows, INT64_MAX, "a count");
@@ -38,11 +39,12 @@ static void scan_amounts(struct hd_scanner *scanner, struct hd_cursor *rows)
     }
 }
 
-static void scan_readings(struct hd_scanner *scanner, struct hd_cursor *rows)
+static void scan_readings(struct hd_scanner *scanner, struct hd_cursor *contexts,
+                          struct hd_cursor *rows)
 {
     const struct hd_scan *scan = scanner->scan;
-    while (hd_cursor_more(rows)) {
-        const struct hd_context context = hd_scanner_read_context(scanner, rows);
+    while (hd_cursor_more(contexts)) {
+        const struct hd_context context = hd_scanner_read_context(scanner, contexts);
         struct hd_readings readings;
         readings.count = (int64_t)hd_cursor_bounded(rows, INT64_MAX, "a count");
         readings.last_time = (int64_t)hd_cursor_bounded(rows, HD_LATEST_TIME, "a time");
@@ -57,8 +59,9 @@ static void scan_readings(struct hd_scanner *scanner, struct hd_cursor *rows)
 
 void hd_scan_totals(void *scanner, uint64_t type, struct hd_cursor *fields)
 {
-    if (type == HD_RECORD_AMOUNTS)
-        scan_amounts(scanner, fields);
-    else if (type == HD_RECORD_READINGS)
-        scan_readings(scanner, fields);
+    if (type != HD_RECORD_AMOUNTS && type != HD_RECORD_READINGS)
+        return;
+    struct hd_cursor contexts =
+        hd_cursor_over(hd_cursor_sized(fields, "a list of contexts"), fields->error);
+    (type == HD_RECORD_AMOUNTS ? scan_amounts : scan_readings)(scanner, &contexts, fields);
 }

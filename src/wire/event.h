@@ -7,9 +7,12 @@
 #include <stdint.h>
 
 enum hd_event_kind {
-    // One slot, with a name of up to 15 bytes, padded with zeros.
+    // One slot, with a name of up to 15 bytes and its NUL. Anything may follow that.
     HD_EVENT_BEGIN = 1,
     HD_EVENT_END,
+    // The same in two slots, for a name of up to 47 bytes.
+    HD_EVENT_WIDE_BEGIN,
+    HD_EVENT_WIDE_END,
     // All others have `size` bytes of data.
     HD_EVENT_LONG_BEGIN, // The name.
     HD_EVENT_LONG_END,   // The name.
@@ -34,6 +37,7 @@ enum hd_event_kind {
 
 enum {
     HD_SHORT_NAME = 16,
+    HD_WIDE_NAME = 48,
     HD_LONGEST_NAME = 4096,
     HD_THREAD_NAME = 16,
     HD_WIRE_REGISTERS = 33,
@@ -75,6 +79,11 @@ static inline uint32_t hd_slots_for(uint32_t data_size)
 static inline char *hd_slot_data(struct hd_slot *slot)
 {
     return (char *)slot + offsetof(struct hd_slot, data);
+}
+
+static inline char *hd_slot_name(struct hd_slot *slot)
+{
+    return (char *)slot + offsetof(struct hd_slot, name);
 }
 
 static inline uint64_t hd_event_header(uint8_t tag, enum hd_event_kind kind,

@@ -8,9 +8,9 @@
 #include <pthread.h>
 
 enum {
-    HD_RING_ORDER = 16,
+    HD_RING_ORDER = 17,
     HD_RING_SLOTS = 1 << HD_RING_ORDER,
-    HD_RING_WINDOW = HD_RING_SLOTS / 8, // Room comes back a window at a time.
+    HD_RING_WINDOW = HD_RING_SLOTS / 16, // Room comes back a window at a time.
     HD_RING_SPILL = 4096,
     // Testing for room and reserving are two steps. A signal handler between them may take the
     // room, so enough is held back for the interrupted events.
@@ -20,8 +20,7 @@ enum {
 
 struct hd_ring {
     // Written by the thread.
-    uint64_t head;       // The next position to reserve.
-    uint64_t checkpoint; // Reserving past it takes the slow path.
+    uint64_t head; // The next position to reserve.
     uint64_t lost_events, lost_samples;
     uint64_t lost_at_last_gap;
 
@@ -50,8 +49,13 @@ _Static_assert(offsetof(struct hd_ring, slots) == HD_LARGEST_PAGE, "the padding 
 _Static_assert(HD_LARGEST_EVENT_DATA < (HD_RING_SPILL - 1) * sizeof(struct hd_slot),
                "the spill is too small");
 
-/** Never zero, which is what a fresh or cleared slot holds. */
-static inline uint8_t hd_lap_tag(uint64_t position) { return position >> HD_RING_ORDER | 0x80; }
+/** Set in every tag, and in no byte of ASCII or of a fresh slot. */
+enum { HD_TAG_BIT = 0x80 };
+
+static inline uint8_t hd_lap_tag(uint64_t position)
+{
+    return position >> HD_RING_ORDER | HD_TAG_BIT;
+}
 
 static inline struct hd_slot *hd_ring_slot(struct hd_ring *ring, uint64_t position)
 {
