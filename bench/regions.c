@@ -5,12 +5,20 @@
 // Each round opens four nested regions and closes them. The innermost name rotates through NAMES.
 // Stretches of regions and of clock reads alternate, so both see the same machine. Each stretch of
 // regions fills the ring many times over, and so includes any wait for the collector.
-#include <heddle.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+#ifdef WITH_CALIPER
+void cali_begin_region(const char *name);
+void cali_end_region(const char *name);
+#define heddle_begin cali_begin_region
+#define heddle_end cali_end_region
+#else
+#include <heddle.h>
+#endif
 
 enum { DEPTH = 4, STRETCHES = 10, CLOCK_PAIRS = 1000000 };
 

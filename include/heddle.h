@@ -14,15 +14,21 @@
 
 #ifdef HEDDLE_DISABLE
 
-#define heddle_begin(name) ((void)sizeof(name))
-#define heddle_end(name) ((void)sizeof(name))
-#define heddle_mark(name) ((void)sizeof(name))
-#define heddle_counter(name, value) ((void)sizeof(name), (void)sizeof(value))
-#define heddle_metadata(key, value) ((void)sizeof(key), (void)sizeof(value))
-#define heddle_label(key, value) ((void)sizeof(key), (void)sizeof(value))
-#define heddle_pause() ((void)0)
-#define heddle_resume() ((void)0)
-#define HEDDLE_SCOPE(name) ((void)sizeof(name))
+/* Never defined: sizeof checks the arguments, and evaluates nothing. */
+char heddle_nothing_(void);
+char heddle_text_(const char *text);
+char heddle_texts_(const char *key, const char *value);
+char heddle_number_(const char *name, double value);
+
+#define heddle_begin (void)sizeof heddle_text_
+#define heddle_end (void)sizeof heddle_text_
+#define heddle_mark (void)sizeof heddle_text_
+#define heddle_counter (void)sizeof heddle_number_
+#define heddle_metadata (void)sizeof heddle_texts_
+#define heddle_label (void)sizeof heddle_texts_
+#define heddle_pause (void)sizeof heddle_nothing_
+#define heddle_resume (void)sizeof heddle_nothing_
+#define HEDDLE_SCOPE (void)sizeof heddle_text_
 
 #else
 
@@ -80,14 +86,17 @@ HEDDLE_GUARD_(heddle_label, (const char *key, const char *value), (key, value))
 HEDDLE_GUARD_(heddle_pause, (void), ())
 HEDDLE_GUARD_(heddle_resume, (void), ())
 
-#define heddle_begin(name) heddle_begin_if_recording_(name)
-#define heddle_end(name) heddle_end_if_recording_(name)
-#define heddle_mark(name) heddle_mark_if_recording_(name)
-#define heddle_counter(name, value) heddle_counter_if_recording_(name, value)
-#define heddle_metadata(key, value) heddle_metadata_if_recording_(key, value)
-#define heddle_label(key, value) heddle_label_if_recording_(key, value)
-#define heddle_pause() heddle_pause_if_recording_()
-#define heddle_resume() heddle_resume_if_recording_()
+/* Without parameters, so that a comma in a template or a compound literal does no harm. */
+#ifndef HEDDLE_LIBRARY_
+#define heddle_begin heddle_begin_if_recording_
+#define heddle_end heddle_end_if_recording_
+#define heddle_mark heddle_mark_if_recording_
+#define heddle_counter heddle_counter_if_recording_
+#define heddle_metadata heddle_metadata_if_recording_
+#define heddle_label heddle_label_if_recording_
+#define heddle_pause heddle_pause_if_recording_
+#define heddle_resume heddle_resume_if_recording_
+#endif
 #else
 #define HEDDLE_INLINE_ static inline
 #endif

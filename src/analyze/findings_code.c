@@ -6,6 +6,8 @@
 
 enum { MOST_FUNCTIONS = 3, NOTABLE_PERCENT = 5 };
 
+#define LEAST_TELLING_TIME (20 * HD_MILLISECOND)
+
 static bool is_synthetic(const struct hd_call_tree *tree, uint32_t callable, const char *name)
 {
     return tree->callables.at[callable].kind == HD_FUNCTION_SYNTHETIC &&
@@ -77,7 +79,9 @@ static void find_hot_call(struct hd_findings *findings, const struct hd_call_tre
     const char *module = deepest ? hd_callable_module(tree, deepest->callable) : NULL;
     const bool is_start_up = deepest && deepest->depth < 3 &&
                              (!deepest->depth || (module && hd_starts_with(module, "libc.so")));
-    if (strcmp(name, "main") == 0 || is_start_up || hd_percent(deepest->self, deepest->total) > 50)
+    if (strcmp(name, "main") == 0 || is_start_up ||
+        hd_percent(deepest->total, tree->selection.total) > 97 ||
+        hd_percent(deepest->self, deepest->total) > 50)
         return;
     // It is no news if one finding about a function says the same.
     HD_EACH(finding, findings->all)
@@ -92,17 +96,16 @@ static const char *why_unsampled(const struct hd_run *run)
 {
     const char *sampler = hd_run_metadata(run, "sampler"),
                *kernel = hd_run_metadata(run, "samples_kernel");
-    if (hd_run_find_problem(run, "no_probe"))
-        return "the program did not load the timer probe";
     if (hd_run_find_problem(run, "lost_samples"))
-        return "samples were lost";
-    if (kernel && strcmp(kernel, "no") == 0)
-        return "that is time in the kernel, which this user may not sample, or in threads that "
-               "lived less than a period";
+        return "Samples were lost.";
     if (sampler && strcmp(sampler, "timer") == 0)
-        return "that is the start and the end of processes and threads, which a timer cannot see";
-    return "that is the end of threads and processes, or all of those that lived less than a "
-           "period";
+        return hd_run_find_problem(run, "no_probe")
+                   ? "Programs ran without the timer probe."
+                   : "A timer misses the start and the end of each thread, and time with all "
+                     "signals blocked.";
+    if (kernel && strcmp(kernel, "no") == 0)
+        return "This user may not sample the kernel, and very short threads are missed too.";
+    return "Samples miss very short threads, and the last moments of every other.";
 }
 
 static void find_blind_spot(struct hd_findings *findings, const struct hd_call_tree *tree,
@@ -112,7 +115,7 @@ static void find_blind_spot(struct hd_findings *findings, const struct hd_call_t
     if (percent >= 2 && is_synthetic(tree, root->callable, HD_UNSAMPLED_NAME))
         hd_add_finding(findings, "unsampled", root->total,
                        "No sample saw %.0f%% of the CPU time (%s), shown as " HD_UNSAMPLED_NAME
-                       ": %s.",
+                       ". %s",
                        percent, hd_time_text(root->total).text, why_unsampled(tree->selection.run));
     if (percent >= 1 && is_synthetic(tree, root->callable, HD_TRUNCATED_NAME))
         hd_add_finding(findings, "truncated", root->total,
@@ -123,13 +126,19 @@ static void find_blind_spot(struct hd_findings *findings, const struct hd_call_t
 
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree)
 {
+    if (tree->selection.total < LEAST_TELLING_TIME) {
+        hd_add_finding(findings, "few_samples", tree->selection.total,
+                       "%s of CPU time is too little for samples to tell where it went.",
+                       hd_time_text(tree->selection.total).text);
+        return;
+    }
     HD_AUTO_VECTOR hd_call_sums functions = hd_sum_functions(tree);
     size_t named = 0;
     uint32_t hottest = 0;
     HD_EACH(function, functions) {
         const bool notable =
             named < MOST_FUNCTIONS && function->self > 0 &&
-            (!named || hd_percent(function->self, tree->selection.total) >= NOTABLE_PERCENT);
+            hd_percent(function->self, tree->selection.total) >= (named ? NOTABLE_PERCENT : 1);
         if (notable && !is_synthetic(tree, function->callable, HD_UNSAMPLED_NAME)) {
             hottest = named++ ? hottest : function->callable;
             find_hot_function(findings, tree, function);

@@ -38,8 +38,9 @@ static bool unknown_metric(const struct hd_run *run, const char *name, struct hd
 {
     HD_AUTO_BUFFER struct hd_buffer names = {0};
     for (size_t id = 1; id < run->metrics.count && names.count < 300; id++)
-        hd_buffer_print(&names, "%s%.100s", id > 1 ? ", " : "",
-                        hd_run_text(run, run->metrics.at[id].name));
+        hd_buffer_print(
+            &names, "%s%.100s%s", id > 1 ? ", " : "", hd_run_text(run, run->metrics.at[id].name),
+            run->metrics.at[id].kind == HD_METRIC_COUNTER ? " (for --view counters)" : "");
     return hd_fail(error, HD_WRONG_CALL, "the run has no metric '%.100s'; it has %s", name,
                    names.count ? hd_buffer_text(&names) : "none at all");
 }
@@ -113,8 +114,12 @@ void hd_selection_describe(const struct hd_selection *selection, struct hd_table
     table->unfiltered_total = selection->unfiltered_total;
     table->has_range = hd_query_has_range(query);
     table->covered = selection->covered;
-    if (!selection->metric)
+    if (!selection->unfiltered_total && hd_run_has_errors(selection->run))
+        table->why_empty = "What could be read of the run has nothing of this.";
+    else if (!selection->metric)
         table->why_empty = find_optional(selection->metric_name)->why_absent;
     else if (hd_query_has_filters(query))
-        table->why_empty = "Nothing passes the filters.";
+        table->why_empty =
+            "Nothing passes the filters. Patterns are regular expressions; --view threads lists "
+            "the threads, and --by shows which regions and labels there are.";
 }

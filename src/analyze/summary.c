@@ -27,7 +27,13 @@ static void add_section(struct hd_table *table, const struct hd_call_tree *tree,
 {
     HD_AUTO_TABLE struct hd_table section = {.title = title};
     fill(tree, &section);
-    hd_table_cut(&section, 1, SECTION_ROWS);
+    // Functions that only call others would fill a short list without saying anything.
+    const int weight = hd_table_find_role(&section, HD_WEIGHT);
+    size_t rows = 0;
+    while (rows < HD_MIN(hd_table_rows(&section), SECTION_ROWS) &&
+           (fill == hd_fill_tree || hd_table_row(&section, rows)[weight].number))
+        rows++;
+    hd_table_cut(&section, 1, rows);
     if (hd_table_rows(&section) && HD_PUSH(table->sections, section))
         section = (struct hd_table){0};
 }

@@ -72,6 +72,7 @@ bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_err
     const int status = regcomp(&pattern->compiled, hd_buffer_text(&posix),
                                REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
     pattern->set = status == 0;
+    pattern->text = text;
     if (pattern->set)
         return true;
     char cause[100];
@@ -88,5 +89,6 @@ void hd_pattern_deinit(struct hd_pattern *pattern)
 
 bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text)
 {
-    return pattern->set && regexec(&pattern->compiled, text, 0, NULL, 0) == 0;
+    return pattern->set &&
+           (regexec(&pattern->compiled, text, 0, NULL, 0) == 0 || strcmp(pattern->text, text) == 0);
 }

@@ -1,6 +1,7 @@
 // pattern.h: unanchored regular expressions, as users of pprof write them.
 //
-// The syntax is POSIX extended, plus \d, \D, \w, \s, (?:…) and a leading (?i).
+// The syntax is POSIX extended, plus \d, \D, \w, \s, (?:…) and a leading (?i). A pattern also
+// matches its own text, so that a name such as "f(int)" can be pasted from a report.
 #pragma once
 #include "base/error.h"
 
@@ -10,6 +11,7 @@
 struct hd_pattern {
     bool set;
     regex_t compiled;
+    const char *text; // Borrowed.
 };
 
 bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error);

@@ -9,7 +9,7 @@ static void print_verdict(const struct hd_run *run)
     const struct hd_terminal terminal = hd_terminal_for(stdout);
     if (run->sources.count)
         hd_render_heading(&terminal, run, NULL);
-    hd_render_problems(&terminal, run, "", true);
+    hd_render_problems(&terminal, run, "", NULL);
     int64_t counts[2] = {0};
     for (size_t id = 1; id < run->problems.count; id++)
         counts[run->problems.at[id].severity == HD_ERROR]++;

@@ -140,7 +140,7 @@ int hd_end_reading(const struct hd_reading *reading)
     hd_clear_progress();
     const int status = hd_finish_output();
     const struct hd_terminal terminal = hd_terminal_for(stderr);
-    hd_render_problems(&terminal, &reading->run, "heddle: ", true);
+    hd_render_problems(&terminal, &reading->run, "heddle: ", NULL);
     const bool failed =
         !reading->run.sources.count || (reading->strict && hd_run_has_errors(&reading->run));
     return failed ? HD_EXIT_FAILURE : status;

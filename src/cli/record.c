@@ -105,8 +105,9 @@ static void print_summary(const char *folder)
     for (size_t row = 0; row < hd_table_rows(&table); row++)
         if (row < SHOWN_FINDINGS || !hd_table_row(&table, row)[text + 1].number)
             hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
-    hd_render_problems(&terminal, &run, "heddle: ",
-                       !hd_table_rows(&table) || hd_run_find_problem(&run, "never_started"));
+    // Of the notes, only those that may surprise: what was not recorded.
+    static const char *const notable[] = {"never_started", "still_running", "timeline_full", NULL};
+    hd_render_problems(&terminal, &run, "heddle: ", notable);
 }
 
 static int run_record(int argc, char **argv)
@@ -133,6 +134,9 @@ static int run_record(int argc, char **argv)
     if (recording.run && !settings.quiet)
         print_summary(recording.run);
     free(recording.run);
+    // A shell stops its loop or script at Ctrl-C only if the command died of it.
+    if (recording.was_interrupted && signal(SIGINT, SIG_DFL) != SIG_ERR)
+        raise(SIGINT);
     return recording.exit_status;
 }
 
@@ -161,7 +165,8 @@ const struct hd_command hd_record_command = {
                    "it marks. It follows threads "
                    "and child processes, and needs no special build. It exits with the program's "
                    "status: 128+N after signal N, "
-                   "126 or 127 if the program cannot be started, and 125 if heddle cannot.",
+                   "126 or 127 if the program cannot be started, 125 if heddle cannot, and 2 for a "
+                   "wrong option.",
     .groups = {{"Options", options}},
     .examples = "  heddle record -- ./app input.dat\n"
                 "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n",

@@ -12,7 +12,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
     control->uses_cpu_ticks = collector->timebase.uses_cpu_ticks;
     control->timer_period = collector->sampler == HD_SAMPLER_TIMER ? HD_SECOND / options->hz : 0;
     collector->may_lack_mappings = !hd_uses_perf(collector);
-    collector->was_ever_paused = options->delay || options->start_at;
+
     collector->awaits_delay = options->delay > 0;
     collector->awaits_region = options->start_at != NULL;
 
@@ -74,7 +74,7 @@ static bool handle_next(struct hd_collector *collector, int64_t horizon)
         return false;
     hd_drain_in_order(collector, time);
     if (kernel && time == record_time) {
-        hd_handle_perf_record(collector, hd_perf_peek(&collector->perf, kernel), time);
+        hd_handle_perf_record(collector, kernel, time);
         hd_perf_consume(kernel);
     } else if (claimed && time == claim_time) {
         collector->waiting.count--;

@@ -16,6 +16,8 @@
     "samples were lost, because the collector fell behind; their time is shown " \
     "as " HD_UNSAMPLED_NAME
 
+#define HD_WHY_NO_PROBE "static, or were started as another user or with a cleared environment"
+
 /** What a forked child goes on with. */
 struct hd_inheritance {
     uint64_t fork_ticks;
@@ -56,9 +58,10 @@ struct hd_collector {
     size_t fiber_stacks;
 
     bool awaits_delay, awaits_region; // Recording has not started.
-    bool was_ever_paused, has_gpu_runtime, may_lack_mappings;
+    bool has_gpu_runtime, may_lack_mappings;
     struct hd_span_key start_region;
-    int64_t explained_cpu;
+    int64_t explained_cpu, started_at;
+    uint64_t programs; // How many the kernel has seen start.
 };
 
 static inline bool hd_uses_perf(const struct hd_collector *collector)
@@ -161,5 +164,5 @@ void hd_read_proven_mappings(struct hd_collector *collector, struct hd_process *
 bool hd_parse_mapping(char *line, struct hd_mapping_report *report);
 
 // perf_records.c
-void hd_handle_perf_record(struct hd_collector *collector, const struct perf_event_header *header,
+void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_ring *ring,
                            int64_t time);

@@ -171,9 +171,9 @@ static void report_ending(struct service *service, int64_t end, size_t running,
         hd_describe_exit(builder, service->ending.wait_status, service->ending.cpu_time);
         hd_settle_program(collector, service->program_track, end, service->ending.cpu_time);
         if (running)
-            hd_builder_problem(builder, "still_running", HD_NOTE, end, (int64_t)running,
-                               "processes were still running when the program ended, and were "
-                               "followed no further");
+            hd_builder_problem(builder, "still_running", HD_NOTE, end, 1,
+                               "the program left %s running, which heddle followed no further",
+                               hd_plural((int64_t)running, "process", "processes").text);
     } else if (hd_end_signal() && running) {
         snprintf(done->text, sizeof done->text,
                  "recording ended at %s, because the collector got the signal \"%s\"; the program "
@@ -188,10 +188,15 @@ static void report_ending(struct service *service, int64_t end, size_t running,
         hd_builder_problem(builder, "never_started", HD_NOTE, end, 1,
                            "nothing was recorded: the region \"%s\" of --start-at never began",
                            collector->options->start_at);
-    if (collector->sampler == HD_SAMPLER_TIMER && !HD_LOAD(collector->rings.control->claims))
-        hd_builder_problem(builder, "no_probe", HD_NOTE, end, 1,
-                           "the program did not load the timer probe (it may be static or "
-                           "set-user-ID), and was not sampled");
+    const uint64_t attached = HD_LOAD(collector->rings.control->programs);
+    const uint64_t started = HD_MAX(collector->programs, 1);
+    if (attached + running < started) // One that still runs may be about to attach.
+        hd_builder_problem(builder, "no_probe", HD_NOTE, end, (int64_t)(started - attached),
+                           "programs ran without heddle's probe, so any regions in them were not "
+                           "recorded; they are " HD_WHY_NO_PROBE);
+    HD_EACH(ring, collector->perf.rings)
+        if (ring->full_at)
+            hd_builder_problem(builder, "lost_samples", HD_ERROR, end, 1, HD_LOST_SAMPLES_MESSAGE);
 }
 
 static void await_names(struct service *service)

@@ -135,7 +135,7 @@ void hd_set_labels(struct hd_thread *thread, int64_t time, uint32_t labels)
 void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, int64_t time)
 {
     const bool paused = !hd_is_recorded(collector, process);
-    collector->was_ever_paused |= paused;
+
     for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
         hide(&thread->regions, time, HD_LANE_PAUSED, paused);
         if (thread->fiber)
@@ -147,6 +147,7 @@ void hd_start_recording(struct hd_collector *collector, int64_t time)
 {
     if (collector->awaits_delay || collector->awaits_region)
         return;
+    collector->started_at = time;
     hd_builder_metadata(collector->builder, hd_bytes_of("recorded_from"),
                         hd_bytes_of(hd_time_text(time).text));
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)

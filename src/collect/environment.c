@@ -57,9 +57,9 @@ static char *link_with_plain_name(const char *folder, struct hd_error *error)
     if (!own || !link)
         return NULL;
     struct stat status;
-    const bool is_private = (mkdir(own, 0700) == 0 || errno == EEXIST) &&
+    const bool is_private = (mkdir(own, 0755) == 0 || errno == EEXIST) &&
                             lstat(own, &status) == 0 && S_ISDIR(status.st_mode) &&
-                            status.st_uid == geteuid() && !(status.st_mode & 077);
+                            status.st_uid == geteuid() && !(status.st_mode & 022);
     if (is_private && (symlink(folder, link) == 0 || is_link_to(link, folder)))
         return HD_MOVE(link);
     hd_fail(error, HD_SYSTEM,
@@ -92,7 +92,7 @@ bool hd_prepare_environment(const char *probes, const struct hd_message *ready,
     hd_buffer_print(&preload, "%s/" HD_CORE_PROBE, folder);
     if (ready->sampler == HD_SAMPLER_TIMER)
         hd_buffer_print(&preload, ":%s/" HD_TIMER_PROBE, folder);
-    // gcc's AddressSanitizer would otherwise refuse to start behind a preloaded library.
+    // For a program whose own __asan_default_options hides the probe's.
     return (set_variable("LD_PRELOAD", hd_format("%s", hd_buffer_text(&preload))) &&
             set_variable("ASAN_OPTIONS",
                          hd_format("%s%sverify_asan_link_order=0", sanitizer ? sanitizer : "",

@@ -1,7 +1,14 @@
 // What each event from a ring means.
+#include "base/clock.h"
 #include "collect/collector.h"
+#include "collect/run_description.h"
 
 #include <math.h>
+
+/** Twice the slowest kernel's tick. */
+#define LATEST_TICK (20 * HD_MILLISECOND)
+
+enum { LARGEST_LOCALS = 1 << 20 };
 
 /** An event in the hands of its handler. */
 struct delivery {
@@ -99,7 +106,7 @@ static void on_counter(const struct delivery *d)
 
 static void on_metadata(const struct delivery *d)
 {
-    hd_builder_metadata(d->collector->builder, first_part(d->event), second_part(d->event));
+    hd_describe_for_program(d->collector->builder, first_part(d->event), second_part(d->event));
 }
 
 static void on_label(const struct delivery *d)
@@ -169,7 +176,10 @@ static void on_sample(const struct delivery *d)
         thread->process->unloads = sent.unloads;
         hd_read_mappings(d->collector, thread->process, true);
     }
-    hd_settle_cpu(d->collector, thread, d->time, sent.thread.cpu_time - sent.weight);
+    // A tick that comes much too late was blocked, and knows nothing of the time in between.
+    const int64_t period = HD_SECOND / HD_MAX(d->collector->options->hz, 1);
+    const int64_t weight = sent.weight > period + LATEST_TICK ? period : sent.weight;
+    hd_settle_cpu(d->collector, thread, d->time, sent.thread.cpu_time - weight);
     const int64_t unexplained = sent.thread.cpu_time - thread->cpu.explained;
     struct hd_raw_sample sample = {.time = d->time,
                                    .weight = HD_MAX(unexplained, 0),
@@ -201,6 +211,10 @@ static void on_fork(const struct delivery *d)
 static void on_stack(const struct delivery *d)
 {
     const uint64_t low = word_of(d->event, 0);
+    // A local array becomes ordinary stack again, and nothing tells when. Its regions stay the
+    // thread's, where crossed ends are at least reported.
+    if (low - d->event->stack_pointer < LARGEST_LOCALS)
+        return;
     hd_declare_fiber(d->collector, d->thread->process, d->time, low, low + word_of(d->event, 1));
 }
 

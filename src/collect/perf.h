@@ -19,13 +19,16 @@ struct hd_perf_ring {
     struct perf_event_mmap_page *page;
     size_t size; // Of the data, which follows the first page.
     uint64_t head, tail;
+    // The kernel tells of a loss with the next record, which may never come. Until then this is the
+    // head at which the ring had no room for a sample; else 0.
+    uint64_t full_at;
     int64_t next_time; // Of the record at `tail`, on CLOCK_MONOTONIC; INT64_MAX if there is none.
 };
 
 /** A zeroed one is closed. */
 struct hd_perf {
-    HD_VECTOR(struct hd_perf_ring) rings; // One for each CPU, and maybe one for CPU times.
-    int cpu_time_fd_plus_one;
+    HD_VECTOR(struct hd_perf_ring) rings;
+    size_t cpus;    // So many rings hold samples. The rest hold the CPU times of threads that end.
     int64_t period; // 0: follow threads and mappings, but take no samples.
     size_t ring_size;
     uint32_t stack_size;
@@ -36,6 +39,12 @@ struct hd_perf {
 /** `error` says why not, and what would help. */
 bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error);
 void hd_perf_close(struct hd_perf *perf);
+
+static inline bool hd_perf_holds_samples(const struct hd_perf *perf,
+                                         const struct hd_perf_ring *ring)
+{
+    return ring < perf->rings.at + perf->cpus;
+}
 
 /** Looks at what the kernel has written by now. */
 void hd_perf_refresh(struct hd_perf *perf);

@@ -4,7 +4,6 @@
 #include "collect/perf.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,7 +14,7 @@ enum {
     SMALLEST_RING = 32 << 10,
     FREE_RING = 512 << 10, // What each user may lock for each CPU, by default.
     ALL_RINGS = 32 << 20,
-    CPU_TIME_RING = 32 << 10,
+    CPU_TIME_RING = 16 << 10,
     // A sample takes its whole stack size in the ring, however little is filled.
     MILLISECONDS_WANTED = 32,
     MILLISECONDS_NEEDED = 16,
@@ -96,8 +95,7 @@ static void close_rings(struct hd_perf *perf)
 void hd_perf_close(struct hd_perf *perf)
 {
     close_rings(perf);
-    if (perf->cpu_time_fd_plus_one)
-        close(perf->cpu_time_fd_plus_one - 1);
+
     free(perf->rings.at);
     free(perf->wrapped);
     *perf = (struct hd_perf){0};
@@ -163,21 +161,18 @@ static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, stru
 }
 
 /**
- * Has each thread's whole CPU time reported as it ends. Those records come from any CPU, which a
- * CPU's own ring is not safe against, so they get a ring of their own. We can do without them.
+ * Has each thread report, as it ends, its whole time on each CPU. Those records are written from
+ * any CPU, which a ring of samples is not safe against, so they get their own. We can do without.
  */
-static void open_cpu_times(struct hd_perf *perf, int pid)
+static void open_cpu_times(struct hd_perf *perf, int pid, long cpus)
 {
-    struct perf_event_attr owner = plain_event(PERF_COUNT_SW_DUMMY),
-                           counter = plain_event(PERF_COUNT_SW_TASK_CLOCK);
+    struct perf_event_attr counter = plain_event(PERF_COUNT_SW_TASK_CLOCK);
     counter.inherit = counter.inherit_stat = counter.enable_on_exec = 1;
-    const int owner_fd = open_event(&owner, pid, -1);
-    if (owner_fd < 0 || !add_ring(perf, owner_fd, CPU_TIME_RING))
-        return;
-    int fd = open_event(&counter, pid, -1);
-    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, owner_fd) != 0)
-        hd_close_at(&fd);
-    perf->cpu_time_fd_plus_one = fd + 1;
+    for (int cpu = 0; cpu < cpus; cpu++) {
+        const int fd = open_event(&counter, pid, cpu);
+        if (fd >= 0 && !add_ring(perf, fd, CPU_TIME_RING))
+            return;
+    }
 }
 
 static size_t wanted_ring_size(int hz, long cpus)
@@ -212,8 +207,9 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error)
         outcome = open_all_cpus(perf, pid, cpus, error);
     }
     if (outcome == OPENED) {
+        perf->cpus = perf->rings.count;
         if (hz)
-            open_cpu_times(perf, pid);
+            open_cpu_times(perf, pid, cpus);
         return true;
     }
     hd_perf_close(perf);

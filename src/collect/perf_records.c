@@ -102,18 +102,12 @@ static void on_exit_of_thread(struct hd_collector *collector, const struct task_
         hd_end_thread(collector, thread, time);
 }
 
-/** Of all threads only the caller lives on, and it takes the first thread's id. */
 static void on_exec(struct hd_collector *collector, struct hd_thread *survivor, int64_t time)
 {
-    struct hd_process *process = survivor->process;
-    for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
-        if (!thread->has_ended)
-            hd_end_thread(collector, thread, time);
+    hd_end_image(collector, survivor->process, time);
+    hd_space_clear(&survivor->process->space);
     survivor->has_ended = false;
-    hd_end_fibers(collector, process, time, 0, UINT64_MAX);
-    hd_space_clear(&process->space);
-    process->image = 0;
-    process->is_paused = false;
+    collector->programs++;
 }
 
 static void on_name(struct hd_collector *collector, const struct name_record *record, int64_t time)
@@ -153,7 +147,7 @@ static void on_cpu_time(struct hd_collector *collector, const struct count_recor
 {
     struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->ids.tid);
     if (thread)
-        hd_settle_cpu(collector, thread, time, (int64_t)record->count);
+        hd_settle_cpu(collector, thread, time, thread->cpu.reported += (int64_t)record->count);
 }
 
 static void on_loss(struct hd_collector *collector, const struct count_record *record, int64_t time)
@@ -164,9 +158,12 @@ static void on_loss(struct hd_collector *collector, const struct count_record *r
     collector->may_lack_mappings = true;
 }
 
-void hd_handle_perf_record(struct hd_collector *collector, const struct perf_event_header *header,
+void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_ring *ring,
                            int64_t time)
 {
+    const struct perf_event_header *header = hd_perf_peek(&collector->perf, ring);
+    if (!hd_perf_holds_samples(&collector->perf, ring) && header->type != PERF_RECORD_READ)
+        return;
     const void *record = header;
     time = HD_MAX(time, 0);
     switch (header->type) {

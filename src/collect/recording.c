@@ -91,6 +91,7 @@ static void await_program(struct launch *launch)
                                                          .time = hd_now(),
                                                          .cpu_time = nanoseconds(usage.ru_utime) +
                                                                      nanoseconds(usage.ru_stime)});
+    launch->result->was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     launch->result->exit_status =
         WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -147,6 +148,7 @@ struct hd_recording hd_record(const struct hd_record_options *options)
         hd_relay_end(&launch.relay);
         if (started) {
             await_collector(&launch);
+            result.was_interrupted &= launch.relay.saw_ctrl_c;
             result.run = HD_MOVE(launch.run.folder);
         }
     }

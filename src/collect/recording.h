@@ -21,6 +21,7 @@ struct hd_record_options {
 
 struct hd_recording {
     int exit_status;       // For `heddle record` to end with.
+    bool was_interrupted;  // The program died of Ctrl-C.
     char *run;             // Its folder; NULL if the program never ran. The caller frees it.
     struct hd_error error; // Why it never ran, or why recording ended early.
 };

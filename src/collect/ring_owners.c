@@ -41,33 +41,24 @@ void hd_inspect_rings(struct hd_collector *collector)
         HD_SORT(collector->waiting, compare_latest_first);
 }
 
-/** The process has called exec, or this is its first ring. */
-static void begin_image(struct hd_collector *collector, struct hd_process *process,
-                        const struct hd_used_ring *ring)
-{
-    if (process->image) {
-        for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
-            if (thread->ring && hd_ring_owner_is_dead(thread->ring))
-                hd_end_thread(collector, thread,
-                              HD_MIN(thread->ring->last_alive, ring->claim_time));
-        hd_end_fibers(collector, process, ring->claim_time, 0, UINT64_MAX);
-        process->is_paused = false;
-        process->unloads = 0;
-    }
-    process->image = ring->owner.image;
-}
-
 static struct hd_thread *owner_of(struct hd_collector *collector, const struct hd_used_ring *ring)
 {
     const struct hd_ring_owner *owner = &ring->owner;
     struct hd_process *process = hd_find_process(&collector->tasks, owner->pid);
+    if (!process && hd_uses_perf(collector) && !collector->may_lack_mappings)
+        hd_builder_problem(collector->builder, "pid_namespace", HD_NOTE, ring->claim_time, 1,
+                           "a process in a pid namespace is listed twice, and its samples are not "
+                           "joined to its regions");
     // A forked child that finds an image under its pid has taken the number from a dead process.
     if (!process || (owner->fork_ticks && process->image && process->image != owner->image))
         process = hd_add_process(collector, owner->pid, ring->claim_time);
     if (!process)
         return NULL;
-    if (process->image != owner->image)
-        begin_image(collector, process, ring);
+    // Without the kernel's word, a new image is the sign of exec. In a namespace of its own the pid
+    // may just be another process's, whose rings must not be taken from it.
+    if (process->image && process->image != owner->image && process->pid_is_ours)
+        hd_end_image(collector, process, ring->claim_time);
+    process->image = owner->image;
     struct hd_thread *thread = hd_find_thread(&collector->tasks, owner->tid);
     const bool is_same = thread && thread->process == process && !thread->ring &&
                          (!thread->has_ended || owner->tid == owner->pid);

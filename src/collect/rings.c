@@ -104,6 +104,8 @@ void hd_rings_find_new(struct hd_rings *rings)
 
 bool hd_ring_owner_is_dead(const struct hd_used_ring *used)
 {
+    if (used->was_replaced)
+        return true;
     // The mutex starts with its futex word. Locking it would mean trusting the rest.
     if (used->owner.has_lifeline)
         return __atomic_load_n((uint32_t *)&used->reader.ring->lifeline, __ATOMIC_ACQUIRE) &

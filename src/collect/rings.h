@@ -10,6 +10,7 @@ struct hd_used_ring {
     struct hd_ring_owner owner;
     uint32_t index;
     bool is_used;
+    bool was_replaced;        // Its thread has called exec.
     bool is_waiting;          // For its turn, by time, to be tied to a thread.
     struct hd_thread *thread; // NULL before that, and after the thread has ended.
     int64_t claim_time;

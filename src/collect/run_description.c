@@ -67,3 +67,26 @@ void hd_describe_own_cost(struct hd_builder *builder)
     put_number(builder, "collector_cpu_time", hd_clock_read(CLOCK_PROCESS_CPUTIME_ID));
     put_number(builder, "collector_peak_memory", usage.ru_maxrss * 1024);
 }
+
+void hd_describe_for_program(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value)
+{
+    static const char *const ours[] = {"command",
+                                       "heddle_version",
+                                       "sampler",
+                                       "hz",
+                                       "cpus",
+                                       "samples_kernel",
+                                       "sampled_stack_bytes",
+                                       "recorded_from",
+                                       "exit_status",
+                                       "exit_signal",
+                                       "cpu_time",
+                                       "collector_cpu_time",
+                                       "collector_peak_memory"};
+    char renamed[64];
+    for (size_t i = 0; i < HD_COUNT(ours); i++)
+        if (strlen(ours[i]) == key.size && memcmp(ours[i], key.data, key.size) == 0)
+            key = (struct hd_bytes){renamed,
+                                    snprintf(renamed, sizeof renamed, "program_%s", ours[i])};
+    hd_builder_metadata(builder, key, value);
+}

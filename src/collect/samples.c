@@ -1,6 +1,7 @@
 // Records samples from either sampler, and accounts for the CPU time that none of them saw.
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "collect/collector.h"
 
 #include <stdio.h>
@@ -117,7 +118,7 @@ static void settle_running(struct hd_collector *collector, struct hd_thread *thr
         return;
     // Samples may yet come for what was spent since `time`, and for a period begun on each CPU.
     const int64_t undecided = hd_now() - collector->timebase.origin - time +
-                              collector->perf.period * (int64_t)collector->perf.rings.count;
+                              collector->perf.period * (int64_t)collector->perf.cpus;
     hd_settle_cpu(collector, thread, time, cpu_time - undecided);
 }
 
@@ -136,6 +137,17 @@ void hd_settle_running_threads(struct hd_collector *collector, int64_t time)
 void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,
                        int64_t cpu_time)
 {
-    if (collector->sampler != HD_SAMPLER_NONE && !collector->was_ever_paused)
-        add_unsampled(collector->builder, track, time, cpu_time - collector->explained_cpu);
+    if (collector->sampler == HD_SAMPLER_NONE || collector->awaits_delay ||
+        collector->awaits_region)
+        return;
+    const int64_t rest = cpu_time - collector->explained_cpu;
+    const double recorded = time > 0 ? 1 - (double)collector->started_at / (double)time : 1;
+    add_unsampled(collector->builder, track, time, (int64_t)((double)rest * recorded));
+    // Ending processes takes the kernel a little. More than that was spent where no timer ran.
+    if (collector->sampler == HD_SAMPLER_TIMER && rest > 20 * HD_MILLISECOND && rest > cpu_time / 4)
+        hd_builder_problem(collector->builder, "no_probe", HD_NOTE, time, 1,
+                           "%s of CPU time was used where heddle's timer did not run, most likely "
+                           "by programs that are " HD_WHY_NO_PROBE
+                           "; those are neither listed nor sampled",
+                           hd_time_text(rest).text);
 }

@@ -66,8 +66,14 @@ static bool witness_got(const struct hd_signal_relay *relay, int signal)
            recv(relay->socket, &got_it, sizeof got_it, 0) == sizeof got_it && got_it;
 }
 
-static void pass_on(const struct hd_signal_relay *relay, int program, const siginfo_t *info)
+static bool is_ctrl_c(const siginfo_t *info)
 {
+    return info->si_signo == SIGINT && info->si_code == SI_KERNEL;
+}
+
+static void pass_on(struct hd_signal_relay *relay, int program, const siginfo_t *info)
+{
+    relay->saw_ctrl_c |= is_ctrl_c(info);
     if (info->si_signo == SIGCHLD)
         return;
     if (witness_got(relay, info->si_signo)) {
@@ -104,7 +110,7 @@ void hd_relay_end(struct hd_signal_relay *relay)
     hd_close_at(&relay->socket);
     if (relay->witness > 0 && kill(relay->witness, SIGKILL) == 0)
         waitpid(relay->witness, NULL, 0);
-    while (sigtimedwait(&relay->relayed, NULL, &(struct timespec){0}) > 0)
-        continue;
+    for (siginfo_t info; sigtimedwait(&relay->relayed, &info, &(struct timespec){0}) > 0;)
+        relay->saw_ctrl_c |= is_ctrl_c(&info);
     hd_relay_restore(relay);
 }

@@ -12,6 +12,7 @@ struct hd_signal_relay {
     sigset_t relayed, original_mask;
     struct sigaction original_child_action;
     int witness, socket;
+    bool saw_ctrl_c;
 };
 
 /** Blocks the signals, which then wait for hd_relay_until_exit(). */

@@ -73,6 +73,30 @@ void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int
     thread->end_time = HD_MAX(thread->end_time, time);
 }
 
+void hd_end_image(struct hd_collector *collector, struct hd_process *process, int64_t time)
+{
+    struct hd_thread *first = hd_find_thread(&collector->tasks, process->pid);
+    for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
+        struct hd_used_ring *ring = thread->ring;
+        // If another thread than the first calls exec, it takes that one's id, and keeps its own
+        // CPU clock. The kernel then neither reports its end nor marks its lifeline.
+        const bool is_caller =
+            hd_uses_perf(collector) ? !thread->has_ended : ring && !hd_ring_owner_is_dead(ring);
+        if (is_caller && first && thread != first) {
+            first->cpu = thread->cpu;
+            if (ring)
+                ring->was_replaced = true;
+        }
+        if (!thread->has_ended)
+            hd_end_thread(collector, thread,
+                          ring && !is_caller ? HD_MIN(ring->last_alive, time) : time);
+    }
+    hd_end_fibers(collector, process, time, 0, UINT64_MAX);
+    process->image = 0;
+    process->is_paused = false;
+    process->unloads = 0;
+}
+
 /** Without perf_event, a first thread whose ring has died may have called exec, and claim anew. */
 static bool may_be_in_exec(const struct hd_collector *collector, const struct hd_thread *thread)
 {

@@ -26,6 +26,7 @@ struct hd_process {
 
 struct hd_cpu_account {
     int64_t explained;       // CPU time that has been sampled, shown as unsampled, or paused.
+    int64_t reported;        // By the kernel as the thread ends, one CPU after the other.
     int64_t taken, recorded; // Sampled since the last settlement: in all, and while not paused.
 };
 
@@ -71,6 +72,8 @@ void hd_name_thread(struct hd_collector *collector, struct hd_thread *thread, co
 /** Reads what is left in the thread's ring, lets go of it, and closes the thread's regions. */
 void hd_end_regions(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
 void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
+/** The process has called exec: all its threads end, and the first may then be revived. */
+void hd_end_image(struct hd_collector *collector, struct hd_process *process, int64_t time);
 /** Forgets threads that ended before `time`, and processes that have no others. */
 void hd_sweep_tasks(struct hd_collector *collector, int64_t time);
 /** Ends and forgets all. Returns how many processes were still running. */

@@ -18,14 +18,16 @@ endfunction()
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
 set(core api.c attach.c claim.c fork.c reserve.c waiting.c)
 
-add_library(heddle SHARED ${core} shared_copy.c fibers.c makecontext_${CMAKE_SYSTEM_PROCESSOR}.S)
+add_library(heddle SHARED ${core} shared_copy.c sanitizers.c fibers.c makecontext_${CMAKE_SYSTEM_PROCESSOR}.S)
 heddle_probe(heddle)
-target_link_options(heddle PRIVATE ${link_options} "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
+# -Bsymbolic-functions: a program with a static copy must not capture our calls to ourselves.
+target_link_options(heddle PRIVATE ${link_options} LINKER:-Bsymbolic-functions "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
 target_link_libraries(heddle PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(heddle PROPERTIES SOVERSION 1 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
 
 add_library(heddle_static STATIC ${core} static_copy.c)
 heddle_probe(heddle_static)
+target_compile_definitions(heddle_static PRIVATE HD_EXPORT=)
 target_link_libraries(heddle_static INTERFACE -pthread)
 set_target_properties(heddle_static PROPERTIES OUTPUT_NAME heddle EXPORT_NAME static)
 

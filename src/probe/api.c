@@ -1,8 +1,12 @@
 // The functions of heddle.h.
+//
+// Each reads the clock before it reserves. If a signal handler comes between, the one interrupted
+// event is out of order. The other way round, all the handler's would be, and lose their time.
 #include "probe/cpu.h"
 #include "probe/state.h"
 #include "wire/ticks.h"
 
+#define HEDDLE_LIBRARY_ // The functions themselves, not their guards.
 #include <heddle.h>
 
 /** The caller's stack pointer, near enough to tell which stack it is on. */
@@ -56,9 +60,9 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
         post_pieces(kind, stack_pointer, piece, (struct piece){0});
         return;
     }
-    const uint64_t position = hd_advance_head(&ring->head, slots);
+    const uint64_t ticks = hd_cpu_ticks(), position = hd_advance_head(&ring->head, slots);
     struct hd_slot *slot = hd_ring_slot(ring, position);
-    slot->ticks = hd_cpu_ticks();
+    slot->ticks = ticks;
     slot->size = slot->split = piece.size;
     memcpy(hd_slot_data(slot), piece.bytes, piece.size);
     HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, (uintptr_t)stack_pointer));
@@ -75,8 +79,9 @@ static inline __attribute__((always_inline)) bool post_short_name(const char *na
     if (__builtin_expect(ring->head >= *hd_thread.checkpoint || !hd_load_short_name(name, &bytes),
                          0))
         return false;
+    const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 1);
-    hd_write_short_event(ring, position, kind, bytes);
+    hd_write_short_event(ring, position, kind, ticks, bytes);
     return true;
 }
 
@@ -87,41 +92,41 @@ static inline __attribute__((always_inline)) bool post_wide_name(const char *nam
     hd_short_name parts[3];
     if (ring->head >= *hd_thread.checkpoint || !hd_load_wide_name(name, parts))
         return false;
+    const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 2);
     hd_short_name *rest = (hd_short_name *)(hd_ring_slot(ring, position) + 1);
     rest[0] = parts[1];
     rest[1] = parts[2];
-    hd_write_short_event(ring, position, kind, parts[0]);
+    hd_write_short_event(ring, position, kind, ticks, parts[0]);
     return true;
 }
 
-// The parentheses keep the header's macros from expanding.
-__attribute__((aligned(64))) void(heddle_begin)(const char *name)
+__attribute__((aligned(64))) void heddle_begin(const char *name)
 {
     if (!post_short_name(name, HD_EVENT_BEGIN) && !post_wide_name(name, HD_EVENT_WIDE_BEGIN))
         post_text(name, HD_EVENT_LONG_BEGIN, CALLER_STACK);
 }
 
-__attribute__((aligned(64))) void(heddle_end)(const char *name)
+__attribute__((aligned(64))) void heddle_end(const char *name)
 {
     if (!post_short_name(name, HD_EVENT_END) && !post_wide_name(name, HD_EVENT_WIDE_END))
         post_text(name, HD_EVENT_LONG_END, CALLER_STACK);
 }
 
-void(heddle_mark)(const char *name) { post_text(name, HD_EVENT_MARK, CALLER_STACK); }
+void heddle_mark(const char *name) { post_text(name, HD_EVENT_MARK, CALLER_STACK); }
 
-void(heddle_counter)(const char *name, double value)
+void heddle_counter(const char *name, double value)
 {
     post_pieces(HD_EVENT_COUNTER, CALLER_STACK, (struct piece){&value, sizeof value},
                 text_piece(name));
 }
 
-void(heddle_metadata)(const char *key, const char *value)
+void heddle_metadata(const char *key, const char *value)
 {
     post_pieces(HD_EVENT_METADATA, CALLER_STACK, text_piece(key), text_piece(value ? value : ""));
 }
 
-void(heddle_label)(const char *key, const char *value)
+void heddle_label(const char *key, const char *value)
 {
     if (value)
         post_pieces(HD_EVENT_LABEL, CALLER_STACK, text_piece(key), text_piece(value));
@@ -129,5 +134,5 @@ void(heddle_label)(const char *key, const char *value)
         post_text(key, HD_EVENT_UNLABEL, CALLER_STACK);
 }
 
-void(heddle_pause)(void) { hd_post(HD_EVENT_PAUSE, NULL, 0); }
-void(heddle_resume)(void) { hd_post(HD_EVENT_RESUME, NULL, 0); }
+void heddle_pause(void) { hd_post(HD_EVENT_PAUSE, NULL, 0); }
+void heddle_resume(void) { hd_post(HD_EVENT_RESUME, NULL, 0); }

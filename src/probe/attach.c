@@ -56,8 +56,11 @@ static void attach(void)
     }
     // Before Linux 4.14 this fails, and the fork handler does the wiping.
     syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
+    wiped->pid = syscall(SYS_getpid);
     HD_SET_ONCE(hd_wiped, wiped);
-    if (!HD_SET_ONCE(attached, control))
+    if (HD_SET_ONCE(attached, control))
+        HD_INCREASE(control->programs, 1);
+    else
         syscall(SYS_shmdt, control);
 }
 

@@ -92,6 +92,7 @@ void hd_forget_parent_rings(void)
 {
     hd_thread.checkpoint = &zero;
     HD_STORE(hd_wiped->image, 0);
+    hd_wiped->pid = syscall(SYS_getpid);
 }
 
 /** Tries again later if the collector stands still, but not if there are no rings to be had. */
@@ -113,7 +114,9 @@ struct hd_ring *hd_own_ring(struct hd_control *control)
         !hd_collector_seems_dead(control)) {
         HD_KEEP_ERRNO;
         const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
-        if (!hd_thread_has_claimed())
+        // A child of vfork runs in its parent's thread, which must not be left with the child's
+        // ids.
+        if (!hd_thread_has_claimed() && (!hd_wiped->pid || hd_wiped->pid == syscall(SYS_getpid)))
             take_turn(control);
         hd_change_signal_mask(SIG_SETMASK, mask);
     }

@@ -37,13 +37,18 @@ static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
     return hd_load_name(name, (char *)parts, HD_WIDE_NAME);
 }
 
+typedef uint64_t hd_raw_ticks;
+
+static inline hd_raw_ticks hd_read_raw_ticks(void) { return hd_cpu_ticks(); }
+
 static inline void hd_write_short_event(struct hd_ring *ring, uint64_t position,
-                                        enum hd_event_kind kind, hd_short_name name)
+                                        enum hd_event_kind kind, hd_raw_ticks ticks,
+                                        hd_short_name name)
 {
     struct hd_slot *slot = hd_ring_slot(ring, position);
     uintptr_t stack_pointer;
     __asm__("mov %0, sp" : "=r"(stack_pointer));
     __builtin_memcpy(slot->name, &name, sizeof name);
-    slot->ticks = hd_cpu_ticks();
+    slot->ticks = ticks;
     HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, stack_pointer));
 }

@@ -35,25 +35,37 @@ static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
     return _mm_movemask_epi8(_mm_cmpeq_epi8(least, _mm_setzero_si128())) != 0;
 }
 
+/** The counter's halves, as the CPU gives them. Joining them would cost more than a second store.
+ */
+typedef struct {
+    uint32_t low, high;
+} hd_raw_ticks;
+
+static inline hd_raw_ticks hd_read_raw_ticks(void)
+{
+    hd_raw_ticks ticks;
+    __asm__ volatile("rdtsc" : "=a"(ticks.low), "=d"(ticks.high));
+    return ticks;
+}
+
 /** Stores the header's parts one by one, the tag last, which is cheaper than joining them. */
-static inline __attribute__((always_inline)) void hd_write_short_event(struct hd_ring *ring,
-                                                                       uint64_t position,
-                                                                       enum hd_event_kind kind,
-                                                                       hd_short_name name)
+static inline __attribute__((always_inline)) void
+hd_write_short_event(struct hd_ring *ring, uint64_t position, enum hd_event_kind kind,
+                     hd_raw_ticks ticks, hd_short_name name)
 {
     const char *base =
         (const char *)ring + (uint32_t)position % HD_RING_SLOTS * sizeof(struct hd_slot);
     uint32_t start = (uint8_t)((uint32_t)position >> HD_RING_ORDER);
     __asm__ volatile("orl %[fixed_bits], %[start]\n\t"
                      "movq %%rsp, %c[slot]+2(%[base])\n\t" // Runs on into the ticks.
+                     "movl %[low], %c[slot]+8(%[base])\n\t"
+                     "movl %[high], %c[slot]+12(%[base])\n\t"
                      "movdqa %[name], %c[slot]+16(%[base])\n\t"
-                     "prefetchw %c[slot]+1024(%[base])\n\t" // The collector had that line last.
-                     "rdtsc\n\t"
-                     "movl %%eax, %c[slot]+8(%[base])\n\t"
-                     "movl %%edx, %c[slot]+12(%[base])\n\t"
-                     "movw %w[start], %c[slot](%[base])"
+                     "movw %w[start], %c[slot](%[base])\n\t"
+                     "prefetchw %c[slot]+1024(%[base])" // The collector had that line last.
                      : [start] "+&r"(start)
                      : [base] "r"(base), [slot] "i"(offsetof(struct hd_ring, slots)),
-                       [name] "x"(name), [fixed_bits] "ri"((uint32_t)kind << 8 | HD_TAG_BIT)
-                     : "rax", "rdx", "memory");
+                       [name] "x"(name), [low] "r"(ticks.low), [high] "r"(ticks.high),
+                       [fixed_bits] "ri"((uint32_t)kind << 8 | HD_TAG_BIT)
+                     : "memory");
 }

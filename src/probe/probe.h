@@ -13,7 +13,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#ifndef HD_EXPORT // The static library exports only what heddle.h declares.
 #define HD_EXPORT __attribute__((visibility("default")))
+#endif
 #define HD_THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 static inline void hd_restore_errno(const int *saved) { errno = *saved; }

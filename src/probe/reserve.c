@@ -21,9 +21,10 @@ static bool has_room(struct hd_ring *ring, uint32_t slots)
 static struct hd_reservation take(const struct hd_control *control, struct hd_ring *ring,
                                   enum hd_event_kind kind, uint32_t size)
 {
+    const uint64_t ticks = hd_ticks(control->uses_cpu_ticks);
     const uint64_t position = hd_advance_head(&ring->head, hd_slots_for(size));
     struct hd_slot *slot = hd_ring_slot(ring, position);
-    slot->ticks = hd_ticks(control->uses_cpu_ticks);
+    slot->ticks = ticks;
     slot->size = size;
     slot->split = 0;
     return (struct hd_reservation){slot, hd_event_header(hd_lap_tag(position), kind, 0)};

@@ -12,6 +12,7 @@
 /** Private memory that fork wipes, so that a child never writes to its parent's rings. */
 struct hd_wiped {
     uint64_t image; // The number of this process image; 0 until a ring is claimed.
+    long pid;       // 0 after a fork that ran no handlers.
     uint64_t checkpoints[HD_MOST_RINGS];
 };
 

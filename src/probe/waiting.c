@@ -5,9 +5,6 @@
 
 enum { NAP_NS = 50000000, PATIENCE_NS = 1000000000 };
 
-/** The heartbeat at which some thread gave up, plus one; 0 if none has. */
-static uint64_t gave_up_at;
-
 void hd_ring_doorbell(struct hd_control *control)
 {
     HD_STORE(control->collector_sleeps, 0); // Once is enough.
@@ -18,7 +15,7 @@ void hd_ring_doorbell(struct hd_control *control)
 bool hd_collector_seems_dead(struct hd_control *control)
 {
     return HD_LOAD(control->closed) ||
-           HD_LOAD(gave_up_at) == HD_LOAD(control->heartbeat) + UINT64_C(1);
+           HD_LOAD(control->gave_up_at) == HD_LOAD(control->heartbeat) + UINT64_C(1);
 }
 
 bool hd_wait_for_collector(struct hd_control *control, struct hd_patience *patience, uint32_t *word,
@@ -39,7 +36,7 @@ bool hd_wait_for_collector(struct hd_control *control, struct hd_patience *patie
     patience->silent_for += slept < 2 * (uint64_t)NAP_NS ? (int64_t)slept : NAP_NS;
     if (patience->silent_for < PATIENCE_NS)
         return true;
-    HD_STORE(gave_up_at, heartbeat + UINT64_C(1));
+    HD_STORE(control->gave_up_at, heartbeat + UINT64_C(1));
     return false;
 }
 

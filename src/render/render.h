@@ -10,9 +10,10 @@ void hd_render_sentence(const struct hd_terminal *terminal, const char *sentence
 /** One line on what the run was, and one on what the table covers. `table` may be NULL. */
 void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *run,
                        const struct hd_table *table);
-/** `prefix` starts each problem's first line. Notes are left out unless `with_notes`. */
+/** `prefix` starts each problem's first line. `note_kinds`, if not NULL, lists the notes to show.
+ */
 void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
-                        const char *prefix, bool with_notes);
+                        const char *prefix, const char *const *note_kinds);
 
 void hd_render_csv(FILE *out, const struct hd_table *table);
 void hd_render_json(FILE *out, const struct hd_run *run, const struct hd_table *table,

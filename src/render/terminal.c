@@ -91,7 +91,7 @@ int hd_put_fitted(const struct hd_terminal *terminal, const char *text, int widt
         hd_put_text(terminal, text);
         return whole;
     }
-    const int room = HD_MAX(width - dots, 0), head = room - room / 3;
+    const int room = HD_MAX(width - dots, 0), head = room / 3; // The end tells most.
     int taken = dots;
     bool has_dots = false;
     for (int passed = 0; *text;) {

@@ -2,6 +2,8 @@
 #include "render/render.h"
 #include "render/text_layout.h"
 
+#include <limits.h>
+
 struct page {
     const struct hd_terminal *terminal;
     const struct hd_table *table;
@@ -19,7 +21,7 @@ static int put_indent(const struct page *page, const struct hd_field *field, int
     const int step = page->layout.indent_step,
               most = page->terminal->width ? field->width / 2 : 200;
     hd_set_style(page->terminal, HD_FAINT);
-    int taken = (int)HD_MIN(depth, most) * step;
+    int taken = (int)HD_MIN(depth, most + 1) * step;
     if (taken > most)
         taken = fprintf(page->terminal->out, "%*lld ", most - 1, (long long)depth);
     else if (page->terminal->has_colour && page->terminal->has_unicode)
@@ -28,6 +30,18 @@ static int put_indent(const struct page *page, const struct hd_field *field, int
     else
         hd_put_spaces(page->terminal, taken);
     return taken;
+}
+
+/** Of a C++ name that is too long, the parameters go first. */
+static int put_name(const struct hd_terminal *terminal, const char *name, int width)
+{
+    const char *close = hd_text_width(name) > width ? strrchr(name, ')') : NULL, *open = close;
+    for (int depth = 0; open && open > name && (depth += (*open == ')') - (*open == '(')) > 0;)
+        open--;
+    HD_AUTO_FREE char *shorter = open && open > name && close - open > 3
+                                     ? hd_format("%.*s(..)", (int)(open - name), name)
+                                     : NULL;
+    return hd_put_fitted(terminal, shorter ? shorter : name, width);
 }
 
 static int put_text_field(const struct page *page, const struct hd_field *field,
@@ -40,14 +54,15 @@ static int put_text_field(const struct page *page, const struct hd_field *field,
                     : 0;
     struct hd_short_text remarks =
         field->is_name ? hd_remarks_of(page->table, row) : (struct hd_short_text){""};
-    if (field->width - taken < 2 * (int)strlen(remarks.text) &&
+    if (terminal->width && field->width - taken < 2 * (int)strlen(remarks.text) &&
         taken + hd_text_width(text) + (int)strlen(remarks.text) > field->width)
         remarks.text[0] = '\0';
     const bool is_ours = text[0] == '[' && text[strlen(text) - 1] == ']';
     hd_set_style(terminal, page->table->columns.at[field->column].roles & HD_SECONDARY ? HD_FAINT
                            : is_ours                                                   ? HD_YELLOW
                                                                                        : HD_PLAIN);
-    taken += hd_put_fitted(terminal, text, field->width - taken - (int)strlen(remarks.text));
+    taken += put_name(terminal, text,
+                      terminal->width ? field->width - taken - (int)strlen(remarks.text) : INT_MAX);
     hd_set_style(terminal, HD_FAINT);
     return taken + fprintf(terminal->out, "%s", remarks.text);
 }
@@ -92,7 +107,8 @@ static void put_row(const struct page *page, const struct hd_cell *row)
             continue;
         }
         hd_put_spaces(page->terminal, owed);
-        owed = field->width - put_field(page, field, row) + HD_FIELD_GAP;
+        const int spare = field->width - put_field(page, field, row);
+        owed = HD_MAX(spare, 0) + HD_FIELD_GAP;
     }
     end_line(page->terminal);
 }

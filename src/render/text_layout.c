@@ -147,6 +147,9 @@ static void fit(const struct hd_table *table, struct hd_text_layout *layout, int
             !(table->columns.at[field->column].roles & HD_SECONDARY))
             field->width = natural_width(table, layout, field);
     narrow_texts(layout, width, NARROWEST_NAME);
+    for (size_t i = layout->fields.count; i-- > 1 && excess_over(layout, width) > 0;)
+        if (layout->fields.at[i].kind != HD_FIELD_TEXT)
+            layout->fields.at[i].width = 0;
 }
 
 struct hd_text_layout hd_lay_out(const struct hd_table *table, int width)
@@ -161,6 +164,9 @@ struct hd_text_layout hd_lay_out(const struct hd_table *table, int width)
     add_fields(table, &layout, HD_FIELD_TEXT, false);
     if (width)
         fit(table, &layout, width);
+    else // Longer texts run over, so that one of them does not pad every row.
+        HD_EACH(field, layout.fields)
+            field->width = HD_MIN(field->width, 2 * ROOMY_NAME);
     size_t kept = 0;
     HD_EACH(field, layout.fields)
         if (field->width)

@@ -69,11 +69,22 @@ static void put_problem(const struct hd_terminal *terminal, const struct hd_run 
     fputc('\n', terminal->out);
 }
 
-void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
-                        const char *prefix, bool with_notes)
+static bool is_listed(const char *kind, const char *const *kinds)
 {
-    for (int severity = HD_ERROR; severity >= (with_notes ? HD_NOTE : HD_ERROR); severity--)
-        for (size_t id = 1; id < run->problems.count; id++)
-            if (run->problems.at[id].severity == (uint32_t)severity)
-                put_problem(terminal, run, &run->problems.at[id], prefix);
+    while (kinds && *kinds && strcmp(*kinds, kind) != 0)
+        kinds++;
+    return !kinds || *kinds;
+}
+
+void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
+                        const char *prefix, const char *const *note_kinds)
+{
+    for (int severity = HD_ERROR; severity >= HD_NOTE; severity--) {
+        for (size_t id = 1; id < run->problems.count; id++) {
+            const struct hd_problem *problem = &run->problems.at[id];
+            if (problem->severity == (uint32_t)severity &&
+                (severity == HD_ERROR || is_listed(hd_run_text(run, problem->kind), note_kinds)))
+                put_problem(terminal, run, problem, prefix);
+        }
+    }
 }

@@ -213,18 +213,25 @@ struct hd_binary *hd_binary_for(struct hd_binaries *binaries,
 
 static void describe_site(struct hd_code_file *code, struct hd_site *site)
 {
-    // The dynamic linker's entry code has no table, and calls all constructors.
-    enum { LONGEST_ENTRY_CODE = 128 };
+    enum {
+        LONGEST_ENTRY_CODE = 128,  // The dynamic linker's has no table, and calls all constructors.
+        LONGEST_UNTABLED_TAIL = 8, // clone ends its table just before the system call.
+    };
     struct hd_frame_entry entry;
     if (hd_code_find_entry(code, site->address, &entry)) {
         site->function_start = entry.start;
         site->rule = hd_rule_for(&entry, site->address);
     } else {
-        site->function_start = hd_code_gap_start(code, site->address);
-        if (code->entry_point && code->entry_point >= site->function_start &&
+        const uint64_t gap = site->function_start = hd_code_gap_start(code, site->address);
+        if (code->entry_point && code->entry_point >= gap &&
             site->address - code->entry_point < LONGEST_ENTRY_CODE) {
             site->function_start = code->entry_point;
             site->rule.kind = HD_RULE_ROOT;
+        } else if (site->address - gap < LONGEST_UNTABLED_TAIL &&
+                   hd_code_follows_system_call(code, site->address) &&
+                   hd_code_find_entry(code, gap - 1, &entry)) {
+            site->function_start = entry.start;
+            site->is_in_clone = true;
         }
     }
     uint64_t target;

@@ -17,6 +17,7 @@ struct hd_site {
     struct hd_rule rule;
     uint32_t location;        // 0 until a stack keeps this frame.
     bool precedes_trampoline; // The next byte starts a function, and no call stands before it.
+    bool is_in_clone;         // Just past its system call, where both threads go on.
     bool is_known;
 };
 

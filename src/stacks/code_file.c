@@ -133,3 +133,10 @@ bool hd_code_follows_call(const struct hd_code_file *code, uint64_t address, uin
         *target = 0;
     return true;
 }
+
+bool hd_code_follows_system_call(const struct hd_code_file *code, uint64_t address)
+{
+    const size_t size = sizeof HD_SYSTEM_CALL - 1;
+    const struct hd_memory before = memory_from(code, address - size);
+    return before.size >= size && memcmp(before.bytes, HD_SYSTEM_CALL, size) == 0;
+}

@@ -29,5 +29,6 @@ uint64_t hd_code_address_of(const struct hd_code_file *code, uint64_t offset, ui
 bool hd_code_find_entry(struct hd_code_file *code, uint64_t address, struct hd_frame_entry *entry);
 /** For an address without an entry: the start of the stretch of such code that it lies in. */
 uint64_t hd_code_gap_start(struct hd_code_file *code, uint64_t address);
+bool hd_code_follows_system_call(const struct hd_code_file *code, uint64_t address);
 /** Whether a call stands just before `address`. `target` becomes 0 unless it is known. */
 bool hd_code_follows_call(const struct hd_code_file *code, uint64_t address, uint64_t *target);

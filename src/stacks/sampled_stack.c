@@ -90,7 +90,13 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
             break;
         if (!stack->has_guess)
             *trusted = stack->frames.count;
-        if (starts_fiber || site.rule.kind == HD_RULE_ROOT)
+        // Go plants the second byte of one, and a new thread has the system call's result, zero.
+        const bool starts_goroutine =
+            !walk->is_exact && !stack->has_guess && site.rule.kind != HD_RULE_NONE &&
+            !site.rule.is_signal_frame && frame.address == site.function_start;
+        const bool starts_thread =
+            site.is_in_clone && hd_register_known(&walk->registers, 0) && !walk->registers.value[0];
+        if (starts_fiber || starts_goroutine || starts_thread || site.rule.kind == HD_RULE_ROOT)
             return HD_STACK_WHOLE;
 
         if (site.rule.kind == HD_RULE_NONE) {

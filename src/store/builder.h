@@ -11,7 +11,7 @@
 #include "store/model.h"
 
 enum {
-    HD_LONGEST_TEXT = 1 << 16,     // Longer strings are cut.
+    HD_LONGEST_TEXT = 1 << 16,     // Strings are cut there, or at a NUL.
     HD_MOST_FRAMES = 1024,         // At one location.
     HD_MOST_LABELS = 64,           // In one set.
     HD_MOST_LABEL_VALUES = 10000,  // For one key; later ones fold into [other].

@@ -51,7 +51,7 @@ static uint32_t define_numbers(struct hd_builder *builder, enum hd_record_type t
 
 static struct hd_bytes within_limit(struct hd_bytes text)
 {
-    return (struct hd_bytes){text.data, HD_MIN(text.size, HD_LONGEST_TEXT)};
+    return (struct hd_bytes){text.data, strnlen(text.data, HD_MIN(text.size, HD_LONGEST_TEXT))};
 }
 
 uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text)
@@ -141,12 +141,21 @@ uint32_t hd_builder_path(struct hd_builder *builder, uint32_t parent, uint32_t l
 uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, const char *unit,
                            enum hd_metric_kind kind)
 {
-    const uint32_t key[] = {hd_builder_string(builder, name), kind};
+    uint32_t key[] = {hd_interner_find(&builder->strings, within_limit(name)), kind};
+    const uint32_t found =
+        key[0] || !within_limit(name).size ? hd_dict_find(&builder->metrics.dict, key) : 0;
+    if (found)
+        return builder->metrics.at[found].id;
+    // Amounts without their metric mean nothing, so it gets a chunk that damage is unlikely to hit.
+    const bool stands_alone = kind != HD_METRIC_COUNTER;
+    if (stands_alone)
+        hd_builder_flush_definitions(builder);
+    key[0] = hd_builder_string(builder, name);
+    const uint32_t unit_string = hd_builder_string(builder, hd_bytes_of(unit));
     struct hd_known_pair *known = hd_dict_entry(&builder->metrics.dict, key);
-    if (!known->id) {
-        const uint32_t unit_string = hd_builder_string(builder, hd_bytes_of(unit));
-        known->id = DEFINE(builder, HD_RECORD_METRIC, key[0], unit_string, kind);
-    }
+    known->id = DEFINE(builder, HD_RECORD_METRIC, key[0], unit_string, kind);
+    if (stands_alone)
+        hd_builder_flush_definitions(builder);
     return known->id;
 }
 

@@ -1,5 +1,6 @@
 // Chooses, epoch by epoch, between the totals and the timeline.
 #include "base/file.h"
+#include "base/units.h"
 #include "store/scan_state.h"
 
 #include <errno.h>
@@ -74,6 +75,14 @@ void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
                                       HD_MIN(scan->range.end, run->duration)};
     HD_EACH(source, run->sources)
         scan_source(&scanner, *source);
+    if (scan->covered.start < HD_MIN(scan->range.start, run->duration) ||
+        scan->covered.end > scan->range.end)
+        if (!hd_run_find_problem(run, "range_widened"))
+            hd_run_problem(run, "range_widened", HD_NOTE, NULL, HD_NO_OFFSET,
+                           "there is no timeline at the edges of the range, so it was widened to "
+                           "whole totals: %s to %s",
+                           hd_time_text(scan->covered.start).text,
+                           hd_time_text(scan->covered.end).text);
     hd_chunk_reader_deinit(&scanner.reader);
     free(scanner.by_path.at);
     free(scanner.touched.at);

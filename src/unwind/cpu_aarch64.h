@@ -16,6 +16,8 @@ enum {
     HD_CALL_PUSHES = false
 };
 
+#define HD_SYSTEM_CALL "\x01\x00\x00\xd4"
+
 /** The registers that a call leaves as they were. */
 #define HD_PRESERVED_REGISTERS UINT64_C(0xbff80000)
 

@@ -16,6 +16,8 @@ enum {
     HD_CALL_PUSHES = true // The return address is on the stack, not in a register.
 };
 
+#define HD_SYSTEM_CALL "\x0f\x05"
+
 /** The registers that a call leaves as they were. */
 #define HD_PRESERVED_REGISTERS UINT64_C(0xf0c8)
 

@@ -38,9 +38,11 @@ struct hd_control {
     // Written by probes.
     _Alignas(128) uint32_t doorbell; // A futex that wakes the collector.
     uint32_t waiters;
-    uint32_t claims;   // Rings put to use so far.
-    uint32_t barriers; // Counted before the event takes its time.
-    uint64_t images;
+    uint32_t claims;     // Rings put to use so far.
+    uint32_t barriers;   // Counted before the event takes its time.
+    uint64_t gave_up_at; // The heartbeat at which some thread stopped waiting, plus one.
+    uint64_t images;     // Those that have claimed a ring.
+    uint64_t programs;   // Those that have attached after exec.
     uint64_t lost_without_ring, cut_names, threads_without_timer;
 
     int32_t pool_segments[HD_MOST_POOLS];

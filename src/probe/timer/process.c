@@ -28,13 +28,17 @@ static void in_forked_child(void)
     }
 }
 
-__attribute__((constructor)) static void start_sampling(void)
+__attribute__((constructor)) void hd_start_sampling(void)
 {
+    static bool has_begun;
+    if (__atomic_exchange_n(&has_begun, true, __ATOMIC_SEQ_CST))
+        return;
     HD_KEEP_ERRNO;
     const struct hd_control *control = heddle_probe_control();
     if (!control || !control->timer_period || !hd_prepare_threads() || !hd_install_handler())
         return;
     hd_timer_running = true;
+    hd_adopt_handlers();
     pthread_atfork(NULL, NULL, in_forked_child);
     have_maps_read();
     hd_begin_thread(hd_sampled_thread_create(), (uintptr_t)__libc_stack_end + sizeof(void *));

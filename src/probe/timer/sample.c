@@ -63,21 +63,6 @@ static bool is_readable(uintptr_t address)
     return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 && errno == EINVAL;
 }
 
-/** Whether `stack_pointer` is on the thread's own stack: no guard page lies above it. */
-static bool is_on_own_stack(struct hd_sampled_thread *thread, uintptr_t stack_pointer)
-{
-    if (stack_pointer >= thread->stack_top ||
-        thread->stack_top - stack_pointer > HD_LARGEST_STACK_COPY)
-        return false;
-    while (thread->stack_bottom > stack_pointer) {
-        const uintptr_t page = (thread->stack_bottom - 1) & -(uintptr_t)PAGE;
-        if (!is_readable(page))
-            return false;
-        thread->stack_bottom = page;
-    }
-    return true;
-}
-
 /** Byte moves of our own: a sanitizer's memcpy would take offence at the stack's red zones. */
 static void copy_plainly(char *to, uintptr_t from, size_t size)
 {
@@ -86,19 +71,23 @@ static void copy_plainly(char *to, uintptr_t from, size_t size)
         *(volatile word *)(to + i) = *(const word *)(from + i);
 }
 
-/** For a fiber's stack, whose end is not known, and for a deep one. The kernel stops at a fault. */
-static size_t copy_unknown_stack(char *to, uintptr_t stack_pointer)
+/** Any page may be a guard, even within the stack, so the kernel does the copying where it will. */
+static size_t copy_stack(char *to, uintptr_t stack_pointer, size_t size, bool is_own_stack)
 {
-    const struct iovec local = {to, HD_LARGEST_STACK_COPY},
-                       remote = {(void *)stack_pointer, HD_LARGEST_STACK_COPY};
+    const struct iovec local = {to, size}, remote = {(void *)stack_pointer, size};
     const long copied =
-        syscall(SYS_process_vm_readv, syscall(SYS_getpid), &local, 1, &remote, 1, 0);
+        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
     if (copied > 0)
         return copied;
-    const size_t rest_of_page =
-        is_readable(stack_pointer & -(uintptr_t)PAGE) ? PAGE - stack_pointer % PAGE : 0;
-    copy_plainly(to, stack_pointer, rest_of_page);
-    return rest_of_page;
+    // Where a stack's end is not known, the next page could be another thread's to unmap.
+    const uintptr_t first_page = stack_pointer & -(uintptr_t)PAGE,
+                    end = is_own_stack ? stack_pointer + size : first_page + PAGE;
+    uintptr_t readable = first_page;
+    while (readable < end && is_readable(readable))
+        readable += PAGE;
+    size = readable < stack_pointer ? 0 : (readable < end ? readable : end) - stack_pointer;
+    copy_plainly(to, stack_pointer, size);
+    return size;
 }
 
 void hd_take_sample(struct hd_sampled_thread *thread, const ucontext_t *context)
@@ -108,7 +97,7 @@ void hd_take_sample(struct hd_sampled_thread *thread, const ucontext_t *context)
     sample.weight = sample.thread.cpu_time - thread->sampled_until;
     thread->sampled_until = sample.thread.cpu_time;
     const uintptr_t stack_pointer = hd_copy_registers(context, sample.registers);
-    const bool own_stack = is_on_own_stack(thread, stack_pointer);
+    const bool own_stack = thread->stack_top - stack_pointer - 1 < HD_LARGEST_STACK_COPY;
     sample.stack_size = own_stack ? thread->stack_top - stack_pointer : HD_LARGEST_STACK_COPY;
 
     const struct hd_reservation reservation =
@@ -116,10 +105,8 @@ void hd_take_sample(struct hd_sampled_thread *thread, const ucontext_t *context)
     if (!reservation.slot)
         return;
     char *data = hd_slot_data(reservation.slot);
-    if (own_stack)
-        copy_plainly(data + sizeof sample, stack_pointer, sample.stack_size);
-    else
-        sample.stack_size = copy_unknown_stack(data + sizeof sample, stack_pointer);
+    sample.stack_size =
+        copy_stack(data + sizeof sample, stack_pointer, sample.stack_size, own_stack);
     copy_plainly(data, (uintptr_t)&sample, sizeof sample);
     hd_commit(reservation, (const void *)stack_pointer);
     HD_STORE(hd_has_new_samples, true);

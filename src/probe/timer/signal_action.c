@@ -4,13 +4,17 @@
 // every such signal that does not come from our timers.
 #include "probe/timer/timer.h"
 
-// libc's own entry: a sanitizer's sigaction would put the handler off until a later moment.
-extern int __sigaction(int signal, const struct sigaction *action, struct sigaction *old);
-
 static struct sigaction program_action;
 static pid_t own_pid;
 
 void hd_note_own_pid(void) { own_pid = (pid_t)syscall(SYS_getpid); }
+
+bool hd_is_own_process(void) { return syscall(SYS_getpid) == own_pid; }
+
+bool hd_program_handles_timer_signal(void)
+{
+    return program_action.sa_handler != SIG_DFL && program_action.sa_handler != SIG_IGN;
+}
 
 bool hd_is_timer_tick(const siginfo_t *info)
 {
@@ -31,10 +35,13 @@ static void put_back(siginfo_t *info, ucontext_t *context)
 static void deliver_to_program(siginfo_t *info, ucontext_t *context)
 {
     const struct sigaction action = program_action;
-    if (hd_sampled && hd_sampled->blocks_signal) {
+    // If it comes though it is really blocked, a call such as sigsuspend has let it in.
+    if (hd_sampled && hd_sampled->blocks_signal &&
+        sigismember(&context->uc_sigmask, HD_TIMER_SIGNAL) != 1) {
         put_back(info, context);
     } else if (action.sa_handler == SIG_DFL) {
         __sigaction(HD_TIMER_SIGNAL, &action, NULL);
+        sigdelset(&context->uc_sigmask, HD_TIMER_SIGNAL);
         syscall(SYS_tgkill, own_pid, syscall(SYS_gettid), HD_TIMER_SIGNAL);
     } else if (action.sa_handler != SIG_IGN) {
         uint64_t outer_mask, handler_mask;
@@ -74,16 +81,23 @@ bool hd_install_handler(void)
 
 static bool is_hidden(int signal)
 {
-    return signal == HD_TIMER_SIGNAL && hd_timer_running && syscall(SYS_getpid) == own_pid;
+    return signal == HD_TIMER_SIGNAL && hd_timer_running && hd_is_own_process();
+}
+
+static void set_program_action(const struct sigaction *action)
+{
+    program_action = *action;
+    if (hd_program_handles_timer_signal() && hd_sampled && hd_sampled->blocks_signal)
+        hd_change_signal_mask(SIG_BLOCK, HD_TIMER_SIGNAL_BIT);
 }
 
 HD_EXPORT int sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
     if (!is_hidden(signal))
-        return HD_NEXT(sigaction)(signal, action, old);
+        return hd_set_other_action(signal, action, old);
     const struct sigaction before = program_action;
     if (action)
-        program_action = *action;
+        set_program_action(action);
     if (old)
         *old = before;
     return 0;
@@ -92,7 +106,7 @@ HD_EXPORT int sigaction(int signal, const struct sigaction *action, struct sigac
 static sighandler_t swap_handler(sighandler_t handler, int flags)
 {
     const sighandler_t before = program_action.sa_handler;
-    program_action = (struct sigaction){.sa_handler = handler, .sa_flags = flags};
+    set_program_action(&(struct sigaction){.sa_handler = handler, .sa_flags = flags});
     return before;
 }
 

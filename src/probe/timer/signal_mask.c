@@ -19,7 +19,8 @@ static int change_mask(mask_fn *next, int how, const sigset_t *set, sigset_t *ol
         // Before the call, which may deliver a signal that was pending.
         if (names_signal(set) || how == SIG_SETMASK)
             thread->blocks_signal = names_signal(set) && how != SIG_UNBLOCK;
-        if (how != SIG_UNBLOCK) {
+        // A program with a handler for it may really use it, and gets what it asks for.
+        if (how != SIG_UNBLOCK && !hd_program_handles_timer_signal()) {
             without = *set;
             sigdelset(&without, HD_TIMER_SIGNAL);
             set = &without;

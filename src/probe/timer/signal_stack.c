@@ -8,8 +8,8 @@
 #endif
 
 enum {
-    // Ours needs little, but the program's handlers land here too if they ask for a signal stack
-    // without providing one. Untouched pages cost nothing.
+    // Ours needs little. But where only some threads have a signal stack of the program's, its
+    // handlers land here on the others. Untouched pages cost nothing.
     MAPPING_SIZE = 256 << 10,
     STACK_SIZE = MAPPING_SIZE - 256,
     HANDLER_NEEDS = 1536,
@@ -64,14 +64,25 @@ HD_EXPORT int sigaltstack(const stack_t *stack, stack_t *old)
 {
     struct hd_sampled_thread *thread = hd_sampled;
     const int result = (int)syscall(SYS_sigaltstack, stack, old);
-    if (result != 0 || !thread)
+    if (result != 0)
         return result;
     HD_KEEP_ERRNO;
+    if (stack && !(stack->ss_flags & SS_DISABLE) &&
+        !__atomic_exchange_n(&hd_program_has_signal_stack, true, __ATOMIC_SEQ_CST) &&
+        hd_timer_running)
+        hd_adopt_handlers();
+    if (!thread)
+        return 0;
     if (old && old->ss_sp == stack_of(thread))
         *old = (stack_t){.ss_flags = SS_DISABLE};
-    if (stack && stack->ss_flags & SS_DISABLE)
+    if (!stack)
+        return 0;
+    const bool is_disabled = stack->ss_flags & SS_DISABLE;
+    if (is_disabled)
         hd_install_signal_stack(thread);
-    else if (stack && !holds_our_handler(stack))
+    if (!is_disabled && !holds_our_handler(stack))
         hd_stop_timer(thread); // A sample would overflow it. The time shows as unsampled.
+    else if (thread->timer < 0)
+        hd_start_timer(thread);
     return 0;
 }

@@ -25,7 +25,7 @@ void hd_begin_thread(struct hd_sampled_thread *thread, uintptr_t stack_top)
     HD_KEEP_ERRNO;
     hd_post_thread_state();
     if (thread) {
-        thread->stack_top = thread->stack_bottom = stack_top;
+        thread->stack_top = stack_top;
         hd_sampled = thread;
         pthread_setspecific(end_of_thread, thread);
         hd_install_signal_stack(thread);
@@ -49,6 +49,7 @@ static void *run_thread(void *state)
 static struct hd_sampled_thread *prepare_thread(void *(*start)(void *), void *argument)
 {
     HD_KEEP_ERRNO;
+    hd_start_sampling(); // Libraries such as OpenBLAS start threads before our constructor has run.
     struct hd_sampled_thread *thread = hd_timer_running ? hd_sampled_thread_create() : NULL;
     if (thread) {
         thread->start = start;

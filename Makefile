@@ -1,0 +1,46 @@
+# Short cuts around CMake. Each first installs the Debian packages that it lacks, and says so.
+# To build without root or apt, use CMake itself: see docs/installing.md.
+
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+.PHONY: all demo test test-sanitized test-minimal lint bench format clean
+
+all:
+	@scripts/install-packages build
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+
+demo: all
+	$(BUILD)/bin/heddle record --quiet --force -o $(BUILD)/demo.heddle -- $(BUILD)/examples/heat
+	$(BUILD)/bin/heddle report $(BUILD)/demo.heddle
+
+test:
+	@scripts/install-packages build test
+	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
+	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
+
+# With clang, under ASan and UBSan, and with a short pass of each fuzz target.
+test-sanitized:
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-sanitized \
+	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
+
+# Without any optional library.
+test-minimal:
+	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names'" \
+	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF"
+
+lint:
+	@scripts/install-packages build test lint
+	scripts/lint
+
+bench: all
+	@scripts/install-packages bench
+	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
+
+format:
+	scripts/lint --format
+
+clean:
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-minimal

@@ -1,0 +1,181 @@
+"""run.py BUILD [BENCHMARK...]: measures heddle beside its peers, and prints one table.
+
+Nothing here passes or fails. docs/performance.md has the method, and the figures of one machine.
+CALIPER_PREFIX may name an installed Caliper, to be measured on the regions too.
+"""
+from __future__ import annotations
+
+import json
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from typing import Any, Callable, Iterator, Sequence
+
+HERE = pathlib.Path(__file__).resolve().parent
+BUILD = pathlib.Path(sys.argv[1]).resolve()
+HEDDLE = str(BUILD / "bin" / "heddle")
+LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
+RECORD = [HEDDLE, "record", "--force", "-o", "run.heddle"]
+QUIETLY = [*RECORD, "--quiet", "--"]
+PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
+MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+
+Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
+
+
+def run(command: Sequence[str], **variables: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True,
+                          env={**os.environ, **variables}).stdout
+
+
+def report(*flags: str) -> Any:
+    return json.loads(run([HEDDLE, "report", "--format", "json", *flags, "run.heddle"]))
+
+
+def spread(values: Sequence[float], form: str) -> str:
+    """The median, and the quartiles around it."""
+    low, middle, high = statistics.quantiles(values, method="inclusive")
+    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
+
+
+def lammps(steps: int) -> list[str]:
+    script = pathlib.Path(f"in.melt-{steps}")
+    lines = [line for line in MELT.read_text().splitlines() if not line.startswith("run")]
+    script.write_text("\n".join([*lines, f"run {steps}\n"]))
+    return ["lmp", "-log", "none", "-in", str(script)]
+
+
+def loop_time(output: str) -> float:
+    return float(output.partition("Loop time of")[2].split()[0])
+
+
+def slowdown() -> Iterator[Row]:
+    """Short runs, each between two plain ones, since a shared machine's speed drifts."""
+    command = lammps(100)
+    tools = {"heddle": QUIETLY, "timer": [*RECORD, "-q", "--sampler", "timer", "--"], "perf": PERF}
+    ratios: dict[str, list[float]] = {name: [] for name in tools}
+    before = loop_time(run(command))
+    for _ in range(8 * ROUNDS):
+        for name, tool in tools.items():
+            measured, after = loop_time(run([*tool, *command])), loop_time(run(command))
+            ratios[name].append(2 * measured / (before + after) - 1)
+            before = after
+    yield ("LAMMPS slowed by", spread(ratios["heddle"], "+.1%"),
+           f"perf: {spread(ratios['perf'], '+.1%')}", "2%")
+    yield "the same under the timer", spread(ratios["timer"], "+.1%"), "", "2%"
+
+
+def interruptions() -> Iterator[Row]:
+    """The same cost, seen directly: a drifting machine does not blur it."""
+    program = compile_program("interruptions")
+    shares = {name: [float(run([*tool, program])) for _ in range(ROUNDS)]
+              for name, tool in (("alone", []), ("heddle", QUIETLY), ("perf", PERF))}
+    alone = statistics.median(shares["alone"])
+    added = {name: spread([share - alone for share in shares[name]], "+.2%") for name in shares}
+    yield "time taken from a thread by sampling", added["heddle"], f"perf: {added['perf']}", "2%"
+
+
+def exit_to_report(tool: Sequence[str], reporter: Sequence[str], command: Sequence[str]) -> float:
+    run([*tool, "sh", "-c", '"$@"; exec date +%s.%N >ended', "sh", *command])
+    run(reporter)
+    return time.time() - float(pathlib.Path("ended").read_text())
+
+
+def turnaround() -> Iterator[Row]:
+    command = lammps(round(300 * 2.7 / loop_time(run(lammps(300)))))
+    ours = [exit_to_report([*RECORD, "--"], [HEDDLE, "report"], command) for _ in range(ROUNDS)]
+    theirs = [exit_to_report(PERF, ["perf", "report", "--stdio"], command) for _ in range(2)]
+    yield ("LAMMPS's exit to the printed report, s", spread(ours, ".3f"),
+           f"perf: {min(theirs):.2f}", "0.15")
+    flat = report("--view", "flat")
+    yield (f"a run of {flat['run']['duration'] / 1e9:.1f} s, KB",
+           f"{os.path.getsize('run.heddle/rank0.heddle') / 1e3:.0f}",
+           f"perf: {os.path.getsize('perf.data') / 1e3:,.0f}", "200")
+    totals = {row["name"]: row["total"] for row in flat["rows"]}
+    whole = 1 - totals.get("[truncated]", 0) / (flat["total"] - totals.get("[unsampled]", 0))
+    yield "its stacks that reach their root", f"{whole:.2%}", "", "99.5%"
+
+
+def compile_program(name: str, *flags: str) -> str:
+    run(["cc", "-O2", f"-I{HERE.parent}/include", str(HERE / f"{name}.c"), "-o", name,
+         *(flags or (f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle"))])
+    return f"./{name}"
+
+
+def recorded_regions(program: str, pairs: int, *shape: int) -> tuple[float, float]:
+    """The cost in pairs of clock reads, and the collector's CPU time for each region."""
+    measured = json.loads(run([*QUIETLY, program, str(pairs), *map(str, shape)]))
+    flat = report("--view", "flat", "--metric", "time")
+    stored = sum(row["count"] for row in flat["rows"] if row["kind"] == "region")
+    flaws = {problem["kind"] for problem in flat["problems"]} & {"lost_events", "timeline_full"}
+    if stored != measured["pairs"] or flaws:
+        sys.exit(f"{stored} of {measured['pairs']} regions were stored; problems: {flaws}")
+    collector = int(flat["run"]["metadata"]["collector_cpu_time"]) / stored
+    return measured["region_ns"] / measured["clock_ns"], collector
+
+
+def caliper_regions(names: int) -> str:
+    prefix = os.environ.get("CALIPER_PREFIX")
+    if not prefix:
+        return ""
+    program = compile_program("regions", "-DWITH_CALIPER", f"-L{prefix}/lib",
+                              f"-Wl,-rpath,{prefix}/lib", "-lcaliper")
+    measured = json.loads(run([program, "400000", str(names)], CALI_CONFIG="runtime-report"))
+    return f"Caliper: {measured['region_ns'] / measured['clock_ns']:.0f}"
+
+
+def regions() -> Iterator[Row]:
+    for names, length in ((8, 12), (20_000, 12), (1_000_000, 12), (8, 40), (8, 80)):
+        peer = caliper_regions(names) if names < 100_000 and length == 12 else ""
+        program = compile_program("regions")
+        pairs = max(40_000_000, 400 * names)  # Each name comes at least a hundred times.
+        rounds = [recorded_regions(program, pairs, names, length)
+                  for _ in range(ROUNDS if names < 100_000 else 2)]
+        yield (f"a region in pairs of clock reads, {names:,} names of {length} bytes",
+               spread([ratio for ratio, _ in rounds], ".2f"), peer, "1.6")
+        yield "  the collector's CPU time, ns", spread([cpu for _, cpu in rounds], ".0f"), "", ""
+    unrecorded = [json.loads(run([program, "100000000", "8"])) for _ in range(ROUNDS)]
+    yield ("a region when nobody records, ns",
+           spread([each["region_ns"] for each in unrecorded], ".1f"),
+           f"two clock reads: {statistics.median(each['clock_ns'] for each in unrecorded):.0f}", "4")
+
+
+def peak_memory(command: Sequence[str]) -> str:
+    run([*QUIETLY, *command])
+    about = report("--view", "metadata")["run"]
+    megabytes = int(about["metadata"]["collector_peak_memory"]) / 1e6
+    return f"{megabytes:.0f} in {about['duration'] / 1e9:.0f} s"
+
+
+def memory() -> Iterator[Row]:
+    yield ("the collector's peak memory on LAMMPS, MB",
+           ", ".join(peak_memory(lammps(steps)) for steps in (500, 10_000)), "", "100, flat")
+    program = compile_program("regions")
+    yield ("the same on regions",
+           ", ".join(peak_memory([program, str(pairs), "20000"]) for pairs in (4 * 10**7, 8 * 10**8)),
+           "", "100, flat")
+
+
+BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
+    each.__name__: each for each in (slowdown, interruptions, turnaround, regions, memory)}
+
+
+def main() -> None:
+    chosen = sys.argv[2:] or list(BENCHMARKS)
+    if not set(chosen) <= set(BENCHMARKS):
+        sys.exit(f"choose from {', '.join(BENCHMARKS)}")
+    print("| Measure | heddle | Beside it | Target |\n|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in chosen:
+            for row in BENCHMARKS[name]():
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

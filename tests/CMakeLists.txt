@@ -1,0 +1,36 @@
+heddle_require(CMOCKA cmocka.h cmocka libcmocka-dev)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_tests})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    heddle_own_code(${name})
+    target_link_libraries(${name} PRIVATE heddle_core heddle_dependency::CMOCKA)
+    add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(script ${end_to_end_tests})
+    get_filename_component(name ${script} NAME_WE)
+    add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+             WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
+    # They measure CPU time, and so run one at a time.
+    set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}"
+                         RUN_SERIAL ON TIMEOUT 600)
+endforeach()
+
+# libFuzzer comes with clang. As tests, the targets get a short seeded pass.
+if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND HEDDLE_SANITIZE MATCHES "address")
+    target_compile_options(heddle_core PRIVATE -fsanitize=fuzzer-no-link)
+    file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+    foreach(source ${fuzz_targets})
+        get_filename_component(name ${source} NAME_WE)
+        add_executable(${name} ${source})
+        heddle_own_code(${name})
+        target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+        target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+        target_link_libraries(${name} PRIVATE heddle_core)
+        add_test(NAME fuzz/${name} COMMAND ${name} -seed=1 -max_total_time=10 -timeout=20 -max_len=2048)
+    endforeach()
+endif()

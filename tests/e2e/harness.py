@@ -1,0 +1,197 @@
+"""What the tests on real programs share: building them, recording them and reading reports."""
+import functools
+import hashlib
+import json
+import math
+import os
+import pathlib
+import shutil
+import subprocess
+import tempfile
+import time
+import unittest
+
+SOURCE = pathlib.Path(__file__).resolve().parents[2]
+PROGRAMS = SOURCE / "tests" / "programs"
+BUILD = pathlib.Path(os.environ.get("HEDDLE_BUILD", SOURCE / "build")).resolve()
+HEDDLE = BUILD / "bin" / "heddle"
+LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
+LINK_HEDDLE = (f"-I{SOURCE}/include", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle")
+TIME_LIMIT = 120
+MILLISECOND = 10**6
+AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+
+
+def need(condition, what):
+    """Skips a test that this machine cannot run."""
+    if not condition:
+        raise unittest.SkipTest(f"needs {what}")
+
+
+def need_tool(name):
+    """CI installs every tool, so there a missing one is a failure."""
+    if not shutil.which(name) and os.environ.get("CI"):
+        raise AssertionError(f"{name} is not installed")
+    need(shutil.which(name), name)
+
+
+@functools.lru_cache(maxsize=None)
+def has_perf():
+    doctor = subprocess.run([HEDDLE, "doctor"], capture_output=True, text=True, check=True)
+    return doctor.stdout.startswith("ok")
+
+
+def samplers():
+    return ("perf", "timer") if has_perf() else ("timer",)
+
+
+@functools.lru_cache(maxsize=None)
+def build(source, *flags, compiler="cc", name=None):
+    """Compiles a file of tests/programs, once in each process, and returns the output's path."""
+    need_tool(compiler)
+    key = hashlib.sha1(repr((source, flags, compiler)).encode()).hexdigest()[:12]
+    output = BUILD / "tests" / "programs" / key / (name or pathlib.Path(source).stem)
+    output.parent.mkdir(parents=True, exist_ok=True)
+    usual = ("-O", "-g") if compiler == "rustc" else ("-O2", "-g", "-pthread")
+    draft = output.with_name(f"{output.name}-{os.getpid()}")
+    subprocess.run([compiler, *usual, PROGRAMS / source, "-o", draft, *flags], check=True,
+                   cwd=output.parent)
+    return draft.replace(output)
+
+
+def regions_program():
+    return build("regions.c", *LINK_HEDDLE)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIME_LIMIT
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+def children_of(pid):
+    """By their names."""
+    pids = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return {pathlib.Path(f"/proc/{child}/comm").read_text().strip(): int(child) for child in pids}
+
+
+class Report(dict):
+    """The JSON of a report."""
+
+    def row(self, name):
+        [found] = [row for row in self["rows"] if row["name"] == name]
+        return found
+
+    def column(self, field):
+        return {row["name"]: row[field] for row in self["rows"]}
+
+    def paths(self, field):
+        """For a tree: a field of each row, by "outer;inner"."""
+        names, values = {None: ()}, {}
+        for row in self["rows"]:
+            names[row["id"]] = (*names[row["parent"]], row["name"])
+            path = ";".join(names[row["id"]])
+            values[path] = values.get(path, 0) + row[field]
+        return values
+
+    def share_through(self, *frames):
+        """For a tree: the part of the sampled total whose stacks have these frames in a row."""
+        wanted, paths = f";{';'.join(frames)};", self.paths("self")
+        found = sum(value for path, value in paths.items() if wanted in f";{path};")
+        return found / (self["total"] - paths.get("[unsampled]", 0))
+
+    def problems(self, severity=None):
+        counts = {}
+        for problem in self["problems"]:
+            if severity in (None, problem["severity"]):
+                counts[problem["kind"]] = counts.get(problem["kind"], 0) + problem["count"]
+        return counts
+
+    def region_problems(self):
+        return {kind: count for kind, count in self.problems().items() if kind.endswith("_end")}
+
+    def errors(self):
+        """Without lost samples, which a busy machine may always cause."""
+        errors = self.problems("error")
+        errors.pop("lost_samples", None)
+        return errors
+
+
+class Case(unittest.TestCase):
+    """Runs in a folder of its own, and fails if a sanitizer has spoken in any heddle process."""
+
+    def setUp(self):
+        self.folder = pathlib.Path(tempfile.mkdtemp(prefix="heddle-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.folder)
+        self.logs = pathlib.Path(tempfile.mkdtemp(prefix="heddle-logs-"))
+        self.addCleanup(shutil.rmtree, self.logs)
+        self.logs.chmod(0o777)
+        unwanted = ("COLUMNS", "NO_COLOR", "LC_ALL", "LC_CTYPE")
+        self.env = {key: value for key, value in os.environ.items() if key not in unwanted}
+        self.env.update(LANG="C.UTF-8", TERM="xterm", ASAN_OPTIONS=f"log_path={self.logs}/log",
+                        UBSAN_OPTIONS=f"log_path={self.logs}/log")
+        self.run_folder = self.folder / "run.heddle"
+        self.run_file = self.run_folder / "rank0.heddle"
+
+    def tearDown(self):
+        self.assertEqual([log.read_text() for log in self.logs.iterdir()], [])
+
+    def command(self, *words, status=0, **options):
+        options = {"cwd": self.folder, "env": self.env, "stdin": subprocess.DEVNULL, **options}
+        done = subprocess.run([str(word) for word in words], capture_output=True, check=False,
+                              timeout=TIME_LIMIT, errors="surrogateescape", **options)
+        if status is not None:
+            self.assertEqual(done.returncode, status, done.stdout[-2000:] + done.stderr[-2000:])
+        return done
+
+    def heddle(self, *words, under=(), **options):
+        return self.command(*under, HEDDLE, *words, **options)
+
+    def record(self, *command, sampler="auto", flags=(), **options):
+        return self.heddle("record", "--quiet", "--force", "-o", self.run_folder, "--sampler",
+                           sampler, *flags, "--", *command, **options)
+
+    def start_recording(self, *command, flags=(), **options):
+        """Leaves it running, with pipes, until the test has ended it or is over."""
+        words = [HEDDLE, "record", "--force", "-o", self.run_folder, *flags, "--", *command]
+        process = subprocess.Popen([str(word) for word in words], cwd=self.folder, env=self.env,
+                                   stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                   stderr=subprocess.PIPE, text=True, **options)
+        self.addCleanup(process.__exit__, None, None, None)
+        return process
+
+    def report(self, view, *flags, inputs=None):
+        done = self.heddle("report", "--format", "json", "--view", view, *flags,
+                           *([self.run_folder] if inputs is None else inputs))
+        return Report(json.loads(done.stdout))
+
+    def regions(self, *flags):
+        return self.report("tree", "--metric", "time", *flags)
+
+    def region_counts(self, *flags):
+        counts = self.regions(*flags).paths("count")
+        counts.pop("[heddle]", None)
+        return counts
+
+    def assert_share(self, found, expected, samples):
+        """Within three standard deviations of sampling, and never tighter than 3%."""
+        allowed = max(0.03, 3 * math.sqrt(expected * (1 - expected) / samples))
+        self.assertAlmostEqual(found, expected, delta=allowed)
+
+    def install(self, name="installed"):
+        """A copy that the user nobody can run too."""
+        self.folder.chmod(0o777)
+        self.command("cmake", "--install", BUILD, "--prefix", self.folder / name, umask=0o022)
+        return self.folder / name
+
+
+def each_sampler(test):
+    """Runs a test once with each sampler that this machine allows."""
+    @functools.wraps(test)
+    def with_each(self):
+        for sampler in samplers():
+            with self.subTest(sampler=sampler):
+                test(self, sampler)
+    return with_each

@@ -1,0 +1,57 @@
+// The collector, on rings that a program has scribbled over. What it writes must still be readable.
+//
+// The input fills the slots of two rings in turn. Only lap tags and times are made plausible.
+#include "../memory_file.h"
+#include "collect/collector.h"
+#include "fuzzing.h"
+#include "store/scan.h"
+#include "wire/ticks.h"
+
+static void fill_ring(struct hd_collector *collector, uint32_t index, const uint8_t *data,
+                      size_t size)
+{
+    struct hd_ring *ring = collector->rings.pools.at[0][index].reader.ring;
+    ring->image = 1;
+    ring->pid = INT32_MAX; // No process has these, so the threads count as dead.
+    ring->tid = INT32_MAX - (int32_t)index;
+    ring->claim_ticks = hd_ticks(collector->timebase.uses_cpu_ticks);
+    ring->head = size / sizeof(struct hd_slot);
+    memcpy(ring->slots, data, size);
+    for (size_t i = 0; i < ring->head; i++) {
+        ring->slots[i].header |= ring->slots[i].header & 1 ? 0 : HD_TAG_BIT;
+        ring->slots[i].ticks = ring->slots[i].ticks >> 56 == 0xff
+                                   ? ring->slots[i].ticks
+                                   : ring->claim_ticks + (uint8_t)ring->slots[i].ticks;
+    }
+    collector->rings.control->ring_states[index] = HD_RING_IN_USE;
+    collector->rings.control->claims++;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const struct memory_file file = memory_file_of(NULL, 0);
+    const struct hd_record_options options = {.hz = 1000, .timeline_size = 1 << 20};
+    struct hd_collector collector = {.options = &options, .sampler = HD_SAMPLER_TIMER};
+    hd_timebase_init(&collector.timebase);
+    if (!hd_collector_init(&collector, file.fd, &(struct hd_error){0}))
+        abort();
+    const size_t first = HD_MIN(size, 1024);
+    fill_ring(&collector, 0, data, first);
+    fill_ring(&collector, 1, data + first, HD_MIN(size - first, 1 << 20));
+    hd_collect(&collector, 0);
+    hd_end_all_tasks(&collector, hd_collect(&collector, 0));
+    hd_collector_flush(&collector, collector.now);
+    hd_builder_finish(collector.builder);
+    hd_collector_deinit(&collector);
+
+    HD_AUTO_RUN struct hd_run run;
+    hd_run_init(&run);
+    hd_run_add_input(&run, file.path);
+    hd_run_scan(&run, &(struct hd_scan){.range = HD_WHOLE_RUN, .replays_all = true});
+    for (size_t id = 1; id < run.problems.count; id++)
+        if (run.problems.at[id].time ==
+            HD_NO_TIME) // Found by the reader, not told by the collector.
+            abort();
+    close(file.fd);
+    return 0;
+}

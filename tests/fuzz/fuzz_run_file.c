@@ -1,0 +1,77 @@
+// The reader of run files, and every view, renderer and exporter after it.
+//
+// Checksums would stop nearly every input at the door, so the input is cut into payloads at each
+// "\xff\xfe", and those are packed as a collector would. Its first byte chooses the rest.
+#include "../memory_file.h"
+#include "analyze/views.h"
+#include "export/formats.h"
+#include "fuzzing.h"
+#include "render/render.h"
+#include "store/chunk_writer.h"
+
+enum { AS_IT_IS = 1, WITH_RANGE = 2, WITH_SPLITS = 4, WITH_FILTERS = 8 };
+
+static void pack(int fd, const uint8_t *data, size_t size)
+{
+    struct hd_chunk_writer writer;
+    hd_chunk_writer_init(&writer, fd, (struct hd_file_header){0});
+    for (int64_t index = 0; size && index < 9; index++) {
+        const uint8_t *mark = memmem(data, size, "\xff\xfe", 2);
+        const size_t length = mark ? (size_t)(mark - data) : size, taken = mark ? length + 2 : size;
+        hd_chunk_pack(&writer, HD_CHUNK_DEFINITIONS + index % 3, index / 3 * 100,
+                      index / 3 * 100 + 100,
+                      (struct hd_chunk_part){{(const char *)data, length}, HD_PACK_NOTHING},
+                      (struct hd_chunk_part){0});
+        hd_chunk_append(&writer);
+        data += taken;
+        size -= taken;
+    }
+    hd_chunk_writer_deinit(&writer);
+}
+
+static void show(struct hd_run *run, const struct hd_query *query, FILE *out)
+{
+    const struct hd_terminal terminal = {out, 60, true, true};
+    for (const struct hd_view *view = hd_views; view->name; view++) {
+        HD_AUTO_TABLE struct hd_table table = {0};
+        if (!view->compute(run, query, &table, &(struct hd_error){0}))
+            continue;
+        hd_render_json(out, run, &table, true);
+        hd_render_csv(out, &table);
+        hd_table_cut(&table, 2, 3);
+        hd_render_heading(&terminal, run, &table);
+        hd_render_text(&terminal, &table);
+    }
+    hd_render_problems(&terminal, run, "", NULL);
+    for (const struct hd_export_format *format = hd_export_formats; format->name; format++)
+        format->write(run, query, out, &(struct hd_error){0});
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static FILE *nowhere;
+    nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
+    if (!size)
+        return 0;
+    const struct memory_file file = memory_file_of(data + 1, *data & AS_IT_IS ? size - 1 : 0);
+    if (!(*data & AS_IT_IS))
+        pack(file.fd, data + 1, size - 1);
+    HD_AUTO(hd_query_deinit) struct hd_query query = HD_EMPTY_QUERY;
+    struct hd_error error = {0};
+    if (*data & WITH_RANGE)
+        query.range = (struct hd_range){1, 150};
+    static const char *const splits[] = {"thread", "process",     "rank",
+                                         "region", "region-path", "label:a"};
+    for (size_t i = 0; *data & WITH_SPLITS && i < HD_COUNT(splits); i++)
+        hd_query_add_split(&query, splits[i], &error);
+    if (*data & WITH_FILTERS && hd_pattern_init(&query.hide, "a", &error))
+        hd_pattern_init(&query.ignore, "b", &error);
+
+    HD_AUTO_RUN struct hd_run run;
+    if (hd_run_init(&run)) {
+        hd_run_add_input(&run, file.path);
+        show(&run, &query, nowhere);
+    }
+    close(file.fd);
+    return 0;
+}
