@@ -17,7 +17,7 @@ static int64_t now_ns(void)
 int main(void)
 {
     // A sample copies the stack, so there is as much of it as LAMMPS has.
-    volatile char frames[STACK_IN_USE] = {0};
+    volatile uint8_t frames[STACK_IN_USE] = {0};
     int64_t in_gaps = frames[0], counted = 0;
     for (int64_t before = now_ns(), after; counted < 1000000000; before = after) {
         after = now_ns();

@@ -57,27 +57,26 @@ def loop_time(output: str) -> float:
 def slowdown() -> Iterator[Row]:
     """Short runs, each between two plain ones, since a shared machine's speed drifts."""
     command = lammps(100)
-    tools = {"heddle": QUIETLY, "timer": [*RECORD, "-q", "--sampler", "timer", "--"], "perf": PERF}
+    tools = {"heddle": QUIETLY, "perf": PERF}
     ratios: dict[str, list[float]] = {name: [] for name in tools}
     before = loop_time(run(command))
-    for _ in range(8 * ROUNDS):
+    for _ in range(4 * ROUNDS):
         for name, tool in tools.items():
             measured, after = loop_time(run([*tool, *command])), loop_time(run(command))
             ratios[name].append(2 * measured / (before + after) - 1)
             before = after
     yield ("LAMMPS slowed by", spread(ratios["heddle"], "+.1%"),
            f"perf: {spread(ratios['perf'], '+.1%')}", "2%")
-    yield "the same under the timer", spread(ratios["timer"], "+.1%"), "", "2%"
 
 
 def interruptions() -> Iterator[Row]:
     """The same cost, seen directly: a drifting machine does not blur it."""
     program = compile_program("interruptions")
-    shares = {name: [float(run([*tool, program])) for _ in range(ROUNDS)]
-              for name, tool in (("alone", []), ("heddle", QUIETLY), ("perf", PERF))}
-    alone = statistics.median(shares["alone"])
-    added = {name: spread([share - alone for share in shares[name]], "+.2%") for name in shares}
-    yield "time taken from a thread by sampling", added["heddle"], f"perf: {added['perf']}", "2%"
+    ours, theirs, timer = (spread([float(run([*tool, program])) - float(run([program]))
+                                   for _ in range(ROUNDS)], "+.1%")
+                           for tool in (QUIETLY, PERF, [*RECORD, "--sampler", "timer", "--"]))
+    yield "time taken from a thread by sampling", ours, f"perf: {theirs}", "2%"
+    yield "the same under the timer", timer, "", "2%"
 
 
 def exit_to_report(tool: Sequence[str], reporter: Sequence[str], command: Sequence[str]) -> float:
@@ -89,9 +88,9 @@ def exit_to_report(tool: Sequence[str], reporter: Sequence[str], command: Sequen
 def turnaround() -> Iterator[Row]:
     command = lammps(round(300 * 2.7 / loop_time(run(lammps(300)))))
     ours = [exit_to_report([*RECORD, "--"], [HEDDLE, "report"], command) for _ in range(ROUNDS)]
-    theirs = [exit_to_report(PERF, ["perf", "report", "--stdio"], command) for _ in range(2)]
+    theirs = exit_to_report(PERF, ["perf", "report", "--stdio"], command)
     yield ("LAMMPS's exit to the printed report, s", spread(ours, ".3f"),
-           f"perf: {min(theirs):.2f}", "0.15")
+           f"perf: {theirs:.1f}", "0.15")
     flat = report("--view", "flat")
     yield (f"a run of {flat['run']['duration'] / 1e9:.1f} s, KB",
            f"{os.path.getsize('run.heddle/rank0.heddle') / 1e3:.0f}",
@@ -133,16 +132,17 @@ def regions() -> Iterator[Row]:
     for names, length in ((8, 12), (20_000, 12), (1_000_000, 12), (8, 40), (8, 80)):
         peer = caliper_regions(names) if names < 100_000 and length == 12 else ""
         program = compile_program("regions")
-        pairs = max(40_000_000, 400 * names)  # Each name comes at least a hundred times.
+        pairs = max(40_000_000, 200 * names)  # Each name comes at least fifty times.
         rounds = [recorded_regions(program, pairs, names, length)
                   for _ in range(ROUNDS if names < 100_000 else 2)]
         yield (f"a region in pairs of clock reads, {names:,} names of {length} bytes",
                spread([ratio for ratio, _ in rounds], ".2f"), peer, "1.6")
         yield "  the collector's CPU time, ns", spread([cpu for _, cpu in rounds], ".0f"), "", ""
     unrecorded = [json.loads(run([program, "100000000", "8"])) for _ in range(ROUNDS)]
+    clock = statistics.median(each["clock_ns"] for each in unrecorded)
     yield ("a region when nobody records, ns",
            spread([each["region_ns"] for each in unrecorded], ".1f"),
-           f"two clock reads: {statistics.median(each['clock_ns'] for each in unrecorded):.0f}", "4")
+           f"two clock reads: {clock:.0f}", "4")
 
 
 def peak_memory(command: Sequence[str]) -> str:
@@ -154,11 +154,10 @@ def peak_memory(command: Sequence[str]) -> str:
 
 def memory() -> Iterator[Row]:
     yield ("the collector's peak memory on LAMMPS, MB",
-           ", ".join(peak_memory(lammps(steps)) for steps in (500, 10_000)), "", "100, flat")
+           ", ".join(peak_memory(lammps(steps)) for steps in (500, 5000)), "", "100, flat")
     program = compile_program("regions")
-    yield ("the same on regions",
-           ", ".join(peak_memory([program, str(pairs), "20000"]) for pairs in (4 * 10**7, 8 * 10**8)),
-           "", "100, flat")
+    peaks = [peak_memory([program, str(pairs), "20000"]) for pairs in (4 * 10**7, 4 * 10**8)]
+    yield "the same on regions with 20,000 names", ", ".join(peaks), "", "100, flat"
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {

@@ -59,6 +59,8 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
     for (size_t id = 1; id < tracks->rows.count; id++)
         if (!busiest || tracks->rows.at[id].amount.value > busiest->amount.value)
             busiest = &tracks->rows.at[id];
+    if (!busiest)
+        return;
     // Helpers that hardly run are no part of the team.
     int64_t working = 0;
     for (size_t id = 1; id < tracks->rows.count; id++)

@@ -8,7 +8,7 @@
 enum { MOST_OPTIONS = 64, FIRST_INDEX = 256 };
 
 struct parser {
-    const struct hd_option *options[MOST_OPTIONS];
+    struct hd_option options[MOST_OPTIONS];
     struct option long_options[MOST_OPTIONS + 2];
     char letters[2 * MOST_OPTIONS + 4];
     size_t count;
@@ -71,7 +71,7 @@ static void prepare(struct parser *parser, const struct hd_command *command)
             parser->long_options[parser->count] =
                 (struct option){option->name, option->argument ? required_argument : no_argument,
                                 NULL, FIRST_INDEX + (int)parser->count};
-            parser->options[parser->count++] = option;
+            parser->options[parser->count++] = *option;
             if (option->letter)
                 *letter++ = option->letter;
             if (option->letter && option->argument)
@@ -84,8 +84,8 @@ static void prepare(struct parser *parser, const struct hd_command *command)
 static const struct hd_option *option_for(const struct parser *parser, int code)
 {
     for (size_t i = 0; code && i < parser->count; i++)
-        if (code == FIRST_INDEX + (int)i || code == parser->options[i]->letter)
-            return parser->options[i];
+        if (code == FIRST_INDEX + (int)i || code == parser->options[i].letter)
+            return &parser->options[i];
     return NULL;
 }
 
@@ -101,10 +101,10 @@ static int complain(const struct parser *parser, const struct hd_command *comman
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word, "="), word);
     for (size_t i = 0; i < parser->count; i++)
-        if (hd_is_near(name + 2, parser->options[i]->name) ||
-            hd_starts_with(parser->options[i]->name, name + 2))
+        if (hd_is_near(name + 2, parser->options[i].name) ||
+            hd_starts_with(parser->options[i].name, name + 2))
             return hd_wrong_call(command, "%s has no option '%s'; did you mean --%s?",
-                                 command->name, name, parser->options[i]->name);
+                                 command->name, name, parser->options[i].name);
     return hd_wrong_call(command, "%s has no option '%s'", command->name, name);
 }
 

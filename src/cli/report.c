@@ -78,7 +78,9 @@ static int run_report(int argc, char **argv)
         return hd_end_reading(reading);
     struct hd_error error = {0};
     if (!settings.view)
-        take_view(&settings, reading->query.split_count ? "flat" : "summary", &error);
+        settings.view =
+            &hd_views[hd_find_choice("view", reading->query.split_count ? "flat" : "summary",
+                                     hd_views, sizeof *hd_views, &error)];
 
     HD_AUTO_TABLE struct hd_table table = {.view = settings.view->name};
     if (settings.view->compute(&reading->run, &reading->query, &table, &error))

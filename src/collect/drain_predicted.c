@@ -44,6 +44,14 @@ static __attribute__((noinline)) size_t take_short_names(struct hd_pen *shared_p
     return slot - first;
 }
 
+/** For 16 to 48 bytes: three pieces that overlap, so that the loop needs no call. */
+static inline bool wide_bytes_equal(const char *a, const char *b, size_t size)
+{
+    const size_t last = size - HD_SHORT_NAME, middle = last / 2;
+    return memcmp(a, b, HD_SHORT_NAME) == 0 && memcmp(a + middle, b + middle, HD_SHORT_NAME) == 0 &&
+           memcmp(a + last, b + last, HD_SHORT_NAME) == 0;
+}
+
 /** The slots of an event, if it names the node; else 0. */
 static inline uint32_t slots_if_named(const struct hd_span_node *node, struct hd_slot *slot,
                                       enum hd_event_kind kind)
@@ -51,10 +59,12 @@ static inline uint32_t slots_if_named(const struct hd_span_node *node, struct hd
     if (kind <= HD_EVENT_END)
         return hd_key_matches(&node->key, node->key_extent, slot->name);
     const struct hd_bytes name = hd_long_region_name(&node->key);
-    if (!name.size) // A short name comes in a larger event if it lies at the edge of a page.
+    if (name.size <
+        HD_SHORT_NAME) // A short name comes in a larger event if it lies at the edge of a page.
         return 0;
     if (kind <= HD_EVENT_WIDE_END)
-        return name.size < HD_WIDE_NAME && memcmp(name.data, hd_slot_name(slot), name.size + 1) == 0
+        return name.size < HD_WIDE_NAME &&
+                       wide_bytes_equal(name.data, hd_slot_name(slot), name.size + 1)
                    ? 2
                    : 0;
     return name.size == slot->size && name.size <= HD_LONGEST_NAME &&
@@ -67,7 +77,8 @@ _Static_assert(HD_EVENT_BEGIN % 2 && HD_EVENT_WIDE_BEGIN % 2 && HD_EVENT_LONG_BE
                    HD_EVENT_LONG_END == 6,
                "begins are odd");
 
-static size_t take_any_names(struct hd_pen *shared_pen, struct stretch stretch)
+static __attribute__((noinline)) size_t take_any_names(struct hd_pen *shared_pen,
+                                                       struct stretch stretch)
 {
     struct hd_pen pen = *shared_pen;
     const uint8_t tag = hd_lap_tag(stretch.position);

@@ -42,16 +42,17 @@ bool hd_export_folded(struct hd_run *run, const struct hd_query *query, FILE *ou
     if (!hd_call_tree_init(&tree, run, query, error))
         return false;
     HD_AUTO_BUFFER struct hd_buffer line = {0};
-    HD_AUTO_VECTOR HD_VECTOR(size_t) lengths = {0}; // Of the line, after the frame at each depth.
+    // Of the line, after the frame at each depth.
+    HD_AUTO_FREE size_t *lengths = hd_allocate(tree.nodes.count, sizeof *lengths);
+    if (!lengths)
+        return hd_check_memory(error);
     HD_EACH(id, tree.order) {
         const struct hd_call_node *node = &tree.nodes.at[*id];
-        lengths.count = node->depth;
-        line.count = node->depth ? lengths.at[node->depth - 1] : 0;
+        line.count = node->depth ? lengths[node->depth - 1] : 0;
         if (!node->depth)
             append_group(&line, &tree.selection.groups, node->group);
         append_frame(&line, hd_callable_name(&tree, node->callable));
-        if (!HD_PUSH(lengths, line.count))
-            break;
+        lengths[node->depth] = line.count;
         if (node->self)
             fprintf(out, "%s %" PRId64 "\n", hd_buffer_text(&line), node->self);
     }

@@ -3,6 +3,7 @@
 #include "store/folder.h"
 #include "store/source.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -23,7 +24,7 @@ static const char *guess_content(const char *start, size_t size)
     size_t controls = 0, zeros = 0;
     for (size_t i = 0; i < size; i++) {
         zeros += !start[i];
-        controls += (uint8_t)start[i] < ' ' && !memchr("\t\r\n", start[i], 3);
+        controls += (uint8_t)start[i] < ' ' && !isspace(start[i]);
     }
     return zeros == size ? "nothing but zeros" : controls ? "binary data" : "text";
 }

@@ -161,10 +161,10 @@ static struct hd_frame_index_row row_at(const struct sorted_rows *rows, size_t i
     const struct hd_frame_table *table = rows->table;
     if (table->index)
         return table->index[i];
-    int32_t pair[2];
-    __builtin_memcpy(pair, rows->packed.bytes + i * TABLE_ROW, sizeof pair);
-    return (struct hd_frame_index_row){table->header.address + pair[0],
-                                       table->header.address + pair[1] - table->section.address};
+    struct hd_dwarf_reader row = hd_dwarf_reader_at(rows->packed, i * TABLE_ROW);
+    const uint64_t start = table->header.address + hd_dwarf_signed(&row, 4);
+    return (struct hd_frame_index_row){start, table->header.address + hd_dwarf_signed(&row, 4) -
+                                                  table->section.address};
 }
 
 static size_t count_up_to(const struct sorted_rows *rows, uint64_t address)

@@ -40,7 +40,7 @@ static inline uint64_t hd_dwarf_unsigned(struct hd_dwarf_reader *reader, unsigne
 
 static inline uint64_t hd_sign_extend(uint64_t value, unsigned bits)
 {
-    return bits >= 64 ? value : (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
+    return !bits || bits >= 64 ? value : (uint64_t)((int64_t)(value << (64 - bits)) >> (64 - bits));
 }
 
 /** Signed values come as their two's complement: unwinding does arithmetic modulo 2^64. */

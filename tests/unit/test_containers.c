@@ -80,7 +80,7 @@ TEST(a_later_mapping_replaces_what_it_overlaps)
 {
     enum { PAGES = 64 };
     static struct hd_binary binaries[5], *owners[PAGES];
-    uint64_t offsets[PAGES];
+    uint64_t offsets[PAGES] = {0};
     struct hd_address_space space = {0};
     for (uint64_t seed = 4, round = 0; round < 2000; round++) {
         const uint64_t start = random_below(&seed, PAGES),

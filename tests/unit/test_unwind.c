@@ -37,7 +37,7 @@ static void compare_library_of(void *function)
 {
     Dl_info library;
     struct hd_elf_file file;
-    struct hd_code_file code;
+    struct hd_code_file code = {0};
     assert_true(dladdr(function, &library) && hd_elf_open_path(&file, library.dli_fname) &&
                 hd_code_file_init(&code, file));
     Dwarf_CFI *theirs = dwarf_getcfi_elf(code.file.elf);

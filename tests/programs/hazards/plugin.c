@@ -2,6 +2,10 @@
  * names are literals that vanish when it is unloaded. */
 #include "hazard.h"
 
+#ifndef ID
+#define ID 1
+#endif
+
 int identity(void) { return ID; } /* dl_storm defines this as well */
 int plugin_id(void) { return ID; }
 

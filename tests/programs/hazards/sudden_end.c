@@ -22,7 +22,7 @@ int main(int argc, char **argv)
     };
     unsigned e = 0;
     CHECK(argc >= 2);
-    while (strcmp(ends[e].how, argv[1]))
+    while (strcmp(ends[e].how, argv[1]) != 0)
         CHECK(++e < sizeof ends / sizeof *ends);
     if (argc == 2) {
         int s = run_self(argv[0], argv[1], "child");
