@@ -8,6 +8,7 @@ from __future__ import annotations
 import json
 import os
 import pathlib
+import re
 import statistics
 import subprocess
 import sys
@@ -54,29 +55,27 @@ def loop_time(output: str) -> float:
     return float(output.partition("Loop time of")[2].split()[0])
 
 
+def cpu_times_on_one_core(tools: Sequence[Sequence[str]], command: Sequence[str]) -> list[float]:
+    """Runs the command under each tool at the same time. The tools themselves may use any core."""
+    timed = ["taskset", "-c", "0", "bash", "-c", '"$@" >/dev/null; times', "bash", *command]
+    running = [subprocess.Popen([*tool, *timed], stdout=subprocess.PIPE, text=True)
+               for tool in tools]
+    outputs = [process.communicate()[0] for process in running]
+    return [sum(map(float, re.findall(r"0m([\d.]+)s", output))) for output in outputs]
+
+
 def slowdown() -> Iterator[Row]:
-    """Short runs, each between two plain ones, since a shared machine's speed drifts."""
-    command = lammps(100)
-    tools = {"heddle": QUIETLY, "perf": PERF}
-    ratios: dict[str, list[float]] = {name: [] for name in tools}
-    before = loop_time(run(command))
-    for _ in range(4 * ROUNDS):
-        for name, tool in tools.items():
-            measured, after = loop_time(run([*tool, *command])), loop_time(run(command))
-            ratios[name].append(2 * measured / (before + after) - 1)
-            before = after
-    yield ("LAMMPS slowed by", spread(ratios["heddle"], "+.1%"),
-           f"perf: {spread(ratios['perf'], '+.1%')}", "2%")
-
-
-def interruptions() -> Iterator[Row]:
-    """The same cost, seen directly: a drifting machine does not blur it."""
-    program = compile_program("interruptions")
-    ours, theirs, timer = (spread([float(run([*tool, program])) - float(run([program]))
-                                   for _ in range(ROUNDS)], "+.1%")
-                           for tool in (QUIETLY, PERF, [*RECORD, "--sampler", "timer", "--"]))
-    yield "time taken from a thread by sampling", ours, f"perf: {theirs}", "2%"
-    yield "the same under the timer", timer, "", "2%"
+    """A shared machine's speed drifts by far more than 2%, so the copies take turns on one core."""
+    tools = [[], QUIETLY, PERF, [HEDDLE, "record", "-q", "--sampler", "timer", "--"], [],
+             [HEDDLE, "record", "-q", "--hz", "250", "--"],
+             ["perf", "record", "-q", "-F", "1000", "-o", "bare.data", "--"]]
+    command = lammps(400)
+    rounds = [cpu_times_on_one_core(tools, command) for _ in range(ROUNDS)]
+    _, ours, theirs, timer, again, slower, bare = (
+        spread([times[i] / times[0] - 1 for times in rounds], "+.1%") for i in range(len(tools)))
+    yield "LAMMPS slowed by", ours, f"perf: {theirs}; perf without stacks: {bare}", "2%"
+    yield "the same with `--hz 250`", slower, "", "2%"
+    yield "the same under the timer", timer, f"no tool: {again}", "2%"
 
 
 def exit_to_report(tool: Sequence[str], reporter: Sequence[str], command: Sequence[str]) -> float:
@@ -161,7 +160,7 @@ def memory() -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
-    each.__name__: each for each in (slowdown, interruptions, turnaround, regions, memory)}
+    each.__name__: each for each in (slowdown, turnaround, regions, memory)}
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
 // Ties rings to threads as they are claimed, and takes them back when their threads are dead.
 #include "collect/collector.h"
 
+enum { RESIDENT_RINGS = 2 };
+
 static int compare_latest_first(const void *a, const void *b)
 {
     return HD_COMPARE((*(struct hd_used_ring *const *)b)->claim_time,
@@ -74,6 +76,8 @@ void hd_bind_ring(struct hd_collector *collector, struct hd_used_ring *ring)
     thread->has_ended = false; // The first thread lives on through exec.
     thread->ring = ring;
     ring->thread = thread;
+    // Fresh pages cost the timer a fault each, so the threads that likely do the work keep theirs.
+    ring->reader.stays_resident = ring->index < RESIDENT_RINGS;
     hd_name_thread(collector, thread, ring->owner.name);
     if (ring->owner.fork_ticks)
         hd_inherit(collector, thread, ring->claim_time, ring->owner.fork_ticks);

@@ -54,7 +54,7 @@ void hd_ring_publish(struct hd_ring_reader *reader, int64_t now)
 {
     struct hd_ring *ring = reader->ring;
     if (reader->position - reader->published >= HD_RING_WINDOW) {
-        const bool slow = now - reader->published_at > SLOW_WINDOW;
+        const bool slow = !reader->stays_resident && now - reader->published_at > SLOW_WINDOW;
         if (slow) // Safe only now: the thread cannot come back to this window until the tail moves.
             madvise(hd_ring_slot(ring, reader->published), HD_RING_WINDOW * sizeof(struct hd_slot),
                     MADV_REMOVE);

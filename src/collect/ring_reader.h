@@ -17,6 +17,7 @@ struct hd_ring_reader {
     uint64_t position;
     uint64_t published;   // The tail as the thread knows it.
     int64_t published_at; // When it last moved.
+    bool stays_resident;  // Even if its thread is slow.
     uint64_t stuck_position;
     int64_t stuck_since; // When an unfinished event was first seen there, or 0.
 };
