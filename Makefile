@@ -4,13 +4,14 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test test-sanitized test-minimal lint bench format clean
 
 all:
 	@scripts/install-packages build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+	cmake --build $(BUILD) --parallel $(JOBS)
 
 demo: all
 	$(BUILD)/bin/heddle record --quiet --force -o $(BUILD)/demo.heddle -- $(BUILD)/examples/heat
@@ -18,17 +19,17 @@ demo: all
 
 test:
 	@scripts/install-packages build test
-	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
+	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
 # With clang, under ASan and UBSan, and with a short pass of each fuzz target.
 test-sanitized:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-sanitized \
+	@$(MAKE) test BUILD=$(BUILD)-sanitized \
 	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 
 # Without any optional library.
 test-minimal:
-	@$(MAKE) --no-print-directory test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names'" \
+	@$(MAKE) test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names'" \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF"
 
 lint:

@@ -66,9 +66,10 @@ def cpu_times_on_one_core(tools: Sequence[Sequence[str]], command: Sequence[str]
 
 def slowdown() -> Iterator[Row]:
     """A shared machine's speed drifts by far more than 2%, so the copies take turns on one core."""
-    tools = [[], QUIETLY, PERF, [HEDDLE, "record", "-q", "--sampler", "timer", "--"], [],
-             [HEDDLE, "record", "-q", "--hz", "250", "--"],
-             ["perf", "record", "-q", "-F", "1000", "-o", "bare.data", "--"]]
+    unnamed = [HEDDLE, "record", "--quiet"]
+    tools: list[Sequence[str]] = [
+        [], QUIETLY, PERF, [*unnamed, "--sampler", "timer"], [], [*unnamed, "--hz", "250"],
+        ["perf", "record", "-q", "-F", "1000", "-o", "bare.data", "--"]]
     command = lammps(400)
     rounds = [cpu_times_on_one_core(tools, command) for _ in range(ROUNDS)]
     _, ours, theirs, timer, again, slower, bare = (
