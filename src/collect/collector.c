@@ -142,8 +142,10 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
             hd_builder_problem(collector->builder, tallies[i].kind, tallies[i].severity, time,
                                (int64_t)HD_MIN(count, UINT32_MAX), "%s", tallies[i].message);
     }
-    HD_EACH(ring, collector->rings.used)
+    HD_EACH(ring, collector->rings.used) {
+        hd_anticipate_stalls(collector, *ring, time);
         hd_report_losses(collector, *ring);
+    }
     hd_settle_running_threads(collector, time);
     hd_builder_flush(collector->builder, time);
     hd_binaries_trim(collector->binaries);

@@ -128,6 +128,15 @@ void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, 
 /** After --delay or --start-at has been met. */
 void hd_start_recording(struct hd_collector *collector, int64_t time);
 
+// stalls.c
+void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, uint64_t began_ticks,
+                     int64_t end);
+/** After lost events, which regions are open is anybody's guess. They end where they were last
+ * seen. */
+void hd_abandon_regions(struct hd_thread *thread);
+/** Before an epoch ends: a wait or a gap is told only when it is over, which may be too late. */
+void hd_anticipate_stalls(struct hd_collector *collector, struct hd_used_ring *ring, int64_t time);
+
 // inheritance.c
 void hd_bequeath(struct hd_collector *collector, struct hd_thread *parent, int64_t time,
                  const struct hd_event *fork);

@@ -127,27 +127,14 @@ static uint64_t word_of(const struct hd_event *event, size_t index)
 
 static void on_stall(const struct delivery *d)
 {
-    struct hd_builder *builder = d->collector->builder;
-    struct hd_lane *lane =
-        hd_regions_at(d->collector, d->thread, d->time, d->event->stack_pointer)->lane;
-    const int64_t began = hd_time_of(&d->collector->timebase.scale, word_of(d->event, 0));
-    if (lane) // A key that is neither a text nor a longer name.
-        hd_lane_interrupt(lane, HD_MIN(began, d->time), d->time,
-                          (struct hd_span_key){0, UINT64_C(1) << 56},
-                          hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC,
-                                                    hd_bytes_of(HD_OVERHEAD_NAME)));
+    hd_charge_stall(d->collector, d->thread, word_of(d->event, 0), d->time);
 }
 
 static void on_gap(const struct delivery *d)
 {
-    // Which regions are open is anybody's guess now. They end where they were last seen.
-    struct hd_thread *thread = d->thread;
-    if (thread->fiber)
-        hd_regions_abandon(&thread->fiber->regions, 0);
-    hd_leave_fiber(thread, 0);
-    if (thread->regions.lane)
-        hd_regions_abandon(&thread->regions, 0);
-    hd_report_losses(d->collector, thread->ring);
+    hd_abandon_regions(d->thread);
+    hd_report_losses(d->collector, d->thread->ring);
+    d->thread->ring->lost_at_last_gap = HD_LOAD(d->thread->ring->reader.ring->lost_at_last_gap);
 }
 
 static bool is_plausible_cpu_time(int64_t time)

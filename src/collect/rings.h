@@ -14,7 +14,8 @@ struct hd_used_ring {
     bool is_waiting;          // For its turn, by time, to be tied to a thread.
     struct hd_thread *thread; // NULL before that, and after the thread has ended.
     int64_t claim_time;
-    int64_t last_alive, seen_dead;      // The second is 0 while the thread lives.
+    int64_t last_alive, seen_dead; // The second is 0 while the thread lives.
+    uint64_t lost_at_last_gap;
     uint64_t lost_events, lost_samples; // As far as they have been reported.
 };
 

@@ -43,15 +43,19 @@ static bool wait_for_room(struct hd_control *control, struct hd_ring *ring, uint
     if (hd_collector_seems_dead(control) || ring->head - HD_LOAD(ring->tail) > HD_RING_SLOTS)
         return false;
     const uint64_t began = hd_ticks(control->uses_cpu_ticks);
+    HD_STORE(ring->stall_began, began);
     struct hd_patience patience = {0};
-    for (;;) {
+    bool is_alive = true;
+    while (is_alive) {
         const uint32_t moves = HD_LOAD(ring->tail_moves);
         __atomic_store_n(&ring->thread_waits, 1, __ATOMIC_SEQ_CST);
         if (has_room(ring, slots))
             break;
-        if (!hd_wait_for_collector(control, &patience, &ring->tail_moves, moves))
-            return false;
+        is_alive = hd_wait_for_collector(control, &patience, &ring->tail_moves, moves);
     }
+    HD_STORE(ring->stall_ended, hd_ticks(control->uses_cpu_ticks));
+    if (!is_alive)
+        return false;
     HD_STORE(ring->thread_waits, 0);
     post_notice(control, ring, HD_EVENT_STALL, began);
     return true;

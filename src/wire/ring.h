@@ -23,6 +23,7 @@ struct hd_ring {
     uint64_t head; // The next position to reserve.
     uint64_t lost_events, lost_samples;
     uint64_t lost_at_last_gap;
+    uint64_t stall_began, stall_ended; // The last wait for room, in ticks. It may still go on.
 
     // Written by the collector.
     _Alignas(128) uint64_t tail; // All before it has been read.

@@ -110,12 +110,12 @@ class Faults(Case):
     def test_a_short_wait_is_heddles_own(self):
         self.start_steady(200_000, "--hz", 0)
         os.kill(self.collector, signal.SIGSTOP)
-        self.command("sleep", "0.4")
+        self.command("sleep", "0.6")  # So that an epoch ends meanwhile.
         os.kill(self.collector, signal.SIGCONT)
         visits, _ = self.finish()
         regions = self.regions()
         self.assertEqual((regions.row("step")["count"], regions.errors()), (visits, {}))
-        self.assertGreater(regions.row("[heddle]")["total"], 200 * MILLISECOND)
+        self.assertGreater(regions.row("[heddle]")["total"], 400 * MILLISECOND)
         self.assertIsNone(regions.row("[heddle]")["parent"])
 
     @each_sampler
