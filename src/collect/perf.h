@@ -28,8 +28,9 @@ struct hd_perf_ring {
 /** A zeroed one is closed. */
 struct hd_perf {
     HD_VECTOR(struct hd_perf_ring) rings;
-    size_t cpus;    // So many rings hold samples. The rest hold the CPU times of threads that end.
-    int64_t period; // 0: follow threads and mappings, but take no samples.
+    size_t cpus; // So many rings hold samples. The rest hold the CPU times of threads that end.
+    int odd_fd_plus_one; // An event that is not inherited.
+    int64_t period;      // 0: follow threads and mappings, but take no samples.
     size_t ring_size;
     uint32_t stack_size;
     bool sees_kernel, short_of_memory;

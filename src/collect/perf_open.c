@@ -97,6 +97,8 @@ void hd_perf_close(struct hd_perf *perf)
 {
     close_rings(perf);
 
+    if (perf->odd_fd_plus_one)
+        close(perf->odd_fd_plus_one - 1);
     free(perf->rings.at);
     free(perf->wrapped);
     *perf = (struct hd_perf){0};
@@ -167,6 +169,10 @@ static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, stru
  */
 static void open_cpu_times(struct hd_perf *perf, int pid, long cpus)
 {
+    // At a switch the kernel may swap the events of two tasks that have the same. Only inherited
+    // ones report, so the launcher gets one more, and the program never ends up with the originals.
+    struct perf_event_attr odd_one = plain_event(PERF_COUNT_SW_DUMMY);
+    perf->odd_fd_plus_one = open_event(&odd_one, pid, -1) + 1;
     struct perf_event_attr counter = plain_event(PERF_COUNT_SW_TASK_CLOCK);
     counter.inherit = counter.inherit_stat = counter.enable_on_exec = 1;
     for (int cpu = 0; cpu < cpus; cpu++) {

@@ -216,8 +216,9 @@ class Restrictions(Case):
         need(os.geteuid() == 0 and has_perf(), "root, to become another user")
         heddle = self.install() / "bin" / "heddle"
         program = shutil.copy(build("stacks.c"), self.folder)
-        self.command(*AS_NOBODY, "prlimit", "--memlock=65536", heddle, "record", "-o",
-                     self.run_folder, program, "kernel")
+        # On one core, where the kernel is apt to swap the launcher's events with the program's.
+        self.command("taskset", "-c", "0", *AS_NOBODY, "prlimit", "--memlock=65536", heddle,
+                     "record", "-o", self.run_folder, program, "kernel")
         flat = self.report("flat")
         metadata = flat["run"]["metadata"]
         need(metadata["sampler"] == "perf", "perf_event for ordinary users")
