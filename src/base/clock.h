@@ -7,11 +7,16 @@
 #define HD_MILLISECOND INT64_C(1000000)
 #define HD_SECOND INT64_C(1000000000)
 
+static inline int64_t hd_nanoseconds(struct timespec time)
+{
+    return time.tv_sec * HD_SECOND + time.tv_nsec;
+}
+
 static inline int64_t hd_clock_read(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * HD_SECOND + now.tv_nsec;
+    return hd_nanoseconds(now);
 }
 
 static inline int64_t hd_now(void) { return hd_clock_read(CLOCK_MONOTONIC); }

@@ -6,13 +6,6 @@
 
 #include <stdio.h>
 
-static uint32_t synthetic_path(struct hd_builder *builder, uint32_t parent, const char *name)
-{
-    return hd_builder_path(
-        builder, parent,
-        hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name)));
-}
-
 static uint32_t cpu_metric(struct hd_builder *builder)
 {
     return hd_builder_metric(builder, hd_bytes_of(HD_CPU_METRIC), "ns", HD_METRIC_SAMPLED);
@@ -42,9 +35,9 @@ static uint32_t stack_of(struct hd_collector *collector, struct hd_process *proc
 {
     struct hd_sampled_stack *stack = &collector->stack;
     if (!sample->has_registers)
-        return synthetic_path(collector->builder,
-                              synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
-                              HD_UNKNOWN_NAME);
+        return hd_builder_synthetic_path(
+            collector->builder, hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
+            HD_UNKNOWN_NAME);
     hd_unwind(stack, &process->space, sample->registers, &sample->stack);
     if (stack->ending == HD_STACK_UNKNOWN_CODE && collector->may_lack_mappings &&
         process->maps_read_in_pass != collector->pass) {
@@ -78,7 +71,8 @@ void hd_record_sample(struct hd_collector *collector, struct hd_thread *thread,
     if (sample->has_registers || !sample->in_kernel)
         context.stack = stack_of(collector, thread->process, sample);
     if (sample->in_kernel)
-        context.stack = synthetic_path(collector->builder, context.stack, HD_KERNEL_NAME);
+        context.stack =
+            hd_builder_synthetic_path(collector->builder, context.stack, HD_KERNEL_NAME);
     hd_builder_point(collector->builder, sample->time, context,
                      (struct hd_amount){sample->weight, 1});
 }
@@ -88,9 +82,10 @@ static void add_unsampled(struct hd_builder *builder, uint32_t track, int64_t ti
 {
     if (cpu_time <= 0)
         return;
-    const struct hd_context context = {.metric = cpu_metric(builder),
-                                       .track = track,
-                                       .stack = synthetic_path(builder, 0, HD_UNSAMPLED_NAME)};
+    const struct hd_context context = {
+        .metric = cpu_metric(builder),
+        .track = track,
+        .stack = hd_builder_synthetic_path(builder, 0, HD_UNSAMPLED_NAME)};
     hd_builder_point(builder, time, context, (struct hd_amount){cpu_time, 0});
 }
 

@@ -10,8 +10,7 @@ void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, u
     const int64_t began = hd_time_of(&collector->timebase.scale, began_ticks);
     if (lane && began < end)
         hd_lane_interrupt(lane, began, end, key,
-                          hd_builder_named_location(collector->builder, HD_FUNCTION_SYNTHETIC,
-                                                    hd_bytes_of(HD_OVERHEAD_NAME)));
+                          hd_builder_synthetic(collector->builder, HD_OVERHEAD_NAME));
 }
 
 void hd_abandon_regions(struct hd_thread *thread)

@@ -70,12 +70,10 @@ bool hd_binary_open(const struct hd_binary *binary, struct hd_elf_file *file)
                               : binary->fd >= 0 && hd_elf_open_fd(file, binary->fd);
 }
 
-static int64_t nanoseconds(struct timespec time) { return time.tv_sec * HD_SECOND + time.tv_nsec; }
-
 static bool same_file(const struct stat *a, const struct stat *b)
 {
     return a->st_ino == b->st_ino && a->st_dev == b->st_dev && a->st_size == b->st_size &&
-           nanoseconds(a->st_mtim) == nanoseconds(b->st_mtim);
+           hd_nanoseconds(a->st_mtim) == hd_nanoseconds(b->st_mtim);
 }
 
 static bool is_mapped_file(const struct hd_binary *binary, const struct hd_mapping_report *report)
@@ -85,12 +83,12 @@ static bool is_mapped_file(const struct hd_binary *binary, const struct hd_mappi
     // Inode numbers are reused, and overlay file systems report other ones than the mapping's.
     const int64_t mapped_at = hd_clock_read(CLOCK_REALTIME) - report->age;
     if (binary->status.st_ino == report->inode)
-        return nanoseconds(binary->status.st_mtim) <= mapped_at ||
-               nanoseconds(binary->status.st_ctim) <= mapped_at ||
-               nanoseconds(binary->status.st_ctim) >
+        return hd_nanoseconds(binary->status.st_mtim) <= mapped_at ||
+               hd_nanoseconds(binary->status.st_ctim) <= mapped_at ||
+               hd_nanoseconds(binary->status.st_ctim) >
                    mapped_at + report->age; // A file server's clock is ahead.
     return !hd_ends_with(report->path, HD_DELETED_SUFFIX) &&
-           nanoseconds(binary->status.st_ctim) <= mapped_at;
+           hd_nanoseconds(binary->status.st_ctim) <= mapped_at;
 }
 
 static bool load_code(struct hd_binary *binary)

@@ -126,25 +126,20 @@ void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *sp
     }
 }
 
-static uint32_t synthetic(struct hd_builder *builder, const char *name)
-{
-    return hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name));
-}
-
 uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
                        struct hd_namer *namer)
 {
     uint32_t path = stack->ending == HD_STACK_WHOLE
                         ? 0
-                        : hd_builder_path(builder, 0, synthetic(builder, HD_TRUNCATED_NAME));
+                        : hd_builder_synthetic_path(builder, 0, HD_TRUNCATED_NAME);
     if (!stack->frames.count)
-        return hd_builder_path(builder, path, synthetic(builder, HD_UNKNOWN_NAME));
+        return hd_builder_synthetic_path(builder, path, HD_UNKNOWN_NAME);
     for (size_t i = stack->frames.count; i-- > 0;) {
         const struct hd_stack_frame *frame = &stack->frames.at[i];
         const uint32_t location =
             frame->binary
                 ? hd_namer_locate(namer, frame->binary, hd_site_at(frame->binary, frame->address))
-                : synthetic(builder, "[generated code]");
+                : hd_builder_synthetic(builder, "[generated code]");
         path = hd_builder_path(builder, path, location);
     }
     return path;

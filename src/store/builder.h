@@ -49,6 +49,15 @@ uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, con
 /** The location that stands for a region, a mark or a frame of our own making. */
 uint32_t hd_builder_named_location(struct hd_builder *builder, enum hd_function_kind kind,
                                    struct hd_bytes name);
+static inline uint32_t hd_builder_synthetic(struct hd_builder *builder, const char *name)
+{
+    return hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name));
+}
+static inline uint32_t hd_builder_synthetic_path(struct hd_builder *builder, uint32_t parent,
+                                                 const char *name)
+{
+    return hd_builder_path(builder, parent, hd_builder_synthetic(builder, name));
+}
 /** The set `labels` with `key` set to `value`, or without it if `value` is NULL. */
 uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct hd_bytes key,
                             const struct hd_bytes *value);

@@ -50,7 +50,7 @@ static int64_t run_file_time(const char *path)
     struct stat status;
     if (!hd_ends_with(path, HD_FILE_SUFFIX) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return -1;
-    return status.st_mtim.tv_sec * HD_SECOND + status.st_mtim.tv_nsec;
+    return hd_nanoseconds(status.st_mtim);
 }
 
 static int64_t run_time(const char *path)

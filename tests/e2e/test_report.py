@@ -6,10 +6,13 @@ import json
 import os
 import pty
 import re
+import select
 import shutil
+import signal
 import struct
 import subprocess
 import termios
+import time
 import unicodedata
 
 from harness import HEDDLE, MILLISECOND, Case, Report, build, regions_program
@@ -105,20 +108,25 @@ def width_of(line):
     return sum(2 if unicodedata.east_asian_width(letter) == "W" else 1 for letter in line)
 
 
+def read_to_the_end(terminal):
+    shown = b""
+    try:
+        while piece := os.read(terminal, 65536):
+            shown += piece
+    except OSError:  # The other side has closed.
+        os.close(terminal)
+    return shown
+
+
 class Text(Case):
     def on_terminal(self, columns, *words):
         """What stdout shows on a terminal of that width."""
         ours, theirs = pty.openpty()
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("HHHH", 24, columns, 0, 0))
-        shown = b""
         with subprocess.Popen([HEDDLE, *words], cwd=self.folder, env=self.env, stdout=theirs,
                               stderr=subprocess.DEVNULL) as process:
             os.close(theirs)
-            try:
-                while piece := os.read(ours, 65536):
-                    shown += piece
-            except OSError:  # The other side has closed.
-                os.close(ours)
+            shown = read_to_the_end(ours)
         self.assertEqual(process.returncode, 0)
         return shown.decode().replace("\r\n", "\n")
 
@@ -147,6 +155,22 @@ class Text(Case):
         shown = self.on_terminal(80, "report")
         self.assertNotIn("\x1b", shown)
         self.assertTrue(shown.isascii())
+
+    def test_long_work_shows_progress_on_a_terminal(self):
+        self.record(regions_program(), "flood", 2000000)
+        ours, theirs = pty.openpty()
+        shown = b""
+        with subprocess.Popen([HEDDLE, "check"], cwd=self.folder, env=self.env, stderr=theirs,
+                              stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None and b"%" not in shown:  # Any work is long at this pace.
+                process.send_signal(signal.SIGSTOP)
+                if select.select([ours], [], [], 0.1)[0]:
+                    shown += os.read(ours, 65536)
+                process.send_signal(signal.SIGCONT)
+                time.sleep(0.001)
+        os.close(theirs)
+        shown += read_to_the_end(ours)
+        self.assertRegex(shown.decode(), r"^(\r(Reading|Adding up) +\d+% \[.{20}\])+\r +\r$")
 
     def test_names_stay_text(self):
         self.record(regions_program(), "names")
