@@ -28,6 +28,7 @@ char heddle_number_(const char *name, double value);
 #define heddle_label (void)sizeof heddle_texts_
 #define heddle_pause (void)sizeof heddle_nothing_
 #define heddle_resume (void)sizeof heddle_nothing_
+#define heddle_snapshot (void)sizeof heddle_text_
 #define HEDDLE_SCOPE (void)sizeof heddle_text_
 
 #else
@@ -60,6 +61,8 @@ HEDDLE_API_ void heddle_label(const char *key, const char *value);
 /** Stops recording in all threads of this process. Pauses do not nest. */
 HEDDLE_API_ void heddle_pause(void);
 HEDDLE_API_ void heddle_resume(void);
+/** Under `heddle record --keep-last`, saves the latest events of all threads. It does not wait. */
+HEDDLE_API_ void heddle_snapshot(const char *reason);
 
 /* The rest serves the macros. Names that end in an underscore are not for direct use. */
 
@@ -68,7 +71,8 @@ HEDDLE_API_ void heddle_resume(void);
 extern __attribute__((visibility("default"))) int heddle_recording_;
 /* "Likely" keeps the call in line: one short jump over it costs less than two to it and back. */
 #define HEDDLE_RECORDING_ __builtin_expect(__atomic_load_n(&heddle_recording_, __ATOMIC_RELAXED), 1)
-#define HEDDLE_INLINE_ static __inline__ __attribute__((always_inline, unused))
+#define HEDDLE_UNTRACED_ __attribute__((always_inline, no_instrument_function))
+#define HEDDLE_INLINE_ static __inline__ __attribute__((unused)) HEDDLE_UNTRACED_
 
 /* Functions, so that arguments are evaluated whether or not anybody records. */
 #define HEDDLE_GUARD_(function, parameters, arguments)      \
@@ -85,6 +89,7 @@ HEDDLE_GUARD_(heddle_metadata, (const char *key, const char *value), (key, value
 HEDDLE_GUARD_(heddle_label, (const char *key, const char *value), (key, value))
 HEDDLE_GUARD_(heddle_pause, (void), ())
 HEDDLE_GUARD_(heddle_resume, (void), ())
+HEDDLE_GUARD_(heddle_snapshot, (const char *reason), (reason))
 
 /* Without parameters, so that a comma in a template or a compound literal does no harm. */
 #ifndef HEDDLE_LIBRARY_
@@ -96,8 +101,10 @@ HEDDLE_GUARD_(heddle_resume, (void), ())
 #define heddle_label heddle_label_if_recording_
 #define heddle_pause heddle_pause_if_recording_
 #define heddle_resume heddle_resume_if_recording_
+#define heddle_snapshot heddle_snapshot_if_recording_
 #endif
 #else
+#define HEDDLE_UNTRACED_
 #define HEDDLE_INLINE_ static inline
 #endif
 
@@ -110,8 +117,8 @@ HEDDLE_GUARD_(heddle_resume, (void), ())
 class heddle_scope_
 {
   public:
-    explicit heddle_scope_(const char *name) : name_(name) { heddle_begin(name); }
-    ~heddle_scope_() { heddle_end(name_); }
+    HEDDLE_UNTRACED_ explicit heddle_scope_(const char *name) : name_(name) { heddle_begin(name); }
+    HEDDLE_UNTRACED_ ~heddle_scope_() { heddle_end(name_); }
 
   private:
     heddle_scope_(const heddle_scope_ &);

@@ -38,6 +38,7 @@ static hd_call_sums sum_nodes(const struct hd_call_tree *tree, bool by_call)
         sum->self = hd_add(sum->self, node->self);
         sum->total = hd_add(sum->total, sum->open++ ? 0 : node->total);
         sum->count = hd_add(sum->count, node->count);
+        sum->flags |= node->flags;
         sum->is_ever_called |= !node->is_inlined;
     }
     for (size_t id = 1; id < sums.count; id++)

@@ -51,6 +51,7 @@ static struct placed_path extend(struct growth *growth, struct placed_path place
                                          .callable = callable_of(growth, frames.at[i].function),
                                          .is_inlined = i > 0};
         placed.node = hd_dict_put(&tree->nodes.dict, &key);
+        tree->nodes.at[placed.node].flags |= hd_run_path_flags(run, path);
         tree->nodes.at[placed.node].depth = key.parent ? tree->nodes.at[key.parent].depth + 1 : 0;
     }
     placed.path = path;
@@ -142,10 +143,10 @@ static void put_in_order(struct hd_call_tree *tree)
 }
 
 bool hd_call_tree_init(struct hd_call_tree *tree, struct hd_run *run, const struct hd_query *query,
-                       struct hd_error *error)
+                       enum hd_selection_items paths, struct hd_error *error)
 {
     *tree = (struct hd_call_tree){0};
-    if (!hd_select(&tree->selection, run, query, HD_SELECT_PATHS, error))
+    if (!hd_select(&tree->selection, run, query, paths, error))
         return false;
     if (HD_SET_INIT(tree->callables) && HD_DICT_INIT(tree->nodes, self))
         grow(tree);

@@ -12,6 +12,7 @@ struct hd_call_node {
     uint32_t group, parent, callable, is_inlined;
     int64_t self, total, count;
     uint32_t depth; // 0 at a root.
+    uint32_t flags; // Of any path that it stands for.
 };
 
 struct hd_call_tree {
@@ -25,7 +26,7 @@ struct hd_call_tree {
 
 /** Needs deinit even if it fails. */
 bool hd_call_tree_init(struct hd_call_tree *tree, struct hd_run *run, const struct hd_query *query,
-                       struct hd_error *error);
+                       enum hd_selection_items paths, struct hd_error *error);
 void hd_call_tree_deinit(struct hd_call_tree *tree);
 
 static inline const char *hd_callable_name(const struct hd_call_tree *tree, uint32_t callable)
@@ -47,6 +48,7 @@ struct hd_call_sum {
     uint32_t open;              // While summing: how many of its nodes are on the current path.
     int64_t self, total, count; // Recursion counts once in the total.
     bool is_ever_called;        // Not only inlined.
+    uint32_t flags;
 };
 
 typedef HD_VECTOR(struct hd_call_sum) hd_call_sums;

@@ -9,9 +9,10 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
         {"total", HD_COLUMN_AMOUNT, HD_SHARE | HD_WEIGHT},
         {"count", HD_COLUMN_COUNT, 0},
         {"inlined", HD_COLUMN_FLAG, 0},
+        {"guessed", HD_COLUMN_FLAG, 0},
     };
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, error))
+    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
         return false;
     hd_selection_describe(&tree.selection, table);
     hd_groups_add_columns(&tree.selection.groups, table, columns, HD_COUNT(columns));
@@ -22,7 +23,8 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
         HD_ADD_CELLS(table, hd_text_cell(hd_callable_name(&tree, call->caller)),
                      hd_text_cell(hd_callable_name(&tree, call->callable)),
                      hd_number_cell(call->total), hd_count_cell(&tree, call->count),
-                     hd_number_cell(!call->is_ever_called));
+                     hd_number_cell(!call->is_ever_called),
+                     hd_number_cell(call->flags & HD_PATH_GUESSED));
     }
     return hd_check_memory(error);
 }

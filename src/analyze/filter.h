@@ -19,13 +19,6 @@ bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *
 bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path);
 bool hd_filter_hides(struct hd_filter *filter, uint32_t function);
 
-/** The function of a path's innermost frame. */
-static inline const struct hd_function *hd_leaf_function(const struct hd_run *run, uint32_t path)
-{
-    const struct hd_frames frames = hd_run_frames(run, run->paths.at[path].location);
-    return &run->functions.at[frames.at[frames.count - 1].function];
-}
-
 /** The path up to and with its innermost region; 0 if it has none. */
 uint32_t hd_innermost_region(const struct hd_run *run, uint32_t path);
 /** The string of a label's value in a set, or -1 if the set lacks the label. */

@@ -19,6 +19,8 @@ void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t tota
 /** From a tree of the metric `cpu`. */
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** From a tree of the metric `time`. */
+/** For the metric `time`: "regions", "calls", or "calls and regions". */
+const char *hd_timed_things(const struct hd_call_tree *tree);
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** From the metric `cpu` by track. */
 void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *tracks);

@@ -5,6 +5,16 @@
 
 enum { MOST_REGIONS = 2, NOTABLE_PERCENT = 10 };
 
+const char *hd_timed_things(const struct hd_call_tree *tree)
+{
+    bool has_calls = false, has_regions = false;
+    for (size_t id = 1; id < tree->callables.count; id++) {
+        has_calls |= tree->callables.at[id].kind == HD_FUNCTION_CODE;
+        has_regions |= tree->callables.at[id].kind == HD_FUNCTION_REGION;
+    }
+    return !has_calls ? "regions" : has_regions ? "calls and regions" : "calls";
+}
+
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree)
 {
     HD_AUTO_VECTOR hd_call_sums regions = hd_sum_functions(tree);
@@ -16,22 +26,26 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
             if (percent >= 1 && strcmp(name, HD_OVERHEAD_NAME) == 0)
                 hd_add_finding(findings, "overhead", region->self,
                                "Threads waited %s for heddle to take their events. That is shown "
-                               "as " HD_OVERHEAD_NAME ", and not charged to their regions.",
-                               hd_time_text(region->self).text);
+                               "as " HD_OVERHEAD_NAME ", and not charged to their %s.",
+                               hd_time_text(region->self).text, hd_timed_things(tree));
             continue;
         }
         if (named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
             continue;
         named++;
+        const bool is_region = tree->callables.at[region->callable].kind == HD_FUNCTION_REGION;
         const char *each = region->count > 1
                                ? hd_table_format(findings->table, " of %s each",
                                                  hd_time_text(region->self / region->count).text)
                                : "";
-        hd_add_finding(findings, "slow_region", region->self,
-                       "Region %s takes %.0f%% of the time in regions (%s%s), in %s%s.", name,
-                       percent, hd_time_text(region->self).text,
-                       region->self < region->total ? ", without those within it" : "",
-                       hd_plural(region->count, "visit", "visits").text, each);
+        hd_add_finding(
+            findings, is_region ? "slow_region" : "slow_call", region->self,
+            "%s%s takes %.0f%% of the time in %s (%s%s), in %s%s.", is_region ? "Region " : "",
+            name, percent, hd_timed_things(tree), hd_time_text(region->self).text,
+            region->self < region->total ? ", without those within it" : "",
+            hd_plural(region->count, is_region ? "visit" : "call", is_region ? "visits" : "calls")
+                .text,
+            each);
     }
 }
 
@@ -43,9 +57,10 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
                *true_cpu_text = hd_run_metadata(run, "cpu_time");
     int64_t cpus = 0, true_cpu = 0;
     // These compare with the wall time of one whole job, of which a pause would leave a part out.
-    if (run->sources.count > 1 || hd_query_has_filters(tracks->filter.query) ||
-        duration < 100 * HD_MILLISECOND || !true_cpu_text ||
-        !hd_parse_integer(true_cpu_text, 0, INT64_MAX, &true_cpu) || hd_percent(cpu, true_cpu) < 90)
+    if (run->sources.count > 1 || run->snapshots.count ||
+        hd_query_has_filters(tracks->filter.query) || duration < 100 * HD_MILLISECOND ||
+        !true_cpu_text || !hd_parse_integer(true_cpu_text, 0, INT64_MAX, &true_cpu) ||
+        hd_percent(cpu, true_cpu) < 90)
         return;
     if (hd_percent(cpu, duration) < 70) {
         hd_add_finding(

@@ -10,6 +10,7 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
         {"count", HD_COLUMN_COUNT, 0},
         {"inlined", HD_COLUMN_FLAG, 0},
         {"kind", HD_COLUMN_TEXT, HD_DATA_ONLY},
+        {"began_earlier", HD_COLUMN_FLAG, 0},
     };
     const struct hd_groups *groups = &tree->selection.groups;
     hd_selection_describe(&tree->selection, table);
@@ -22,7 +23,8 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_text_cell(hd_callable_module(tree, sum->callable)),
                      hd_number_cell(sum->self), hd_number_cell(sum->total),
                      hd_count_cell(tree, sum->count), hd_number_cell(!sum->is_ever_called),
-                     hd_text_cell(hd_function_kind_name(tree->callables.at[sum->callable].kind)));
+                     hd_text_cell(hd_function_kind_name(tree->callables.at[sum->callable].kind)),
+                     hd_number_cell(sum->flags & HD_PATH_BEGAN_EARLIER));
     }
 }
 
@@ -30,7 +32,7 @@ bool hd_view_flat(struct hd_run *run, const struct hd_query *query, struct hd_ta
                   struct hd_error *error)
 {
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, error))
+    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
         return false;
     hd_fill_flat(&tree, table);
     return hd_check_memory(error);

@@ -9,7 +9,8 @@ static const struct optional_metric {
 } optional_metrics[] = {
     {HD_CPU_METRIC, "ns", "The run has no CPU samples."},
     {HD_TIME_METRIC, "ns",
-     "The run has no regions. heddle_begin() and heddle_end() in the program make them."},
+     "The run has no regions or calls. heddle_begin() and heddle_end() in the program make "
+     "regions, and `heddle record --calls` traces calls."},
     {HD_MARKS_METRIC, "count", "The run has no marks. heddle_mark() in the program makes them."},
 };
 
@@ -45,6 +46,32 @@ static bool unknown_metric(const struct hd_run *run, const char *name, struct hd
                    names.count ? hd_buffer_text(&names) : "none at all");
 }
 
+/** The path itself, or its outer part with its innermost frame. */
+static uint32_t shortened(struct hd_selection *selection, uint32_t path)
+{
+    struct hd_run *run = selection->run;
+    while (selection->outer_parts.count <= path) {
+        const uint32_t id = selection->outer_parts.count;
+        struct hd_outer_part part =
+            id ? selection->outer_parts.at[run->paths.at[id].parent] : (struct hd_outer_part){0};
+        if (id && ++part.depth < HD_LONGEST_SPELLED_PATH)
+            part.path = id;
+        if (!HD_PUSH(selection->outer_parts, part))
+            return path;
+    }
+    const struct hd_outer_part part = selection->outer_parts.at[path];
+    if (part.depth <= HD_LONGEST_SPELLED_PATH)
+        return path;
+    if (!selection->has_shortened)
+        hd_run_problem(run, "folded", HD_NOTE, NULL, HD_NO_OFFSET,
+                       "paths of more than %d calls are cut to their outer part and their "
+                       "innermost call, with counts and times kept",
+                       HD_LONGEST_SPELLED_PATH);
+    selection->has_shortened = true;
+    return hd_dict_put(&run->paths.dict,
+                       &(struct hd_path){part.path, run->paths.at[path].location});
+}
+
 static void take_amount(void *state, const struct hd_context *context, struct hd_amount amount)
 {
     struct hd_selection *selection = state;
@@ -55,8 +82,11 @@ static void take_amount(void *state, const struct hd_context *context, struct hd
     if (!hd_filter_keeps_context(&selection->filter, context) ||
         !hd_filter_keeps_path(&selection->filter, path))
         return;
-    const uint32_t key[] = {hd_group_of(&selection->groups, context),
-                            selection->items == HD_SELECT_PATHS ? path : context->track};
+    const uint32_t item = selection->items == HD_SELECT_TRACKS ? context->track
+                          : selection->items == HD_SELECT_SHORT_PATHS && selection->has_counts
+                              ? shortened(selection, path)
+                              : path;
+    const uint32_t key[] = {hd_group_of(&selection->groups, context), item};
     struct hd_selected *row = hd_dict_entry(&selection->rows.dict, key);
     row->amount = (struct hd_amount){hd_add(row->amount.value, amount.value),
                                      hd_add(row->amount.count, amount.count)};
@@ -103,6 +133,7 @@ void hd_selection_deinit(struct hd_selection *selection)
     hd_filter_deinit(&selection->filter);
     hd_groups_deinit(&selection->groups);
     hd_dict_deinit(&selection->rows.dict);
+    free(selection->outer_parts.at);
 }
 
 void hd_selection_describe(const struct hd_selection *selection, struct hd_table *table)

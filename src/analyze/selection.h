@@ -12,7 +12,17 @@ struct hd_selected {
     struct hd_amount amount;
 };
 
-enum hd_selection_items { HD_SELECT_PATHS, HD_SELECT_TRACKS };
+enum hd_selection_items {
+    HD_SELECT_PATHS,
+    HD_SELECT_SHORT_PATHS, // For formats that spell out each path, and so grow with depth squared.
+    HD_SELECT_TRACKS,
+};
+
+enum { HD_LONGEST_SPELLED_PATH = 2048 };
+
+struct hd_outer_part {
+    uint32_t path, depth; // The depth is that of the whole path.
+};
 
 struct hd_selection {
     struct hd_run *run;
@@ -25,6 +35,8 @@ struct hd_selection {
     HD_DICT(struct hd_selected) rows;
     int64_t total, unfiltered_total;
     struct hd_range covered;
+    HD_VECTOR(struct hd_outer_part) outer_parts; // By path.
+    bool has_shortened;
 };
 
 #define HD_AUTO_SELECTION HD_AUTO(hd_selection_deinit)

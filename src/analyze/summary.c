@@ -1,7 +1,9 @@
 // Gathers the findings of all metrics, and the start of the views that back them.
 #include "analyze/findings.h"
 #include "base/buffer.h"
+#include "base/units.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -46,13 +48,17 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
         return true;
     query.metric = metric;
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, &query, error))
+    if (!hd_call_tree_init(&tree, run, &query, HD_SELECT_PATHS, error))
         return false;
     if (is_main)
         hd_selection_describe(&tree.selection, findings->table);
     if (strcmp(metric, HD_TIME_METRIC) == 0) {
         hd_find_slow_regions(findings, &tree);
-        add_section(findings->table, &tree, "Regions, by wall time", hd_fill_tree);
+        const char *things = hd_timed_things(&tree);
+        add_section(
+            findings->table, &tree,
+            hd_table_format(findings->table, "%c%s, by wall time", toupper(*things), things + 1),
+            hd_fill_tree);
     } else if (strcmp(metric, HD_CPU_METRIC) == 0) {
         hd_find_hot_code(findings, &tree);
         add_section(findings->table, &tree, "Functions, by CPU time", hd_fill_flat);
@@ -80,6 +86,15 @@ static void find_circumstances(struct hd_findings *findings, const struct hd_run
                        "the GPU shows as idle time, or as CPU time in its driver.");
     if (signal)
         hd_add_finding(findings, "signal", 0, "The program was ended by a signal (%s).", signal);
+    if (run->snapshots.count)
+        hd_add_finding(findings, "snapshots", 0,
+                       "A flight recording: these figures cover only the latest events before %s%s "
+                       "saved for this reason: %s.",
+                       run->snapshots.count > 1
+                           ? hd_plural((int64_t)run->snapshots.count, "snapshot", "snapshots").text
+                           : "one snapshot",
+                       run->snapshots.count > 1 ? " (see --view snapshots), the first" : "",
+                       hd_run_text(run, run->snapshots.at[0].reason));
     if (start)
         hd_add_finding(findings, "late_start", 0, "Recording began %s into the run.", start);
 }

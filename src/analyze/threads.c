@@ -36,7 +36,8 @@ static void add_idle_threads(struct hd_selection *selection)
     hd_groups_rank(&selection->groups);
 }
 
-static struct hd_cell number_of(const struct hd_run *run, uint32_t track, enum hd_track_kind kind)
+struct hd_cell hd_track_number_cell(const struct hd_run *run, uint32_t track,
+                                    enum hd_track_kind kind)
 {
     const uint32_t found = hd_run_track_of_kind(run, track, kind);
     return found ? hd_number_cell(run->tracks.at[found].number) : HD_NULL_CELL;
@@ -76,9 +77,9 @@ bool hd_view_threads(struct hd_run *run, const struct hd_query *query, struct hd
                                : hd_table_format(table, "%s %lld", kind, (long long)track->number);
         const int64_t end = track->end == HD_NO_TIME ? run->duration : track->end;
         hd_groups_begin_row(&selection.groups, table, &group, row->group);
-        HD_ADD_CELLS(table, number_of(run, row->item, HD_TRACK_RANK),
-                     number_of(run, row->item, HD_TRACK_PROCESS),
-                     number_of(run, row->item, HD_TRACK_THREAD), hd_text_cell(name),
+        HD_ADD_CELLS(table, hd_track_number_cell(run, row->item, HD_TRACK_RANK),
+                     hd_track_number_cell(run, row->item, HD_TRACK_PROCESS),
+                     hd_track_number_cell(run, row->item, HD_TRACK_THREAD), hd_text_cell(name),
                      hd_text_cell(kind), hd_number_cell(row->amount.value),
                      hd_number_cell(track->begin), hd_number_cell(HD_MAX(end - track->begin, 0)));
     }

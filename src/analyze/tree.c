@@ -13,6 +13,8 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
         {"inlined", HD_COLUMN_FLAG, 0},
         {"kind", HD_COLUMN_TEXT, HD_DATA_ONLY},
         {"depth", HD_COLUMN_ID, HD_DATA_ONLY | HD_DEPTH},
+        {"guessed", HD_COLUMN_FLAG, 0},
+        {"began_earlier", HD_COLUMN_FLAG, 0},
     };
     const struct hd_groups *groups = &tree->selection.groups;
     hd_selection_describe(&tree->selection, table);
@@ -31,7 +33,8 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_text_cell(hd_callable_module(tree, node->callable)),
                      hd_number_cell(node->is_inlined),
                      hd_text_cell(hd_function_kind_name(tree->callables.at[node->callable].kind)),
-                     hd_number_cell(node->depth));
+                     hd_number_cell(node->depth), hd_number_cell(node->flags & HD_PATH_GUESSED),
+                     hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER));
     }
 }
 
@@ -39,7 +42,7 @@ bool hd_view_tree(struct hd_run *run, const struct hd_query *query, struct hd_ta
                   struct hd_error *error)
 {
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, error))
+    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
         return false;
     hd_fill_tree(&tree, table);
     return hd_check_memory(error);

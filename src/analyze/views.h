@@ -16,7 +16,11 @@ struct hd_view {
 extern const struct hd_view hd_views[];
 
 hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view_threads,
-    hd_view_counters, hd_view_metadata;
+    hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_metadata;
+
+/** The number of the track, or of its ancestor of that kind; null if there is none. */
+struct hd_cell hd_track_number_cell(const struct hd_run *run, uint32_t track,
+                                    enum hd_track_kind kind);
 
 // For the summary, which shows the start of each.
 void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table);

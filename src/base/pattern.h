@@ -4,6 +4,7 @@
 // matches its own text, so that a name such as "f(int)" can be pasted from a report.
 #pragma once
 #include "base/error.h"
+#include "base/vector.h"
 
 #include <regex.h>
 
@@ -13,6 +14,8 @@ struct hd_pattern {
     regex_t compiled;
     const char *text; // Borrowed.
 };
+
+typedef HD_VECTOR(struct hd_pattern) hd_pattern_list;
 
 bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error);
 void hd_pattern_deinit(struct hd_pattern *pattern);

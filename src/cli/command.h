@@ -8,7 +8,7 @@ enum { HD_EXIT_OK, HD_EXIT_FAILURE, HD_EXIT_WRONG_CALL };
 struct hd_option {
     const char *name;
     char letter;          // 0 if it has none.
-    const char *argument; // NULL if it takes none.
+    const char *argument; // NULL if it takes none; "[=WHAT]" if it may be left out.
     const char *help;
     /** Stores the value, which is NULL for a flag, in the command's settings. */
     bool (*take)(void *settings, const char *value, struct hd_error *error);
@@ -20,7 +20,7 @@ struct hd_option_group {
     const struct hd_option *options;
 };
 
-enum { HD_MOST_OPTION_GROUPS = 2 };
+enum { HD_MOST_OPTION_GROUPS = 3 };
 
 struct hd_command {
     const char *name, *summary;
@@ -33,7 +33,7 @@ struct hd_command {
 };
 
 extern const struct hd_command hd_record_command, hd_report_command, hd_export_command,
-    hd_check_command, hd_doctor_command;
+    hd_check_command, hd_flags_command, hd_doctor_command;
 
 /** Returns the operands, which end with NULL. Or returns NULL with the status to exit with. */
 char **hd_parse_options(const struct hd_command *command, int argc, char **argv, void *settings,
@@ -47,8 +47,6 @@ int hd_wrong_call(const struct hd_command *command, const char *format, ...) HD_
  */
 int hd_find_choice(const char *what, const char *name, const void *table, size_t stride,
                    struct hd_error *error);
-/** Whether `typed` could be a slip for `known`. */
-bool hd_is_near(const char *typed, const char *known);
 
 void hd_print_help(const struct hd_command *command);
 void hd_print_help_title(const struct hd_terminal *terminal, const char *title);

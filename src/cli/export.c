@@ -110,6 +110,7 @@ const struct hd_command hd_export_command = {
     .groups = {{"Options", options}, {"Choosing and splitting", hd_filter_options}},
     .list_choices = list_formats,
     .examples = "  heddle export --to pprof -o cpu.pb.gz app.heddle\n"
-                "  heddle export --to folded --metric time -o regions.folded\n",
+                "  heddle export --to folded --metric time -o regions.folded\n"
+                "  heddle export --to perfetto --start 2s --end 2.1s -o app.pftrace\n",
     .run = run_export,
 };

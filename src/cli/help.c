@@ -31,7 +31,8 @@ static void print_options(const struct hd_terminal *terminal, const struct hd_op
         char term[80], letter[5] = "";
         if (option->letter)
             snprintf(letter, sizeof letter, "-%c, ", option->letter);
-        snprintf(term, sizeof term, "%s--%s %s", letter, option->name,
+        snprintf(term, sizeof term, "%s--%s%s%s", letter, option->name,
+                 option->argument && *option->argument == '[' ? "" : " ",
                  option->argument ? option->argument : "");
         hd_print_help_entry(terminal, term, option->help);
     }

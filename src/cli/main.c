@@ -1,3 +1,4 @@
+#include "base/spelling.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "symbols/debug_file.h"
@@ -7,7 +8,7 @@
 
 static const struct hd_command *const commands[] = {
     &hd_record_command, &hd_report_command, &hd_export_command,
-    &hd_check_command,  &hd_doctor_command,
+    &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
 };
 
 static int print_overview(void)

@@ -1,4 +1,5 @@
 #include "base/file.h"
+#include "base/spelling.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -26,27 +27,6 @@ int hd_wrong_call(const struct hd_command *command, const char *format, ...)
     return HD_EXIT_WRONG_CALL;
 }
 
-bool hd_is_near(const char *typed, const char *known)
-{
-    enum { LONGEST = 32 };
-    const size_t length = strlen(known);
-    if (length >= LONGEST || strlen(typed) >= LONGEST)
-        return false;
-    size_t edits[LONGEST]; // From what has been typed so far to each start of `known`.
-    for (size_t j = 0; j <= length; j++)
-        edits[j] = j;
-    for (size_t i = 0; typed[i]; i++) {
-        size_t diagonal = edits[0]++;
-        for (size_t j = 1; j <= length; j++) {
-            const size_t replaced = diagonal + (typed[i] != known[j - 1]),
-                         shifted = HD_MIN(edits[j], edits[j - 1]) + 1;
-            diagonal = edits[j];
-            edits[j] = HD_MIN(replaced, shifted);
-        }
-    }
-    return edits[length] <= (length > 3 ? 2 : 1);
-}
-
 int hd_find_choice(const char *what, const char *name, const void *table, size_t stride,
                    struct hd_error *error)
 {
@@ -69,7 +49,10 @@ static void prepare(struct parser *parser, const struct hd_command *command)
         for (const struct hd_option *option = command->groups[group].options;
              option && option->name; option++) {
             parser->long_options[parser->count] =
-                (struct option){option->name, option->argument ? required_argument : no_argument,
+                (struct option){option->name,
+                                !option->argument          ? no_argument
+                                : *option->argument == '[' ? optional_argument
+                                                           : required_argument,
                                 NULL, FIRST_INDEX + (int)parser->count};
             parser->options[parser->count++] = *option;
             if (option->letter)

@@ -73,6 +73,13 @@ static bool take_end(void *reading, const char *value, struct hd_error *error)
     return take_time(&query_of(reading)->range, &query_of(reading)->range.end, value, error);
 }
 
+static bool take_snapshot(void *reading, const char *value, struct hd_error *error)
+{
+    return hd_parse_integer(value, 1, INT32_MAX, &((struct hd_reading *)reading)->snapshot) ||
+           hd_fail(error, HD_WRONG_CALL,
+                   "--snapshot takes a number from --view snapshots, not '%s'", value);
+}
+
 static bool take_strict(void *reading, const char *value, struct hd_error *error)
 {
     (void)value;
@@ -81,8 +88,8 @@ static bool take_strict(void *reading, const char *value, struct hd_error *error
 }
 
 const struct hd_option hd_filter_options[] = {
-    {"metric", 'm', "METRIC", "cpu (sampled; the default), time (wall time in regions) or marks",
-     take_metric},
+    {"metric", 'm', "METRIC",
+     "cpu (sampled; the default), time (wall time in regions and calls) or marks", take_metric},
     {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
     {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
     {"hide", 0, "REGEX", "take matching frames out; their callers get their time", take_hide},
@@ -92,6 +99,7 @@ const struct hd_option hd_filter_options[] = {
      "keep what had this label, or with region=NAME, what was within that region", take_where},
     {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},
     {"end", 0, "TIME", "keep what came before this time", take_end},
+    {"snapshot", 0, "N", "keep this snapshot of a flight recording", take_snapshot},
     {"by", 0, "WHAT",
      "split by rank, process, thread, region, region-path or label:NAME; may be repeated", take_by},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
@@ -114,6 +122,20 @@ void hd_reading_deinit(void *settings)
     hd_run_deinit(&reading->run);
 }
 
+static void choose_snapshot(struct hd_reading *reading, struct hd_error *error)
+{
+    const size_t count = reading->run.snapshots.count;
+    if ((size_t)reading->snapshot > count) {
+        hd_fail(error, HD_WRONG_CALL, "the run has %s",
+                hd_plural((int64_t)count, "snapshot", "snapshots").text);
+        return;
+    }
+    const struct hd_snapshot *snapshot = &reading->run.snapshots.at[reading->snapshot - 1];
+    struct hd_range *range = &reading->query.range;
+    range->start = HD_MAX(range->start, snapshot->start);
+    range->end = HD_MAX(range->start, HD_MIN(range->end, snapshot->time));
+}
+
 int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
 {
     struct hd_run *run = &reading->run;
@@ -130,6 +152,8 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
                     "PROGRAM");
         for (; *inputs; inputs++)
             hd_run_add_input(run, *inputs);
+        if (reading->snapshot && run->sources.count)
+            choose_snapshot(reading, &error);
     }
     hd_check_memory(&error);
     return error.kind == HD_OK ? HD_EXIT_OK : hd_say_error(&error);

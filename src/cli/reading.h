@@ -10,6 +10,7 @@ struct hd_reading {
     struct hd_query query;
     enum hd_output_format format;
     bool strict;
+    int64_t snapshot; // From 1; 0 for all.
     struct hd_run run;
 };
 

@@ -3,7 +3,7 @@
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "collect/recording.h"
+#include "cli/tracing_options.h"
 #include "render/render.h"
 
 #include <signal.h>
@@ -11,9 +11,14 @@
 enum { SHOWN_FINDINGS = 3 };
 
 struct settings {
-    struct hd_record_options record;
-    bool quiet;
+    struct hd_record_options record; // First, for the options of tracing.
+    bool quiet, has_timeline_size;
 };
+
+static void settings_deinit(struct settings *settings)
+{
+    hd_tracing_options_deinit(&settings->record);
+}
 
 static struct hd_record_options *options_of(void *settings)
 {
@@ -61,6 +66,7 @@ static bool take_sampler(void *settings, const char *value, struct hd_error *err
 
 static bool take_timeline_size(void *settings, const char *value, struct hd_error *error)
 {
+    ((struct settings *)settings)->has_timeline_size = true;
     return hd_parse_size(value, &options_of(settings)->timeline_size) ||
            hd_fail(error, HD_WRONG_CALL,
                    "--timeline-size takes a size, such as 200M or 2G, not '%s'", value);
@@ -106,13 +112,21 @@ static void print_summary(const char *folder)
         if (row < SHOWN_FINDINGS || !hd_table_row(&table, row)[text + 1].number)
             hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
     // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {"never_started", "still_running", "timeline_full", NULL};
+    static const char *const notable[] = {"never_started",
+                                          "still_running",
+                                          "timeline_full",
+                                          "no_calls",
+                                          "no_trigger",
+                                          "snapshots_spent",
+                                          NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
 }
 
 static int run_record(int argc, char **argv)
 {
+    HD_AUTO(settings_deinit)
     struct settings settings = {.record = {.hz = HD_DEFAULT_HZ,
+                                           .most_snapshots = HD_DEFAULT_SNAPSHOTS,
                                            .timeline_size = INT64_C(1) << 30,
                                            .notify = notify,
                                            .progress = hd_show_progress}};
@@ -123,6 +137,11 @@ static int run_record(int argc, char **argv)
     if (!*settings.record.command)
         return hd_wrong_call(&hd_record_command,
                              "record needs a program to run, as in: heddle record -- ./app");
+
+    if (settings.record.keep_last && settings.has_timeline_size)
+        return hd_wrong_call(&hd_record_command,
+                             "--timeline-size does not apply to a flight recording; --keep-last "
+                             "and --snapshots limit its size");
 
     struct hd_recording recording = hd_record(&settings.record);
     // The program's exit status must get out even if nobody reads stderr, or its disk is full.
@@ -167,9 +186,13 @@ const struct hd_command hd_record_command = {
                    "status: 128+N after signal N, "
                    "126 or 127 if the program cannot be started, 125 if heddle cannot, and 2 for a "
                    "wrong option.",
-    .groups = {{"Options", options}},
+    .groups = {{"Options", options},
+               {"Tracing calls", hd_call_options},
+               {"Flight recorder", hd_snapshot_options}},
     .examples = "  heddle record -- ./app input.dat\n"
-                "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n",
+                "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n"
+                "  heddle record --calls='^Solver::' -- ./app\n"
+                "  heddle record --keep-last 16M --trigger abort_step -- ./app\n",
     .ends_at_operand = true,
     .run = run_record,
 };

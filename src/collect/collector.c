@@ -2,6 +2,26 @@
 #include "collect/collector.h"
 
 #include "base/clock.h"
+#include "collect/calls.h"
+
+/** What follows a trigger on other threads must not push out what came before it. */
+#define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
+
+static void prepare_tracing(struct hd_collector *collector)
+{
+    const struct hd_record_options *options = collector->options;
+    struct hd_control *control = collector->rings.control;
+    // The probe's questions are also what makes a program wait while its mappings are read.
+    const bool must_ask =
+        options->traced.count || options->skipped.count || !hd_uses_perf(collector);
+    if (options->traces_calls && (collector->calls = hd_allocate(1, sizeof *collector->calls)))
+        control->call_mode = must_ask ? HD_CALLS_CHOSEN : HD_CALLS_ALL;
+    if (options->keep_last)
+        hd_builder_keep_last(collector->builder, options->keep_last);
+    control->keeps_last = options->keep_last > 0;
+    control->awaits_triggers = collector->wants_breakpoints;
+    hd_prepare_triggers(collector);
+}
 
 bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_error *error)
 {
@@ -28,6 +48,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
     collector->tasks.rank_track =
         hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
     collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
+    prepare_tracing(collector);
     collector->binaries = hd_binaries_create();
     collector->namer = hd_namer_create(collector->builder);
     return (collector->binaries && collector->namer) ||
@@ -39,6 +60,10 @@ void hd_collector_deinit(struct hd_collector *collector)
     hd_end_all_tasks(collector, collector->now);
     HD_EACH(inheritance, collector->inheritances)
         hd_inheritance_deinit(inheritance);
+    hd_triggers_deinit(collector);
+    if (collector->calls)
+        free(collector->calls->unseen.at);
+    free(collector->calls);
     hd_namer_destroy(collector->namer);
     hd_binaries_destroy(collector->binaries);
     hd_builder_destroy(collector->builder);
@@ -101,8 +126,13 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     hd_inspect_rings(collector);
 
     collector->queue.count = 0;
-    collector->is_ordered = collector->awaits_region || collector->fiber_stacks ||
-                            HD_LOAD(control->barriers) != collector->barriers_seen;
+    const bool has_barrier =
+        collector->awaits_region || HD_LOAD(control->barriers) != collector->barriers_seen;
+    collector->is_ordered = has_barrier || collector->fiber_stacks || collector->calls ||
+                            collector->options->triggers.count;
+    collector->longest_lead = has_barrier                     ? 0
+                              : collector->options->keep_last ? LEAD_OF_FLIGHT_RECORDER
+                                                              : HD_LATEST_TIME;
     HD_EACH(ring, collector->rings.used)
         hd_queue_ring(collector, *ring);
     while (handle_next(collector, horizon))

@@ -5,11 +5,14 @@
 // time. A thread's ring is read in long runs, and only brought up to a sample's time when that
 // thread is sampled. Rings are merged event by event only while their order matters.
 #pragma once
+#include "base/heap.h"
 #include "collect/messages.h"
 #include "collect/perf.h"
 #include "collect/rings.h"
 #include "collect/tasks.h"
 #include "collect/timebase.h"
+#include "collect/triggers.h"
+#include "stacks/code_roles.h"
 #include "stacks/sampled_stack.h"
 
 #define HD_LOST_SAMPLES_MESSAGE                                                  \
@@ -21,16 +24,13 @@
 /** What a forked child goes on with. */
 struct hd_inheritance {
     uint64_t fork_ticks;
-    HD_VECTOR(struct hd_span_node) regions; // Innermost first.
+    HD_VECTOR(struct hd_span_node) spans; // Innermost first.
+    HD_VECTOR(struct hd_open_call) calls;
+    uint64_t stack_top;
     uint32_t labels;
     bool is_paused, pid_is_ours;
     uint32_t unloads;
     struct hd_address_space space;
-};
-
-struct hd_queued_ring {
-    int64_t time; // Of its next event.
-    struct hd_used_ring *ring;
 };
 
 struct hd_collector {
@@ -45,6 +45,9 @@ struct hd_collector {
     struct hd_namer *namer;
     struct hd_sampled_stack stack;
     HD_VECTOR(struct hd_inheritance) inheritances;
+    struct hd_call_tracer *calls; // NULL unless calls are traced.
+    struct hd_triggers triggers;
+    bool wants_breakpoints;
 
     // The current pass.
     uint64_t pass;
@@ -52,8 +55,11 @@ struct hd_collector {
     uint64_t slots_read;
     HD_VECTOR(struct hd_used_ring *)
     waiting; // Claimed, and not yet tied to a thread; latest first.
+    // Rings are merged by time. If only for the sake of fibers, calls on a thread's own stack may
+    // be taken so far ahead of the other rings.
     bool is_ordered;
-    HD_VECTOR(struct hd_queued_ring) queue; // A heap, while rings are merged event by event.
+    int64_t longest_lead;
+    hd_heap queue; // Of rings, by their next events.
     uint32_t barriers_seen;
     size_t fiber_stacks;
 
@@ -96,6 +102,47 @@ void hd_drain_in_order(struct hd_collector *collector, int64_t until);
 /** Takes regions that go as the lane predicts. True if it stopped only to make room. */
 bool hd_drain_predicted(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
 
+// drain_calls.c
+/** Takes entries and exits that need no thought. True if there were any. */
+bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
+
+// calls.c, call_stacks.c, chosen_code.c
+void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                   const struct hd_event *event);
+void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                  const struct hd_event *event);
+/** If the fiber's stack lies in the frame of one of the thread's calls, ties its life to that. */
+void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber);
+void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread,
+                    struct hd_page_question question);
+
+// snapshots.c
+void hd_prepare_triggers(struct hd_collector *collector);
+void hd_triggers_deinit(struct hd_collector *collector);
+void hd_save_snapshot(struct hd_collector *collector, uint32_t track, int64_t time,
+                      struct hd_bytes reason);
+/** The same, if it is a flight recording and --snapshots allows one more. */
+void hd_fire(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+             struct hd_bytes reason);
+void hd_fire_at_entry(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                      const struct hd_trigger *trigger);
+/** After a span has begun. True if its length is watched. */
+bool hd_watch_begin(struct hd_collector *collector, struct hd_spans *spans, int64_t time);
+/** The same for a call, which may also be a trigger itself. */
+bool hd_watch_call(struct hd_collector *collector, struct hd_thread *thread, struct hd_spans *spans,
+                   int64_t time, const struct hd_code *function);
+void hd_watch_end(struct hd_collector *collector, struct hd_thread *thread, struct hd_spans *spans,
+                  int64_t time, struct hd_span_key key);
+void hd_note_trigger_found(struct hd_collector *collector, const struct hd_trigger *trigger);
+void hd_report_unused_triggers(struct hd_collector *collector, int64_t time);
+
+// breakpoints.c
+void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *process,
+                        const struct hd_mapping *mapping);
+void hd_hit_breakpoint(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                       uint64_t address);
+void hd_clear_breakpoints(struct hd_collector *collector);
+
 // ring_owners.c
 void hd_inspect_rings(struct hd_collector *collector);
 /** Ties a ring to its thread, which may be news. */
@@ -108,17 +155,25 @@ void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, i
                      const struct hd_event *event);
 
 // contexts.c
-/** The regions that the thread is in, given a stack pointer at `time`. Their lane may be NULL. */
-struct hd_regions *hd_regions_at(struct hd_collector *collector, struct hd_thread *thread,
-                                 int64_t time, uint64_t stack_pointer);
+/** The spans that the thread is in, given a stack pointer at `time`. Their lane may be NULL. */
+struct hd_spans *hd_spans_at(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                             uint64_t stack_pointer);
 /** The same for a begin or an end, which needs a lane. NULL when memory runs out. */
-struct hd_regions *hd_regions_to_change(struct hd_collector *collector, struct hd_thread *thread,
-                                        int64_t time, uint64_t stack_pointer);
+struct hd_spans *hd_spans_to_change(struct hd_collector *collector, struct hd_thread *thread,
+                                    int64_t time, uint64_t stack_pointer);
+/** The same for a fiber that is known, or for the thread's own stack if that is NULL. */
+struct hd_spans *hd_switch_to(struct hd_collector *collector, struct hd_thread *thread,
+                              int64_t time, struct hd_fiber *fiber);
 struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread *thread,
                                 int64_t time, uint64_t stack_pointer);
 void hd_leave_fiber(struct hd_thread *thread, int64_t time);
-void hd_declare_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,
+void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                       uint64_t low, uint64_t high);
+/** The stretch must be no other fiber's. NULL when memory runs out. */
+struct hd_fiber *hd_add_fiber(struct hd_collector *collector, struct hd_process *process,
+                              uint64_t low, uint64_t high);
+void hd_end_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,
+                  struct hd_fiber *fiber);
 /** Ends the fibers whose stacks overlap a stretch. */
 void hd_end_fibers(struct hd_collector *collector, struct hd_process *process, int64_t time,
                    uint64_t low, uint64_t high);
@@ -131,9 +186,8 @@ void hd_start_recording(struct hd_collector *collector, int64_t time);
 // stalls.c
 void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, uint64_t began_ticks,
                      int64_t end);
-/** After lost events, which regions are open is anybody's guess. They end where they were last
- * seen. */
-void hd_abandon_regions(struct hd_thread *thread);
+/** After lost events, what is open is anybody's guess. It ends where it was last seen. */
+void hd_abandon_spans(struct hd_collector *collector, struct hd_thread *thread);
 /** Before an epoch ends: a wait or a gap is told only when it is over, which may be too late. */
 void hd_anticipate_stalls(struct hd_collector *collector, struct hd_used_ring *ring, int64_t time);
 
@@ -169,6 +223,15 @@ void hd_read_mappings(struct hd_collector *collector, struct hd_process *process
 /** The same, if /proc shows the timer probe at `address`, which proves that the pid is right. */
 void hd_read_proven_mappings(struct hd_collector *collector, struct hd_process *process,
                              uint64_t address);
+/** What lies at an address. /proc is asked if that is not known, and may have been missed. */
+struct hd_code hd_code_in(struct hd_collector *collector, struct hd_process *process,
+                          uint64_t address);
+const struct hd_sampled_stack *hd_unwind_in(struct hd_collector *collector,
+                                            struct hd_process *process,
+                                            struct hd_registers registers,
+                                            const struct hd_memory *copy);
+/** For an address that no known mapping holds: whether that is certain. */
+bool hd_is_no_code(const struct hd_collector *collector, uint64_t address);
 /** Parses a line of /proc/PID/maps in place. False unless it is a mapping of code. */
 bool hd_parse_mapping(char *line, struct hd_mapping_report *report);
 

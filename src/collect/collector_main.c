@@ -2,11 +2,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "collect/calls.h"
 #include "collect/collector_process.h"
 #include "collect/run_description.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /** Half a second, so that a kill costs less than a second even with names on their way. */
@@ -34,21 +36,46 @@ static bool has_ended(const struct service *service)
     return service->ending.kind == HD_MESSAGE_ENDED;
 }
 
+/** `refusal` says why perf_event is not used, if it is not. */
+static bool choose_triggers(struct hd_collector *collector, struct hd_error *refusal,
+                            struct hd_error *error)
+{
+    const struct hd_record_options *options = collector->options;
+    bool has_entry_trigger = false;
+    HD_EACH(trigger, options->triggers)
+        has_entry_trigger |= !trigger->longest;
+    if (!has_entry_trigger)
+        return true;
+    HD_AUTO_CLOSE int trial = hd_uses_perf(collector)
+                                  ? hd_perf_break_at(collector->perf.rings.at, 0, (uintptr_t)abort)
+                                  : -1;
+    if (trial < 0 && hd_uses_perf(collector))
+        hd_fail(refusal, HD_SYSTEM, "this machine gives perf_event no hardware breakpoints (%m)");
+    else if (trial < 0)
+        hd_fail(refusal, HD_SYSTEM, "--sampler timer does without perf_event");
+    collector->wants_breakpoints = trial >= 0;
+    return trial >= 0 || options->traces_calls ||
+           hd_fail(error, HD_SYSTEM,
+                   "--trigger needs a breakpoint, but %s. With --calls and the flags of `heddle "
+                   "flags`, or with heddle_snapshot() in the program, it needs none",
+                   refusal->cause);
+}
+
 static bool choose_sampler(struct hd_collector *collector, int launcher, struct hd_message *ready,
-                           struct hd_error *error)
+                           struct hd_error *refusal, struct hd_error *error)
 {
     const struct hd_record_options *options = collector->options;
     collector->sampler = options->hz ? HD_SAMPLER_TIMER : HD_SAMPLER_NONE;
     if (options->sampler == HD_SAMPLER_TIMER)
         return true;
-    struct hd_error refusal = {0};
-    if (hd_perf_open(&collector->perf, launcher, options->hz, &refusal))
+
+    if (hd_perf_open(&collector->perf, launcher, options->hz, refusal))
         collector->sampler = options->hz ? HD_SAMPLER_PERF : HD_SAMPLER_NONE;
     else if (options->sampler == HD_SAMPLER_PERF)
-        return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal.cause);
+        return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal->cause);
     else if (options->hz)
         snprintf(ready->text, sizeof ready->text, "%.500s; sampling from a timer instead",
-                 refusal.cause);
+                 refusal->cause);
     return true;
 }
 
@@ -72,10 +99,14 @@ static void read_messages(struct service *service)
     struct hd_message message;
     int status;
     while ((status = hd_receive_message(service->socket, &message, false)) > 0) {
-        if (message.kind == HD_MESSAGE_STARTED)
+        if (message.kind == HD_MESSAGE_STARTED) {
             on_started(service, &message);
-        else
+        } else if (message.kind == HD_MESSAGE_HELD) {
+            hd_collect(&service->collector, 0);
+            hd_send_message(service->socket, &message);
+        } else {
             service->ending = message;
+        }
     }
     if (status == 0) {
         service->launcher_is_gone = true;
@@ -124,6 +155,8 @@ static void serve(struct service *service)
         if (has_ended(service))
             return;
         const int64_t horizon = hd_collect(collector, margin);
+        if (hd_take_snapshot_signal() && collector->options->keep_last)
+            hd_save_snapshot(collector, 0, horizon, hd_bytes_of("SIGUSR2"));
         if (horizon >= next_sweep) {
             hd_sweep_tasks(collector, horizon - LINGERING);
             next_sweep = horizon + LINGERING;
@@ -188,6 +221,14 @@ static void report_ending(struct service *service, int64_t end, size_t running,
         hd_builder_problem(builder, "never_started", HD_NOTE, end, 1,
                            "nothing was recorded: the region \"%s\" of --start-at never began",
                            collector->options->start_at);
+    if (collector->calls && !collector->calls->entries)
+        hd_builder_problem(builder, "no_calls", HD_NOTE, end, 1,
+                           "no call was traced: no function that has hooks%s was called; `heddle "
+                           "flags` prints the flags to build with",
+                           collector->options->traced.count || collector->options->skipped.count
+                               ? " and fits the patterns"
+                               : "");
+    hd_report_unused_triggers(collector, end);
     const uint64_t attached = HD_LOAD(collector->rings.control->programs);
     const uint64_t started = HD_MAX(collector->programs, 1);
     if (attached + running < started) // One that still runs may be about to attach.
@@ -212,13 +253,28 @@ static void await_names(struct service *service)
     }
 }
 
+static void save_last_snapshot(struct service *service, int64_t end)
+{
+    const int status = service->ending.wait_status;
+    char reason[100];
+    if (has_ended(service) && WIFSIGNALED(status))
+        snprintf(reason, sizeof reason, "the program was ended by a signal (%s)",
+                 strsignal(WTERMSIG(status)));
+    else
+        snprintf(reason, sizeof reason,
+                 has_ended(service) ? "the program exited" : "recording ended");
+    hd_builder_snapshot(service->collector.builder, end, 0, hd_bytes_of(reason));
+}
+
 static void finish(struct service *service, struct hd_message *done)
 {
     struct hd_collector *collector = &service->collector;
     const int64_t end = collect_the_rest(service);
     report_ending(service, end, hd_end_all_tasks(collector, end), done);
-    hd_collector_flush(collector,
-                       end); // Before the names: they may take long, and we may be killed.
+    // Before the names: they may take long, and we may be killed.
+    hd_collector_flush(collector, end);
+    if (collector->options->keep_last)
+        save_last_snapshot(service, end);
     if (!hd_builder_failure(collector->builder))
         await_names(service);
     hd_describe_own_cost(collector->builder);
@@ -239,9 +295,10 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options, int 
     hd_detach(&run_fd, &socket);
     service.socket = socket;
 
-    struct hd_error error = {0};
+    struct hd_error refusal = {0}, error = {0};
     struct hd_message ready = {.kind = HD_MESSAGE_READY};
-    if (choose_sampler(collector, launcher, &ready, &error) &&
+    if (choose_sampler(collector, launcher, &ready, &refusal, &error) &&
+        choose_triggers(collector, &refusal, &error) &&
         hd_collector_init(collector, run_fd, &error) &&
         hd_sleeper_init(&service.sleeper, collector, socket, &error)) {
         hd_describe_start(collector);

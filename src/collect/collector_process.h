@@ -10,6 +10,9 @@ void hd_detach(int *run_fd, int *socket);
 /** The signal that asked the collector to end, or 0. */
 int hd_end_signal(void);
 
+/** Whether a snapshot has been asked for since the last call. */
+bool hd_take_snapshot_signal(void);
+
 struct hd_sleeper {
     HD_VECTOR(struct pollfd) watched; // The socket, the doorbell, then the kernel's rings.
     struct hd_control *control;

@@ -1,24 +1,24 @@
-// Which regions and labels a thread is in: on its own stack or a fiber's, recorded or paused.
+// Which spans and labels a thread is in: on its own stack or a fiber's, recorded or paused.
 //
 // A switch of stacks is seen at the next event or sample. A fiber counts as running only while it
-// has open regions; otherwise its time belongs to the regions of the thread that runs it.
+// has open spans; otherwise its time belongs to the spans of the thread that runs it.
 #include "base/units.h"
-#include "collect/collector.h"
+#include "collect/calls.h"
 
-static void hide(struct hd_regions *regions, int64_t time, enum hd_lane_hiding reason, bool hidden)
+static void hide(struct hd_spans *spans, int64_t time, enum hd_lane_hiding reason, bool hidden)
 {
-    if (regions->lane)
-        hd_lane_hide(regions->lane, time, reason, hidden);
+    if (spans->lane)
+        hd_lane_hide(spans->lane, time, reason, hidden);
 }
 
 void hd_leave_fiber(struct hd_thread *thread, int64_t time)
 {
     if (!thread->fiber)
         return;
-    hide(&thread->fiber->regions, time, HD_LANE_SUSPENDED, true);
+    hide(&thread->fiber->spans, time, HD_LANE_SUSPENDED, true);
     thread->fiber->runner = NULL;
     thread->fiber = NULL;
-    hide(&thread->regions, time, HD_LANE_SUSPENDED, false);
+    hide(&thread->spans, time, HD_LANE_SUSPENDED, false);
 }
 
 static void enter_fiber(struct hd_collector *collector, struct hd_thread *thread,
@@ -29,21 +29,28 @@ static void enter_fiber(struct hd_collector *collector, struct hd_thread *thread
     hd_leave_fiber(thread, time);
     if (fiber->runner)
         hd_leave_fiber(fiber->runner, time);
-    hide(&thread->regions, time, HD_LANE_SUSPENDED, true);
+    hide(&thread->spans, time, HD_LANE_SUSPENDED, true);
     thread->fiber = fiber;
     thread->own_size = 0;
     fiber->runner = thread;
-    hd_lane_set_labels(fiber->regions.lane, time, thread->labels);
-    hide(&fiber->regions, time, HD_LANE_PAUSED, !hd_is_recorded(collector, thread->process));
-    hide(&fiber->regions, time, HD_LANE_SUSPENDED, false);
+    hd_lane_set_labels(fiber->spans.lane, time, thread->labels);
+    hd_lane_set_runner(fiber->spans.lane, time, thread->track);
+    hide(&fiber->spans, time, HD_LANE_PAUSED, !hd_is_recorded(collector, thread->process));
+    hide(&fiber->spans, time, HD_LANE_SUSPENDED, false);
 }
 
-static struct hd_fiber *fiber_at(struct hd_thread *thread, uint64_t stack_pointer)
+static struct hd_fiber *fiber_at(struct hd_collector *collector, struct hd_thread *thread,
+                                 int64_t time, uint64_t stack_pointer)
 {
+    struct hd_fiber *fiber = NULL;
+    if (collector->calls)
+        return hd_find_stack(collector, thread, time, stack_pointer, HD_LARGEST_STACK_COPY, &fiber)
+                   ? fiber
+                   : NULL;
     if (stack_pointer - thread->own_low < thread->own_size)
         return NULL;
     uint64_t low = stack_pointer, high = stack_pointer + 1;
-    struct hd_fiber *fiber = hd_fiber_find(&thread->process->fibers, &low, &high);
+    fiber = hd_fiber_find(&thread->process->fibers, &low, &high);
     if (!fiber) {
         thread->own_low = low;
         thread->own_size = high - low;
@@ -51,85 +58,112 @@ static struct hd_fiber *fiber_at(struct hd_thread *thread, uint64_t stack_pointe
     return fiber;
 }
 
-struct hd_regions *hd_regions_at(struct hd_collector *collector, struct hd_thread *thread,
-                                 int64_t time, uint64_t stack_pointer)
+struct hd_spans *hd_spans_at(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                             uint64_t stack_pointer)
 {
-    struct hd_fiber *fiber = fiber_at(thread, stack_pointer);
-    if (fiber && fiber->regions.lane && hd_lane_depth(fiber->regions.lane)) {
+    struct hd_fiber *fiber = fiber_at(collector, thread, time, stack_pointer);
+    if (fiber && fiber->spans.lane && hd_lane_depth(fiber->spans.lane)) {
         enter_fiber(collector, thread, fiber, time);
-        return &fiber->regions;
+        return &fiber->spans;
     }
     hd_leave_fiber(thread, time);
-    return &thread->regions;
+    return &thread->spans;
 }
 
-struct hd_regions *hd_regions_to_change(struct hd_collector *collector, struct hd_thread *thread,
-                                        int64_t time, uint64_t stack_pointer)
+struct hd_spans *hd_spans_to_change(struct hd_collector *collector, struct hd_thread *thread,
+                                    int64_t time, uint64_t stack_pointer)
+{
+    struct hd_spans *spans =
+        hd_switch_to(collector, thread, time, fiber_at(collector, thread, time, stack_pointer));
+    // Calls that lie below it have been jumped out of.
+    if (spans && stack_pointer && hd_ordered_calls(spans) == spans->calls.count &&
+        (thread->fiber || stack_pointer <= thread->stack_top))
+        hd_calls_end(spans, time, hd_calls_above(spans, stack_pointer));
+    return spans;
+}
+
+struct hd_spans *hd_switch_to(struct hd_collector *collector, struct hd_thread *thread,
+                              int64_t time, struct hd_fiber *fiber)
 {
     struct hd_process *process = thread->process;
-    struct hd_fiber *fiber = fiber_at(thread, stack_pointer);
     if (fiber && !fiber->track)
         fiber->track = hd_builder_add_track(collector->builder, HD_TRACK_FIBER, process->track,
                                             ++process->fiber_count, time);
-    struct hd_regions *regions = fiber ? &fiber->regions : &thread->regions;
-    if (!regions->lane) {
-        regions->lane =
+    struct hd_spans *spans = hd_spans_of(thread, fiber);
+    if (!spans->lane) {
+        spans->lane =
             hd_lane_create(collector->builder, fiber ? fiber->track : thread->track, time);
-        if (!regions->lane)
+        if (!spans->lane)
             return NULL;
-        hd_lane_set_labels(regions->lane, time, thread->labels);
-        hide(regions, time, HD_LANE_PAUSED, !hd_is_recorded(collector, process));
+        hd_lane_set_labels(spans->lane, time, thread->labels);
+        hide(spans, time, HD_LANE_PAUSED, !hd_is_recorded(collector, process));
     }
     if (fiber)
         enter_fiber(collector, thread, fiber, time);
     else
         hd_leave_fiber(thread, time);
-    return regions;
+    return spans;
 }
 
 struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread *thread,
                                 int64_t time, uint64_t stack_pointer)
 {
-    const struct hd_lane *lane = hd_regions_at(collector, thread, time, stack_pointer)->lane;
+    const struct hd_lane *lane = hd_spans_at(collector, thread, time, stack_pointer)->lane;
     return (struct hd_context){.track = thread->track,
                                .span = lane ? lane->pen.current->path : 0,
                                .labels = thread->labels};
+}
+
+void hd_end_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,
+                  struct hd_fiber *fiber)
+{
+    if (fiber->runner)
+        hd_leave_fiber(fiber->runner, time);
+    hd_spans_close(&fiber->spans, time);
+    if (fiber->track)
+        hd_builder_end_track(collector->builder, fiber->track, time);
+    hd_fiber_remove(&process->fibers, fiber);
+    collector->fiber_stacks--;
 }
 
 void hd_end_fibers(struct hd_collector *collector, struct hd_process *process, int64_t time,
                    uint64_t low, uint64_t high)
 {
     for (struct hd_fiber *fiber;
-         (fiber = hd_fiber_find(&process->fibers, &(uint64_t){low}, &(uint64_t){high}));) {
-        if (fiber->runner)
-            hd_leave_fiber(fiber->runner, time);
-        hd_regions_close(&fiber->regions, time);
-        if (fiber->track)
-            hd_builder_end_track(collector->builder, fiber->track, time);
-        hd_fiber_remove(&process->fibers, fiber);
-        collector->fiber_stacks--;
-    }
+         (fiber = hd_fiber_find(&process->fibers, &(uint64_t){low}, &(uint64_t){high}));)
+        hd_end_fiber(collector, process, time, fiber);
 }
 
-void hd_declare_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,
+struct hd_fiber *hd_add_fiber(struct hd_collector *collector, struct hd_process *process,
+                              uint64_t low, uint64_t high)
+{
+    struct hd_fiber *fiber = hd_fiber_add(&process->fibers, low, high);
+    collector->fiber_stacks += fiber != NULL;
+    for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
+        thread->own_size = 0;
+    return fiber;
+}
+
+void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                       uint64_t low, uint64_t high)
 {
     if (low >= high)
         return;
-    hd_end_fibers(collector, process, time, low, high);
-    hd_fiber_add(&process->fibers, low, high);
-    collector->fiber_stacks++;
-    for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
-        thread->own_size = 0;
+    hd_end_fibers(collector, thread->process, time, low, high);
+    struct hd_fiber *fiber = hd_add_fiber(collector, thread->process, low, high);
+    if (!fiber)
+        return;
+    fiber->is_declared = true;
+    hd_note_host(thread, fiber);
 }
 
 void hd_set_labels(struct hd_thread *thread, int64_t time, uint32_t labels)
 {
     thread->labels = labels;
-    if (thread->regions.lane)
-        hd_lane_set_labels(thread->regions.lane, time, labels);
+    if (thread->spans.lane)
+        hd_lane_set_labels(thread->spans.lane, time, labels);
     if (thread->fiber)
-        hd_lane_set_labels(thread->fiber->regions.lane, time, labels);
+        hd_lane_set_labels(thread->fiber->spans.lane, time, labels);
 }
 
 void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, int64_t time)
@@ -137,9 +171,9 @@ void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, 
     const bool paused = !hd_is_recorded(collector, process);
 
     for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
-        hide(&thread->regions, time, HD_LANE_PAUSED, paused);
+        hide(&thread->spans, time, HD_LANE_PAUSED, paused);
         if (thread->fiber)
-            hide(&thread->fiber->regions, time, HD_LANE_PAUSED, paused);
+            hide(&thread->fiber->spans, time, HD_LANE_PAUSED, paused);
     }
 }
 

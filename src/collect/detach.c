@@ -7,11 +7,18 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static volatile sig_atomic_t end_signal;
+static volatile sig_atomic_t end_signal, snapshot_signal;
 
 int hd_end_signal(void) { return end_signal; }
 
 static void on_end_signal(int signal) { end_signal = signal; }
+
+bool hd_take_snapshot_signal(void)
+{
+    return __atomic_exchange_n(&snapshot_signal, 0, __ATOMIC_RELAXED);
+}
+
+static void on_snapshot_signal(int signal) { snapshot_signal = signal; }
 
 /** A binary that is overwritten while we have it mapped reads as zeros from then on. */
 static void on_bus_error(int number, siginfo_t *info, void *context)
@@ -27,12 +34,14 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
 static void set_up_signals(void)
 {
     // A batch system sends its warnings to every process of the job; they are not meant for us.
-    static const int ignored[] = {SIGHUP, SIGPIPE, SIGUSR1, SIGUSR2, SIGALRM, SIGXFSZ, SIGQUIT};
+    static const int ignored[] = {SIGHUP, SIGPIPE, SIGUSR1, SIGALRM, SIGXFSZ, SIGQUIT};
     for (size_t i = 0; i < HD_COUNT(ignored); i++)
         signal(ignored[i], SIG_IGN);
     static const int ending[] = {SIGTERM, SIGINT, SIGXCPU};
     for (size_t i = 0; i < HD_COUNT(ending); i++)
         sigaction(ending[i], &(struct sigaction){.sa_handler = on_end_signal}, NULL);
+    sigaction(HD_SNAPSHOT_SIGNAL,
+              &(struct sigaction){.sa_handler = on_snapshot_signal, .sa_flags = SA_RESTART}, NULL);
     sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
               NULL);
     sigset_t none;

@@ -30,7 +30,17 @@ static enum hd_haste haste_for(const struct hd_ring_reader *reader)
                                          : HD_HASTE_NONE;
 }
 
-void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
+/** Calls on the thread's own stack concern no other thread, and may be taken up to `ahead`. */
+static bool drain_some(struct hd_collector *collector, struct hd_thread *thread, int64_t until,
+                       int64_t ahead)
+{
+    return (collector->calls ? hd_drain_calls(collector, thread, thread->fiber ? until : ahead)
+                             : hd_drain_predicted(collector, thread, until)) ||
+           drain_one(collector, thread, until);
+}
+
+static void drain(struct hd_collector *collector, struct hd_thread *thread, int64_t until,
+                  int64_t ahead)
 {
     if (!thread->ring)
         return;
@@ -38,7 +48,7 @@ void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, i
     const uint64_t start = reader->position;
     // No more than a lap can be older than the horizon, unless the ring holds nonsense.
     while (reader->position - start <= HD_RING_SLOTS &&
-           (hd_drain_predicted(collector, thread, until) || drain_one(collector, thread, until))) {
+           drain_some(collector, thread, until, ahead)) {
         if (reader->position - reader->published >= HD_RING_WINDOW) {
             hd_ring_publish(reader, collector->now);
             hd_builder_set_haste(collector->builder, haste_for(reader));
@@ -46,6 +56,11 @@ void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, i
         }
     }
     collector->slots_read += reader->position - start;
+}
+
+void hd_drain_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
+{
+    drain(collector, thread, until, until);
 }
 
 void hd_drain_dead_thread(struct hd_collector *collector, struct hd_thread *thread)
@@ -73,40 +88,19 @@ static bool next_time_of(const struct hd_collector *collector, const struct hd_u
 
 void hd_queue_ring(struct hd_collector *collector, struct hd_used_ring *ring)
 {
-    struct hd_queued_ring entry = {.ring = ring};
-    if (!collector->is_ordered || !next_time_of(collector, ring, &entry.time) ||
-        !HD_PUSH(collector->queue, entry))
-        return;
-    struct hd_queued_ring *heap = collector->queue.at;
-    size_t place = collector->queue.count - 1;
-    for (; place && heap[(place - 1) / 2].time > entry.time; place = (place - 1) / 2)
-        heap[place] = heap[(place - 1) / 2];
-    heap[place] = entry;
-}
-
-static struct hd_queued_ring dequeue(struct hd_collector *collector)
-{
-    struct hd_queued_ring *heap = collector->queue.at;
-    const size_t count = --collector->queue.count;
-    const struct hd_queued_ring first = heap[0], last = heap[count];
-    size_t place = 0;
-    for (size_t child; (child = 2 * place + 1) < count; place = child) {
-        child += child + 1 < count && heap[child + 1].time < heap[child].time;
-        if (heap[child].time >= last.time)
-            break;
-        heap[place] = heap[child];
-    }
-    heap[place] = last;
-    return first;
+    int64_t time;
+    if (collector->is_ordered && next_time_of(collector, ring, &time))
+        hd_heap_push(&collector->queue, time, ring);
 }
 
 void hd_drain_in_order(struct hd_collector *collector, int64_t until)
 {
     while (collector->queue.count && collector->queue.at[0].time < until) {
-        struct hd_used_ring *ring = dequeue(collector).ring;
+        struct hd_used_ring *ring = hd_heap_pop(&collector->queue);
         const int64_t others = collector->queue.count ? collector->queue.at[0].time + 1 : until;
         if (ring->thread)
-            hd_drain_thread(collector, ring->thread, HD_MIN(others, until));
+            drain(collector, ring->thread, HD_MIN(others, until),
+                  HD_MIN(hd_add(others, collector->longest_lead), until));
         hd_queue_ring(collector, ring);
     }
 }

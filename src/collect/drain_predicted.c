@@ -93,7 +93,7 @@ static __attribute__((noinline)) size_t take_any_names(struct hd_pen *shared_pen
             break;
         struct hd_span_node *node = kind % 2 ? hd_pen_guess(&pen) : pen.current;
         const uint32_t slots = slots_if_named(node, slot, kind);
-        if (!slots)
+        if (!slots || node->watched)
             break;
         if (kind % 2)
             hd_pen_enter(&pen, time, node);
@@ -126,7 +126,7 @@ static size_t slots_on_own_stack(const struct hd_thread *thread, const struct st
 bool hd_drain_predicted(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
     struct hd_ring_reader *reader = &thread->ring->reader;
-    struct hd_lane *lane = thread->regions.lane;
+    struct hd_lane *lane = thread->spans.lane;
     if (!lane || thread->fiber)
         return false;
     const size_t room = hd_lane_pen_room(lane),

@@ -37,9 +37,9 @@ static bool is_recorded(const struct delivery *d)
     return hd_is_recorded(d->collector, d->thread->process);
 }
 
-static struct hd_regions *regions_of(const struct delivery *d)
+static struct hd_spans *spans_of(const struct delivery *d)
 {
-    return hd_regions_to_change(d->collector, d->thread, d->time, d->event->stack_pointer);
+    return hd_spans_to_change(d->collector, d->thread, d->time, d->event->stack_pointer);
 }
 
 static struct hd_context context_of(const struct delivery *d)
@@ -56,18 +56,23 @@ static void on_begin(const struct delivery *d)
         collector->awaits_region = false;
         hd_start_recording(collector, d->time);
     }
-    struct hd_regions *regions = regions_of(d);
-    if (regions)
-        hd_region_begin(regions, d->time, whole(d->event));
+    struct hd_spans *spans = spans_of(d);
+    if (!spans)
+        return;
+    hd_region_begin(spans, d->time, whole(d->event));
+    hd_watch_begin(collector, spans, d->time);
 }
 
 static void on_end(const struct delivery *d)
 {
-    struct hd_regions *regions = regions_of(d);
-    if (!regions)
+    struct hd_spans *spans = spans_of(d);
+    if (!spans)
         return;
-    hd_region_end(regions, d->time, whole(d->event));
-    if (!hd_lane_depth(regions->lane))
+    hd_region_end(spans, d->time, whole(d->event));
+    if (spans->timed.count)
+        hd_watch_end(d->collector, d->thread, spans, d->time,
+                     hd_region_key(d->collector->builder, whole(d->event)));
+    if (!hd_lane_depth(spans->lane))
         hd_leave_fiber(d->thread, d->time);
 }
 
@@ -132,7 +137,7 @@ static void on_stall(const struct delivery *d)
 
 static void on_gap(const struct delivery *d)
 {
-    hd_abandon_regions(d->thread);
+    hd_abandon_spans(d->collector, d->thread);
     hd_report_losses(d->collector, d->thread->ring);
     d->thread->ring->lost_at_last_gap = HD_LOAD(d->thread->ring->reader.ring->lost_at_last_gap);
 }
@@ -198,11 +203,39 @@ static void on_fork(const struct delivery *d)
 static void on_stack(const struct delivery *d)
 {
     const uint64_t low = word_of(d->event, 0);
-    // A local array becomes ordinary stack again, and nothing tells when. Its regions stay the
-    // thread's, where crossed ends are at least reported.
-    if (low - d->event->stack_pointer < LARGEST_LOCALS)
-        return;
-    hd_declare_fiber(d->collector, d->thread->process, d->time, low, low + word_of(d->event, 1));
+    // A local array becomes ordinary stack again, and only traced calls tell when. Without them its
+    // regions stay the thread's, where crossed ends are at least reported.
+    if (d->collector->calls || low - d->event->stack_pointer >= LARGEST_LOCALS)
+        hd_declare_fiber(d->collector, d->thread, d->time, low, low + word_of(d->event, 1));
+}
+
+static void on_switch(const struct delivery *d)
+{
+    hd_spans_at(d->collector, d->thread, d->time, word_of(d->event, 0));
+}
+
+static void on_entry(const struct delivery *d)
+{
+    if (d->collector->calls)
+        hd_take_entry(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_exit_of_call(const struct delivery *d)
+{
+    hd_take_exit(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_page(const struct delivery *d)
+{
+    hd_answer_page(d->collector, d->thread,
+                   (struct hd_page_question){word_of(d->event, 0), word_of(d->event, 1),
+                                             word_of(d->event, 2)});
+}
+
+static void on_snapshot(const struct delivery *d)
+{
+    hd_fire(d->collector, d->thread, d->time,
+            d->event->size ? whole(d->event) : hd_bytes_of("heddle_snapshot()"));
 }
 
 static const struct {
@@ -215,6 +248,13 @@ static const struct {
     [HD_EVENT_WIDE_END] = {on_end, 0},
     [HD_EVENT_LONG_BEGIN] = {on_begin, 0},
     [HD_EVENT_LONG_END] = {on_end, 0},
+    [HD_EVENT_ENTER] = {on_entry, 0},
+    [HD_EVENT_EXIT] = {on_exit_of_call, 0},
+    [HD_EVENT_RETURN] = {on_exit_of_call, 0},
+    [HD_EVENT_CALL] = {on_entry, sizeof(struct hd_call)},
+    [HD_EVENT_PAGE] = {on_page, sizeof(struct hd_page_question)},
+    [HD_EVENT_SWITCH] = {on_switch, sizeof(uint64_t)},
+    [HD_EVENT_SNAPSHOT] = {on_snapshot, 0},
     [HD_EVENT_MARK] = {on_mark, 0},
     [HD_EVENT_COUNTER] = {on_counter, sizeof(double)},
     [HD_EVENT_METADATA] = {on_metadata, 0},

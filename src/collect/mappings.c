@@ -1,6 +1,6 @@
 // Keeps each process's mappings of code, from the kernel's records or from /proc.
 #include "base/file.h"
-#include "collect/collector.h"
+#include "collect/calls.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -18,6 +18,13 @@ static bool is_gpu_runtime(const char *path)
     return false;
 }
 
+/** They go by addresses, at which there is now other code. */
+static void forget_shortcuts(struct hd_collector *collector)
+{
+    if (collector->calls)
+        memset(collector->calls->shortcuts, 0, sizeof collector->calls->shortcuts);
+}
+
 void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
                     const struct hd_mapping_report *report)
 {
@@ -27,9 +34,15 @@ void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
                            "the program loaded a GPU runtime (%s); device time was not recorded",
                            hd_base_name(report->path));
     }
-    if (collector->sampler != HD_SAMPLER_NONE)
-        hd_space_map(&process->space, hd_binary_for(collector->binaries, report), report->start,
-                     report->end, report->offset);
+    if (collector->sampler == HD_SAMPLER_NONE && !collector->calls && !collector->wants_breakpoints)
+        return;
+    if (hd_space_overlaps(&process->space, report->start, report->end))
+        forget_shortcuts(collector);
+    hd_space_map(&process->space, hd_binary_for(collector->binaries, report), report->start,
+                 report->end, report->offset);
+    const struct hd_mapping *mapping = hd_space_find(&process->space, report->start);
+    if (mapping)
+        hd_set_breakpoints(collector, process, mapping);
 }
 
 bool hd_parse_mapping(char *line, struct hd_mapping_report *report)
@@ -75,8 +88,10 @@ static void list_mappings(struct hd_collector *collector, struct hd_process *pro
 static void take_mappings(struct hd_collector *collector, struct hd_process *process,
                           const report_vector *reports, bool replace)
 {
-    if (replace && reports->count)
+    if (replace && reports->count) {
         hd_space_clear(&process->space);
+        forget_shortcuts(collector);
+    }
     HD_EACH(report, *reports)
         if (!hd_space_find(&process->space, report->start) ||
             !hd_space_find(&process->space, report->end - 1))
@@ -104,4 +119,41 @@ void hd_read_proven_mappings(struct hd_collector *collector, struct hd_process *
             address >= report->start && address < report->end && strstr(report->path, "libheddle");
     if (process->pid_is_ours)
         take_mappings(collector, process, &reports, true);
+}
+
+/** False if there is nothing to be learned. */
+static bool look_for_new_code(struct hd_collector *collector, struct hd_process *process)
+{
+    if (!collector->may_lack_mappings || process->maps_read_in_pass == collector->pass)
+        return false;
+    hd_read_mappings(collector, process, false);
+    return true;
+}
+
+struct hd_code hd_code_in(struct hd_collector *collector, struct hd_process *process,
+                          uint64_t address)
+{
+    const struct hd_code code = hd_code_at(&process->space, address);
+    return code.is_mapped || hd_is_no_code(collector, address + 1) ||
+                   !look_for_new_code(collector, process)
+               ? code
+               : hd_code_at(&process->space, address);
+}
+
+const struct hd_sampled_stack *hd_unwind_in(struct hd_collector *collector,
+                                            struct hd_process *process,
+                                            struct hd_registers registers,
+                                            const struct hd_memory *copy)
+{
+    struct hd_sampled_stack *stack = &collector->stack;
+    hd_unwind(stack, &process->space, registers, copy);
+    if (stack->ending == HD_STACK_UNKNOWN_CODE && look_for_new_code(collector, process))
+        hd_unwind(stack, &process->space, registers, copy);
+    return stack;
+}
+
+bool hd_is_no_code(const struct hd_collector *collector, uint64_t address)
+{
+    enum { LOWEST_MAPPING = 4096 };
+    return !collector->may_lack_mappings || address < LOWEST_MAPPING;
 }

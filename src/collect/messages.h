@@ -10,6 +10,7 @@ enum hd_message_kind {
     HD_MESSAGE_DONE,     // `text` says why recording ended early, if it did.
     // To the collector.
     HD_MESSAGE_STARTED, // From the program's process, just before exec.
+    HD_MESSAGE_HELD, // The program is stopped after exec. The message comes back when it may go on.
     HD_MESSAGE_ENDED,
 };
 

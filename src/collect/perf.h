@@ -15,7 +15,7 @@
 #endif
 
 struct hd_perf_ring {
-    int fd;
+    int fd, cpu;
     struct perf_event_mmap_page *page;
     size_t size; // Of the data, which follows the first page.
     uint64_t head, tail;
@@ -40,6 +40,12 @@ struct hd_perf {
 /** `error` says why not, and what would help. */
 bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error);
 void hd_perf_close(struct hd_perf *perf);
+
+/**
+ * Has a thread, and those that it starts, write to the ring when they run an instruction on its
+ * CPU. Returns a descriptor, whose closing ends that; or -1 with errno.
+ */
+int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address);
 
 static inline bool hd_perf_holds_samples(const struct hd_perf *perf,
                                          const struct hd_perf_ring *ring)

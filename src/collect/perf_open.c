@@ -4,6 +4,8 @@
 #include "collect/perf.h"
 
 #include <errno.h>
+#include <linux/hw_breakpoint.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -20,8 +22,15 @@ enum {
     MILLISECONDS_NEEDED = 16,
 };
 
-/** Among the attributes' flags. Headers before Linux 5.12 have no name for it. */
-enum { BUILD_ID_BIT = 34 };
+/** Among the attributes' flags. Headers before Linux 5.12 and 5.13 have no names for them. */
+enum { BUILD_ID_BIT = 34, REMOVE_ON_EXEC_BIT = 36 };
+
+static void set_flag(struct perf_event_attr *event, unsigned bit)
+{
+    unsigned char *flags = (unsigned char *)event + offsetof(struct perf_event_attr, read_format) +
+                           sizeof event->read_format;
+    flags[bit / 8] |= 1 << bit % 8;
+}
 
 static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
 {
@@ -60,23 +69,20 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, bool wi
         event.sample_regs_user = HD_PERF_REGISTER_MASK;
         event.sample_stack_user = perf->stack_size;
     }
-    if (with_build_ids) {
-        unsigned char *flags = (unsigned char *)&event +
-                               offsetof(struct perf_event_attr, read_format) +
-                               sizeof event.read_format;
-        flags[BUILD_ID_BIT / 8] |= 1 << BUILD_ID_BIT % 8;
-    }
+    if (with_build_ids)
+        set_flag(&event, BUILD_ID_BIT);
     return event;
 }
 
 /** Takes `fd` over. */
-static bool add_ring(struct hd_perf *perf, int fd, size_t size)
+static bool add_ring(struct hd_perf *perf, int fd, int cpu, size_t size)
 {
     const size_t page = sysconf(_SC_PAGESIZE);
     size = HD_MAX(size, page);
     void *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory != MAP_FAILED &&
-        HD_PUSH(perf->rings, (struct hd_perf_ring){.fd = fd, .page = memory, .size = size}))
+        HD_PUSH(perf->rings,
+                (struct hd_perf_ring){.fd = fd, .cpu = cpu, .page = memory, .size = size}))
         return true;
     if (memory != MAP_FAILED)
         munmap(memory, page + size);
@@ -157,7 +163,7 @@ static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, stru
             explain_refusal(errno, error);
             return REFUSED;
         }
-        if (!add_ring(perf, fd, perf->ring_size))
+        if (!add_ring(perf, fd, cpu, perf->ring_size))
             return NO_LOCKED_MEMORY;
     }
     return perf->rings.count || explain_refusal(ENODEV, error) ? OPENED : REFUSED;
@@ -177,7 +183,7 @@ static void open_cpu_times(struct hd_perf *perf, int pid, long cpus)
     counter.inherit = counter.inherit_stat = counter.enable_on_exec = 1;
     for (int cpu = 0; cpu < cpus; cpu++) {
         const int fd = open_event(&counter, pid, cpu);
-        if (fd >= 0 && !add_ring(perf, fd, CPU_TIME_RING))
+        if (fd >= 0 && !add_ring(perf, fd, cpu, CPU_TIME_RING))
             return;
     }
 }
@@ -223,4 +229,24 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error)
     return hd_fail(error, HD_SYSTEM,
                    "there is no locked memory left for perf_event (raise `ulimit -l` or "
                    "kernel.perf_event_mlock_kb)");
+}
+
+int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address)
+{
+    struct perf_event_attr event = plain_event(0);
+    event.type = PERF_TYPE_BREAKPOINT;
+    event.bp_type = HW_BREAKPOINT_X;
+    event.bp_addr = address;
+    event.bp_len = HD_PERF_BREAKPOINT_LENGTH;
+    event.sample_type |= PERF_SAMPLE_ADDR;
+    event.sample_period = event.inherit = 1;
+    event.disabled = 0;
+    struct perf_event_attr until_exec = event;
+    set_flag(&until_exec, REMOVE_ON_EXEC_BIT);
+    int fd = open_event(&until_exec, tid, ring->cpu);
+    if (fd < 0 && errno == EINVAL)
+        fd = open_event(&event, tid, ring->cpu);
+    if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
+        hd_close_at(&fd);
+    return fd;
 }

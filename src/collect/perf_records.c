@@ -16,6 +16,12 @@ struct sample_record {
     uint64_t rest[]; // Registers; the stack's size, its bytes, and how many of them are filled.
 };
 
+/** Told from a sample by its size. */
+struct breakpoint_record {
+    struct ids ids;
+    uint64_t time, address;
+};
+
 struct task_record {
     struct perf_event_header header;
     uint32_t pid, parent_pid, tid, parent_tid;
@@ -47,9 +53,18 @@ struct count_record {
     uint64_t count;
 };
 
-static void on_sample(struct hd_collector *collector, const struct sample_record *record,
-                      int64_t time)
+static void on_breakpoint(struct hd_collector *collector, const void *bytes, int64_t time)
 {
+    const struct breakpoint_record *record = bytes;
+    struct hd_thread *thread =
+        hd_thread_for(collector, (int)record->ids.pid, (int)record->ids.tid, time);
+    if (thread)
+        hd_hit_breakpoint(collector, thread, time, record->address);
+}
+
+static void on_sample(struct hd_collector *collector, const void *bytes, int64_t time)
+{
+    const struct sample_record *record = bytes;
     struct hd_thread *thread =
         hd_thread_for(collector, (int)record->ids.pid, (int)record->ids.tid, time);
     if (!thread)
@@ -167,7 +182,10 @@ void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_
     const void *record = header;
     time = HD_MAX(time, 0);
     switch (header->type) {
-    case PERF_RECORD_SAMPLE: on_sample(collector, record, time); break;
+    case PERF_RECORD_SAMPLE:
+        (header->size == sizeof(struct breakpoint_record) ? on_breakpoint
+                                                          : on_sample)(collector, record, time);
+        break;
     case PERF_RECORD_FORK: on_fork(collector, record, time); break;
     case PERF_RECORD_EXIT: on_exit_of_thread(collector, record, time); break;
     case PERF_RECORD_COMM: on_name(collector, record, time); break;

@@ -6,3 +6,5 @@
 
 /** DWARF's number for the n-th register of a sample. */
 static inline unsigned hd_dwarf_number_of(unsigned n) { return n; }
+
+enum { HD_PERF_BREAKPOINT_LENGTH = 4 };

@@ -10,3 +10,5 @@ static inline unsigned hd_dwarf_number_of(unsigned n)
     static const uint8_t numbers[] = {0, 3, 2, 1, 4, 5, 6, 7, 16, 8, 9, 10, 11, 12, 13, 14, 15};
     return numbers[n];
 }
+
+enum { HD_PERF_BREAKPOINT_LENGTH = sizeof(long) };

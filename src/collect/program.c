@@ -17,18 +17,20 @@ static int exec_failure(const char *path)
     return access(path, X_OK) == 0 ? 0 : errno;
 }
 
-static int search_path(const char *name)
+static int search_path(const char *name, char **found)
 {
     if (!*name || strchr(name, '/'))
-        return exec_failure(name);
+        return (*found = hd_format("%s", name)) ? exec_failure(name) : ENOMEM;
     const char *folders = getenv("PATH");
     int failure = ENOENT;
     for (const char *folder = folders ? folders : "/bin:/usr/bin";; folder++) {
         const int length = (int)strcspn(folder, ":");
         HD_AUTO_FREE char *path = hd_format("%.*s%s%s", length, folder, length ? "/" : "", name);
         const int cause = path ? exec_failure(path) : ENOMEM;
-        if (!cause)
+        if (!cause) {
+            *found = HD_MOVE(path);
             return 0;
+        }
         if (cause == EACCES && access(path, F_OK) == 0)
             failure = cause;
         folder += length;
@@ -39,7 +41,8 @@ static int search_path(const char *name)
 
 int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 {
-    if (cause == ENOENT && !search_path(name))
+    HD_AUTO_FREE char *path = NULL;
+    if (cause == ENOENT && !search_path(name, &path))
         hd_fail(
             error, HD_SYSTEM,
             "cannot run '%s': its interpreter (the #! line, or the dynamic linker) does not exist",
@@ -53,8 +56,8 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
     return cause == ENOENT ? HD_EXIT_NOT_FOUND : HD_EXIT_CANNOT_RUN;
 }
 
-int hd_check_program(const char *name, struct hd_error *error)
+int hd_check_program(const char *name, char **path, struct hd_error *error)
 {
-    const int cause = search_path(name);
+    const int cause = search_path(name, path);
     return cause ? hd_explain_exec_failure(name, cause, error) : 0;
 }

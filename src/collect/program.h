@@ -2,8 +2,11 @@
 #pragma once
 #include "collect/messages.h"
 
-/** Searches PATH as a shell does. Returns 0, or the exit status for why it cannot be started. */
-int hd_check_program(const char *name, struct hd_error *error);
+/**
+ * Searches PATH as a shell does. Returns 0 with a `path` for the caller to free, or the exit
+ * status for why it cannot be started.
+ */
+int hd_check_program(const char *name, char **path, struct hd_error *error);
 /** The exit status and the message for an exec that failed with `cause`. */
 int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error);
 

@@ -3,12 +3,15 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "collect/preflight.h"
 #include "collect/program.h"
 #include "collect/signal_relay.h"
 #include "store/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
+#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -19,6 +22,7 @@ struct launch {
     struct hd_new_run run;
     struct hd_signal_relay relay;
     int socket, collector, program;
+    bool holds_program; // At its first instruction.
 };
 
 static bool start_collector(struct launch *launch, const char *probes)
@@ -32,6 +36,8 @@ static bool start_collector(struct launch *launch, const char *probes)
     launch->collector = fork();
     if (launch->collector == 0)
         hd_become_collector(launch->options, launch->run.fd, ends[1], launcher);
+    launch->relay.diverted_signal = launch->options->keep_last ? HD_SNAPSHOT_SIGNAL : 0;
+    launch->relay.diverted_to = launch->collector;
     hd_close_at(&ends[1]);
     hd_close_at(&launch->run.fd);
     if (launch->collector < 0)
@@ -59,6 +65,8 @@ static bool start_program(struct launch *launch)
             launch->socket,
             &(struct hd_message){.kind = HD_MESSAGE_STARTED, .pid = getpid(), .time = hd_now()});
         hd_relay_restore(&launch->relay);
+        if (launch->holds_program)
+            ptrace(PTRACE_TRACEME, 0, NULL, NULL);
         execvp(command[0], command);
         const int cause = errno;
         hd_write_all(failure_pipe[1], &cause, sizeof cause);
@@ -73,6 +81,23 @@ static bool start_program(struct launch *launch)
         result->exit_status = hd_explain_exec_failure(command[0], cause, &result->error);
     }
     return !failed;
+}
+
+/** A static program has no probe to make it wait while its triggers are set. */
+static void release_program(const struct launch *launch)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/status", launch->program);
+    HD_AUTO_BUFFER struct hd_buffer status = {0};
+    HD_AUTO_FREE char *held = hd_format("TracerPid:\t%d\n", getpid());
+    if (!held || !hd_read_file(path, &status) || !strstr(hd_buffer_text(&status), held))
+        return; // ptrace is forbidden.
+    siginfo_t stop;
+    struct hd_message message = {.kind = HD_MESSAGE_HELD};
+    if (waitid(P_PID, launch->program, &stop, WSTOPPED | WEXITED | WNOWAIT) == 0 &&
+        hd_send_message(launch->socket, &message))
+        hd_receive_message(launch->socket, &message, true);
+    ptrace(PTRACE_DETACH, launch->program, NULL, NULL);
 }
 
 static int64_t nanoseconds(struct timeval time)
@@ -128,18 +153,28 @@ static void occupy_standard_descriptors(void)
 struct hd_recording hd_record(const struct hd_record_options *options)
 {
     struct hd_recording result = {0};
-    result.exit_status = hd_check_program(options->command[0], &result.error);
+    HD_AUTO_FREE char *program = NULL;
+    result.exit_status = hd_check_program(options->command[0], &program, &result.error);
     if (result.exit_status)
         return result;
     result.exit_status = HD_EXIT_OWN_FAILURE;
     occupy_standard_descriptors();
-    struct launch launch = {.options = options, .result = &result, .run = {.fd = -1}, .socket = -1};
+    bool is_static = false;
+    if (!hd_preflight(options, program, &is_static, &result.error))
+        return result;
+    struct launch launch = {.options = options,
+                            .result = &result,
+                            .run = {.fd = -1},
+                            .socket = -1,
+                            .holds_program = is_static && options->triggers.count};
     HD_AUTO_FREE char *probes = hd_find_probes(&result.error);
     if (probes && hd_new_run_create(&launch.run, options->output, options->command[0],
                                     options->force, &result.error)) {
         hd_relay_begin(&launch.relay);
         const bool started = start_collector(&launch, probes) && start_program(&launch);
         if (started) {
+            if (launch.holds_program)
+                release_program(&launch);
             hd_new_run_commit(&launch.run);
             await_program(&launch);
         } else {

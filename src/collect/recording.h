@@ -1,11 +1,26 @@
 // recording.h: runs a program under a collector. This is all that the command line needs.
 #pragma once
-#include "base/error.h"
+#include "base/pattern.h"
 
 enum hd_sampler { HD_SAMPLER_AUTO, HD_SAMPLER_PERF, HD_SAMPLER_TIMER, HD_SAMPLER_NONE };
 
 enum { HD_DEFAULT_HZ = 1000, HD_HIGHEST_HZ = 50000 };
 enum { HD_EXIT_OWN_FAILURE = 125, HD_EXIT_CANNOT_RUN = 126, HD_EXIT_NOT_FOUND = 127 };
+
+enum {
+    HD_MOST_TRIGGERS = 64,
+    HD_LEAST_KEPT = 4 << 10,
+    HD_DEFAULT_KEPT = 4 << 20,
+    HD_DEFAULT_SNAPSHOTS = 20
+};
+
+/** The signal that asks `record`, or its collector, for a snapshot. */
+#define HD_SNAPSHOT_SIGNAL SIGUSR2
+
+struct hd_trigger {
+    char *name;
+    int64_t longest; // It fires when the function or region takes longer. 0: when it is entered.
+};
 
 struct hd_record_options {
     char **command;
@@ -15,6 +30,11 @@ struct hd_record_options {
     enum hd_sampler sampler;
     int64_t timeline_size, delay;
     const char *start_at; // May be NULL.
+    bool traces_calls;
+    hd_pattern_list traced, skipped; // With none to be traced, all are.
+    int64_t keep_last;               // Bytes for each thread; 0 to keep all.
+    int64_t most_snapshots;
+    HD_VECTOR(struct hd_trigger) triggers;
     void (*notify)(const char *message);
     void (*progress)(const char *activity, double fraction);
 };

@@ -76,6 +76,8 @@ void hd_bind_ring(struct hd_collector *collector, struct hd_used_ring *ring)
     thread->has_ended = false; // The first thread lives on through exec.
     thread->ring = ring;
     ring->thread = thread;
+    thread->stack_top = ring->owner.stack_top;
+    thread->call_trail = 0;
     // Fresh pages cost the timer a fault each, so the threads that likely do the work keep theirs.
     ring->reader.stays_resident = ring->index < RESIDENT_RINGS;
     hd_name_thread(collector, thread, ring->owner.name);
@@ -96,10 +98,9 @@ void hd_report_losses(struct hd_collector *collector, struct hd_used_ring *ring)
     const int64_t events = news_in(&ring->reader.ring->lost_events, &ring->lost_events);
     const int64_t samples = news_in(&ring->reader.ring->lost_samples, &ring->lost_samples);
     if (events)
-        hd_builder_problem(
-            collector->builder, "lost_events", HD_ERROR, collector->now, events,
-            "events were lost, because the collector stood still for over a second; regions that "
-            "were open then end at the gap");
+        hd_builder_problem(collector->builder, "lost_events", HD_ERROR, collector->now, events,
+                           "events were lost, because the collector stood still for over a second; "
+                           "regions and calls that were open then end at the gap");
     if (samples)
         hd_builder_problem(collector->builder, "lost_samples", HD_ERROR, collector->now, samples,
                            HD_LOST_SAMPLES_MESSAGE);
@@ -128,7 +129,7 @@ void hd_retire_rings(struct hd_collector *collector, int64_t horizon)
             continue;
         }
         if (ring->thread && hd_uses_perf(collector)) // The kernel will tell when the thread ends.
-            hd_end_regions(collector, ring->thread, ring->last_alive);
+            hd_end_spans(collector, ring->thread, ring->last_alive);
         else if (ring->thread)
             hd_end_thread(collector, ring->thread, ring->last_alive);
         hd_report_losses(collector, ring);

@@ -33,6 +33,11 @@ bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event)
         event->size = strnlen(event->data, (event->slots == 1 ? HD_SHORT_NAME : HD_WIDE_NAME) - 1);
         return true;
     }
+    if (event->kind >= HD_EVENT_ENTER && event->kind <= HD_EVENT_RETURN) {
+        event->data = hd_slot_name(slot);
+        event->size = sizeof slot->name;
+        return true;
+    }
     event->data = hd_slot_data(slot);
     event->size = HD_LOAD(slot->size);
     event->split = HD_LOAD(slot->split);

@@ -6,7 +6,7 @@
 
 /** A ring's identity, copied once. */
 struct hd_ring_owner {
-    uint64_t image, fork_ticks;
+    uint64_t image, fork_ticks, stack_top;
     int32_t pid, tid;
     char name[HD_THREAD_NAME];
     bool has_lifeline;

@@ -95,6 +95,7 @@ void hd_rings_find_new(struct hd_rings *rings)
         used->is_used = true;
         used->owner = (struct hd_ring_owner){.image = ring->image,
                                              .fork_ticks = ring->fork_ticks,
+                                             .stack_top = ring->stack_top,
                                              .pid = ring->pid,
                                              .tid = ring->tid,
                                              .has_lifeline = ring->has_lifeline};

@@ -33,17 +33,12 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
 static uint32_t stack_of(struct hd_collector *collector, struct hd_process *process,
                          const struct hd_raw_sample *sample)
 {
-    struct hd_sampled_stack *stack = &collector->stack;
     if (!sample->has_registers)
         return hd_builder_synthetic_path(
             collector->builder, hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
             HD_UNKNOWN_NAME);
-    hd_unwind(stack, &process->space, sample->registers, &sample->stack);
-    if (stack->ending == HD_STACK_UNKNOWN_CODE && collector->may_lack_mappings &&
-        process->maps_read_in_pass != collector->pass) {
-        hd_read_mappings(collector, process, false); // A library may have been loaded.
-        hd_unwind(stack, &process->space, sample->registers, &sample->stack);
-    }
+    const struct hd_sampled_stack *stack =
+        hd_unwind_in(collector, process, sample->registers, &sample->stack);
     // In exec and exit the kernel works for a program that is not there.
     if (sample->in_kernel && !stack->frames.count)
         return 0;

@@ -76,6 +76,10 @@ static void pass_on(struct hd_signal_relay *relay, int program, const siginfo_t 
     relay->saw_ctrl_c |= is_ctrl_c(info);
     if (info->si_signo == SIGCHLD)
         return;
+    if (info->si_signo == relay->diverted_signal) {
+        kill(relay->diverted_to, info->si_signo);
+        return;
+    }
     if (witness_got(relay, info->si_signo)) {
         // `timeout` signals us and then the group. The witness has vouched for both copies.
         if (info->si_signo < SIGRTMIN)

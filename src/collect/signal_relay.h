@@ -12,6 +12,7 @@ struct hd_signal_relay {
     sigset_t relayed, original_mask;
     struct sigaction original_child_action;
     int witness, socket;
+    int diverted_signal, diverted_to; // That signal, if not 0, goes to this process instead.
     bool saw_ctrl_c;
 };
 

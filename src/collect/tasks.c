@@ -55,20 +55,20 @@ void hd_name_thread(struct hd_collector *collector, struct hd_thread *thread, co
         hd_builder_name_track(collector->builder, thread->process->track, copy);
 }
 
-void hd_end_regions(struct hd_collector *collector, struct hd_thread *thread, int64_t time)
+void hd_end_spans(struct hd_collector *collector, struct hd_thread *thread, int64_t time)
 {
     hd_drain_dead_thread(collector, thread);
     if (thread->ring)
         thread->ring->thread = NULL;
     thread->ring = NULL;
     hd_leave_fiber(thread, time);
-    hd_regions_close(&thread->regions, HD_MAX(time, thread->end_time));
+    hd_spans_close(&thread->spans, HD_MAX(time, thread->end_time));
     thread->labels = 0;
 }
 
 void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t time)
 {
-    hd_end_regions(collector, thread, time);
+    hd_end_spans(collector, thread, time);
     thread->has_ended = true;
     thread->end_time = HD_MAX(thread->end_time, time);
 }
@@ -95,6 +95,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
     process->image = 0;
     process->is_paused = false;
     process->unloads = 0;
+    process->unloads_at_question = UINT64_MAX;
 }
 
 /** Without perf_event, a first thread whose ring has died may have called exec, and claim anew. */

@@ -21,6 +21,7 @@ struct hd_process {
     // Without perf_event.
     bool pid_is_ours; // It is not in a namespace of its own, so /proc speaks of it.
     uint32_t unloads;
+    uint64_t unloads_at_question; // The probe of calls has a count of its own.
     uint64_t maps_read_in_pass;
 };
 
@@ -37,8 +38,9 @@ struct hd_thread {
     struct hd_process *process;
     struct hd_thread *next;
     struct hd_used_ring *ring;
-    struct hd_regions regions; // Those on its own stack.
-    struct hd_fiber *fiber;    // The one whose regions it is in, if any.
+    struct hd_spans spans;  // Those on its own stack.
+    struct hd_fiber *fiber; // The one whose spans it is in, if any.
+    uint64_t stack_top, call_trail;
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;
     struct hd_cpu_account cpu;
@@ -69,8 +71,8 @@ struct hd_thread *hd_add_thread(struct hd_collector *collector, struct hd_proces
 struct hd_thread *hd_thread_for(struct hd_collector *collector, int pid, int tid, int64_t time);
 
 void hd_name_thread(struct hd_collector *collector, struct hd_thread *thread, const char *name);
-/** Reads what is left in the thread's ring, lets go of it, and closes the thread's regions. */
-void hd_end_regions(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
+/** Reads what is left in the thread's ring, lets go of it, and closes the thread's spans. */
+void hd_end_spans(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
 void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
 /** The process has called exec: all its threads end, and the first may then be revived. */
 void hd_end_image(struct hd_collector *collector, struct hd_process *process, int64_t time);

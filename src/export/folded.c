@@ -39,7 +39,7 @@ bool hd_export_folded(struct hd_run *run, const struct hd_query *query, FILE *ou
                       struct hd_error *error)
 {
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, error))
+    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_SHORT_PATHS, error))
         return false;
     HD_AUTO_BUFFER struct hd_buffer line = {0};
     // Of the line, after the frame at each depth.

@@ -235,7 +235,7 @@ bool hd_export_pprof(struct hd_run *run, const struct hd_query *asked, FILE *out
     query.splits[LABELS_KEY].kind = HD_BY_ALL_LABELS;
     query.split_count = KEY_COUNT;
     HD_AUTO(profile_deinit) struct profile profile = {.run = run};
-    if (!hd_select(&profile.selection, run, &query, HD_SELECT_PATHS, error))
+    if (!hd_select(&profile.selection, run, &query, HD_SELECT_SHORT_PATHS, error))
         return false;
     profile.location_states = hd_allocate(run->locations.count, sizeof *profile.location_states);
     profile.function_is_defined =

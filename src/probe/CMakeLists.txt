@@ -16,9 +16,15 @@ endfunction()
 
 # -z now keeps lazy binding out of signal handlers.
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
-set(core api.c attach.c claim.c fork.c reserve.c waiting.c)
+set(slow_path attach.c calls.c chosen_code.c claim.c reserve.c waiting.c)
+set(core ${slow_path} api.c fork.c profile_hooks.c)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    list(APPEND core hooks_x86_64.S)
+    set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
+endif()
 
-add_library(heddle SHARED ${core} shared_copy.c sanitizers.c fibers.c makecontext_${CMAKE_SYSTEM_PROCESSOR}.S)
+add_library(heddle SHARED ${core} shared_copy.c sanitizers.c libraries.c fibers.c
+    ucontext_${CMAKE_SYSTEM_PROCESSOR}.S)
 heddle_probe(heddle)
 # -Bsymbolic-functions: a program with a static copy must not capture our calls to ourselves.
 target_link_options(heddle PRIVATE ${link_options} LINKER:-Bsymbolic-functions "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")

@@ -136,3 +136,14 @@ void heddle_label(const char *key, const char *value)
 
 void heddle_pause(void) { hd_post(HD_EVENT_PAUSE, NULL, 0); }
 void heddle_resume(void) { hd_post(HD_EVENT_RESUME, NULL, 0); }
+
+void heddle_snapshot(const char *reason)
+{
+    HD_KEEP_ERRNO;
+    struct hd_control *control = heddle_probe_control();
+    if (!control || !control->keeps_last)
+        return;
+    post_pieces(HD_EVENT_SNAPSHOT, CALLER_STACK, text_piece(reason ? reason : ""),
+                (struct piece){0});
+    hd_ring_doorbell(control);
+}

@@ -79,6 +79,8 @@ struct hd_control *heddle_probe_control(void)
 __attribute__((constructor)) static void start_probe(void)
 {
     HD_KEEP_ERRNO;
-    if (!hd_find_shared_probe() && heddle_probe_control())
-        hd_register_fork_handlers();
+    if (hd_find_shared_probe() || !heddle_probe_control())
+        return;
+    hd_register_fork_handlers();
+    hd_await_triggers();
 }

@@ -5,6 +5,8 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+extern void *__libc_stack_end;
+
 /** Stands in for both the head of a ring and its checkpoint, and is never written. */
 static _Alignas(struct hd_ring) uint64_t zero;
 #define NO_RING ((struct hd_ring *)&zero)
@@ -78,6 +80,9 @@ static void claim(struct hd_control *control, uint64_t image)
     ring->fork_ticks = hd_thread.fork_ticks;
     ring->pid = (int32_t)syscall(SYS_getpid);
     ring->tid = (int32_t)syscall(SYS_gettid);
+    // glibc keeps the descriptor of any thread but the first at the top of its stack.
+    ring->stack_top =
+        ring->tid == ring->pid ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
     syscall(SYS_prctl, PR_GET_NAME, ring->name, 0, 0, 0);
     ring->has_lifeline = hold_lifeline(&ring->lifeline);
     ring->claim_ticks = hd_ticks(control->uses_cpu_ticks);

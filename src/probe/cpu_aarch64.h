@@ -4,6 +4,12 @@
 #include "wire/ticks.h"
 
 #include <stdbool.h>
+#include <ucontext.h>
+
+static inline uint64_t hd_stack_pointer_of(const ucontext_t *context)
+{
+    return context->uc_mcontext.sp;
+}
 
 static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
 {

@@ -5,6 +5,12 @@
 
 #include <emmintrin.h>
 #include <stdbool.h>
+#include <ucontext.h>
+
+static inline uint64_t hd_stack_pointer_of(const ucontext_t *context)
+{
+    return context->uc_mcontext.gregs[REG_RSP];
+}
 
 /** One instruction, so a signal handler cannot split it. Only this thread adds: no lock prefix. */
 static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)

@@ -61,6 +61,13 @@ static bool wait_for_room(struct hd_control *control, struct hd_ring *ring, uint
     return true;
 }
 
+static void forget_callers(struct hd_control *control)
+{
+    HD_STORE(control->has_lost_calls, 1);
+    for (size_t place = 0; place < HD_KNOWN_CALLERS; place++)
+        HD_STORE(control->known_callers[place], 0);
+}
+
 /** The slow path, taken once a window or when the ring is full. */
 static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, uint32_t slots,
                             bool may_wait)
@@ -71,6 +78,8 @@ static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, ui
     if (ring->lost_events != ring->lost_at_last_gap) {
         ring->lost_at_last_gap = ring->lost_events;
         post_notice(control, ring, HD_EVENT_GAP, 0);
+        if (control->call_mode)
+            forget_callers(control);
     }
     if (ring->head - HD_LOAD(ring->tail) >= HD_RING_WINDOW && HD_LOAD(control->collector_sleeps))
         hd_ring_doorbell(control);
@@ -78,6 +87,12 @@ static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, ui
     if (control->uses_cpu_ticks)
         *hd_thread.checkpoint = next < end ? next : end;
     return true;
+}
+
+void hd_count_lost(uint64_t *count)
+{
+    hd_advance_head(count, 1);
+    *hd_thread.checkpoint = 0; // Not even a smaller event may follow before the gap is marked.
 }
 
 struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, uint32_t size)
@@ -97,8 +112,7 @@ struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, uint32_t siz
     const bool is_sample = kind == HD_EVENT_SAMPLE;
     if (ring->head + slots > *hd_thread.checkpoint &&
         !pass_checkpoint(control, ring, slots, !is_sample)) {
-        hd_advance_head(is_sample ? &ring->lost_samples : &ring->lost_events, 1);
-        *hd_thread.checkpoint = 0; // Not even a smaller event may follow before the gap is marked.
+        hd_count_lost(is_sample ? &ring->lost_samples : &ring->lost_events);
         return (struct hd_reservation){0};
     }
     if (kind >= HD_EVENT_FIRST_BARRIER)

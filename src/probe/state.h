@@ -38,7 +38,11 @@ void hd_forget_parent_rings(void);
 
 /** The thread's ring, claimed if need be, or NULL. */
 struct hd_ring *hd_own_ring(struct hd_control *control);
+/** Takes one of the counts in the thread's ring. */
+void hd_count_lost(uint64_t *count);
 void hd_register_fork_handlers(void);
+/** Returns once triggers are set in all code that has been mapped. */
+void hd_await_triggers(void);
 
 /** A wait for the collector, which is given up after a second without its heartbeat. */
 struct hd_patience {

@@ -1,6 +1,6 @@
 // Only in libheddle.a. Under `heddle record` a dynamic program has the shared library too, and
 // two probes would give each thread two rings, so this copy hands its events to the other.
-#include "probe/state.h"
+#include "probe/calls.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -25,4 +25,9 @@ hd_reserve_fn *hd_find_shared_probe(void)
         HD_STORE(looked, true);
     }
     return HD_LOAD(found);
+}
+
+const struct hd_hooks *hd_find_shared_hooks(void)
+{
+    return hd_find_shared_probe() ? dlsym(RTLD_DEFAULT, "heddle_probe_hooks") : NULL;
 }

@@ -5,6 +5,14 @@
 
 enum { NAP_NS = 50000000, PATIENCE_NS = 1000000000 };
 
+/** From the kernel itself: a wrapper of clock_gettime may use registers that hooks do not save. */
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
+    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+}
+
 void hd_ring_doorbell(struct hd_control *control)
 {
     HD_STORE(control->collector_sleeps, 0); // Once is enough.
@@ -25,9 +33,9 @@ bool hd_wait_for_collector(struct hd_control *control, struct hd_patience *patie
         return false;
     if (HD_LOAD(control->collector_sleeps))
         hd_ring_doorbell(control);
-    const uint64_t before = hd_ticks(false);
+    const uint64_t before = now_ns();
     hd_futex_wait(word, value, &(struct timespec){.tv_nsec = NAP_NS});
-    const uint64_t slept = hd_ticks(false) - before;
+    const uint64_t slept = now_ns() - before;
 
     const uint32_t heartbeat = HD_LOAD(control->heartbeat);
     if (heartbeat != patience->heartbeat)
@@ -64,4 +72,11 @@ void heddle_probe_drain(void)
             !hd_wait_for_pass(control, &patience, heartbeat))
             return;
     }
+}
+
+void hd_await_triggers(void)
+{
+    const struct hd_control *control = heddle_probe_control();
+    if (control && HD_LOAD(control->awaits_triggers))
+        heddle_probe_drain();
 }

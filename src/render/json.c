@@ -1,9 +1,8 @@
 // One object for each report, with a row to a line.
-#include "base/utf8.h"
+#include "base/json_text.h"
 #include "render/render.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 enum { SCHEMA = 1 };
 
@@ -13,49 +12,23 @@ void hd_print_value(FILE *out, enum hd_column_type type, struct hd_cell cell)
         fputs(cell.number ? "true" : "false", out);
     } else if (type != HD_COLUMN_REAL) {
         fprintf(out, "%" PRId64, cell.number);
-    } else if (!isfinite(cell.real)) {
-        fputs("null", out);
     } else {
-        char text[32];
-        snprintf(text, sizeof text, "%.15g", cell.real);
-        fprintf(out, strtod(text, NULL) == cell.real ? "%.15g" : "%.17g", cell.real);
+        hd_put_json_real(out, cell.real);
     }
-}
-
-static void put_string(FILE *out, const char *text)
-{
-    if (!text) {
-        fputs("null", out);
-        return;
-    }
-    fputc('"', out);
-    while (*text) {
-        const char *start = text;
-        const int32_t character = hd_utf8_next(&text);
-        if (character == HD_INVALID_CHARACTER)
-            fputs(HD_REPLACEMENT_TEXT, out);
-        else if (character == '"' || character == '\\')
-            fprintf(out, "\\%c", character);
-        else if (character < ' ' || (character >= 0x7f && character < 0xa0))
-            fprintf(out, "\\u%04x", (unsigned)character);
-        else
-            fwrite_unlocked(start, 1, text - start, out);
-    }
-    fputc('"', out);
 }
 
 /** `before` is the punctuation that comes first. */
 static void put_key(FILE *out, const char *before, const char *key)
 {
     fputs(before, out);
-    put_string(out, key);
+    hd_put_json_string(out, key);
     fputs(": ", out);
 }
 
 static void put_text_member(FILE *out, const char *before, const char *key, const char *value)
 {
     put_key(out, before, key);
-    put_string(out, value);
+    hd_put_json_string(out, value);
 }
 
 static void put_number_member(FILE *out, const char *before, const char *key, int64_t value)
@@ -115,7 +88,7 @@ static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd
             continue;
         put_key(out, count++ ? ", " : opening, column->name);
         if (row[i].is_null || column->type == HD_COLUMN_TEXT)
-            put_string(out, row[i].is_null ? NULL : row[i].text);
+            hd_put_json_string(out, row[i].is_null ? NULL : row[i].text);
         else
             hd_print_value(out, column->type, row[i]);
     }

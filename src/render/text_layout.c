@@ -38,6 +38,8 @@ struct hd_short_text hd_remarks_of(const struct hd_table *table, const struct hd
         if (table->columns.at[i].type == HD_COLUMN_FLAG && row[i].number)
             snprintf(out.text + used, sizeof out.text - used, " (%s)", table->columns.at[i].name);
     }
+    for (char *gap = out.text; (gap = strchr(gap, '_'));)
+        *gap = ' ';
     return out;
 }
 

@@ -52,6 +52,12 @@ const struct hd_mapping *hd_space_find(const struct hd_address_space *space, uin
                                                                 : NULL;
 }
 
+bool hd_space_overlaps(const struct hd_address_space *space, uint64_t start, uint64_t end)
+{
+    const size_t count = count_up_to(space, end - 1);
+    return count && space->mappings.at[count - 1].end > start;
+}
+
 void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *from)
 {
     hd_space_clear(to);

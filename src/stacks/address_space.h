@@ -16,5 +16,6 @@ struct hd_address_space {
 void hd_space_map(struct hd_address_space *space, struct hd_binary *binary, uint64_t start,
                   uint64_t end, uint64_t offset);
 const struct hd_mapping *hd_space_find(const struct hd_address_space *space, uint64_t address);
+bool hd_space_overlaps(const struct hd_address_space *space, uint64_t start, uint64_t end);
 void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *from);
 void hd_space_clear(struct hd_address_space *space);

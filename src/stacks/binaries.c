@@ -23,6 +23,7 @@ struct hd_binaries *hd_binaries_create(void) { return hd_allocate(1, sizeof(stru
 static void destroy_binary(struct hd_binary *binary)
 {
     hd_symbolizer_destroy(binary->symbolizer);
+    hd_function_list_deinit(&binary->functions);
     hd_code_file_deinit(&binary->code);
     hd_dict_deinit(&binary->sites.dict);
     hd_close_at(&binary->fd);

@@ -7,6 +7,7 @@
 #include "base/dict.h"
 #include "stacks/code_file.h"
 #include "store/builder.h"
+#include "symbols/function_list.h"
 #include "unwind/rule.h"
 
 #include <sys/stat.h>
@@ -19,6 +20,9 @@ struct hd_site {
     bool precedes_trampoline; // The next byte starts a function, and no call stands before it.
     bool is_in_clone;         // Just past its system call, where both threads go on.
     bool is_known;
+    // At the start of a function, when calls are traced.
+    bool is_traced, knows_triggers;
+    uint8_t entry_trigger; // Its number, from 1.
 };
 
 struct hd_binary {
@@ -33,6 +37,8 @@ struct hd_binary {
     size_t users;    // Mappings, and addresses that wait for their names.
     HD_DICT(struct hd_site) sites;
     struct hd_symbolizer *symbolizer; // Belongs to the namer's thread while there are users.
+    struct hd_function_list functions;
+    bool has_functions, knows_exit_hooks, lacks_exit_hooks, has_warned_of_hooks;
     struct hd_binary *next_with_path;
 };
 

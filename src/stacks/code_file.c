@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 
-static struct hd_memory memory_from(const struct hd_code_file *code, uint64_t address)
+struct hd_memory hd_code_bytes(const struct hd_code_file *code, uint64_t address)
 {
     HD_EACH(segment, code->segments)
         if (address - segment->memory.address < segment->memory.size)
@@ -80,9 +80,9 @@ static void find_tables(struct hd_code_file *code)
     uint64_t address;
     GElf_Shdr header;
     if (hd_frame_header_usable(code->table.header, &address)) {
-        code->table.section = memory_from(code, address);
+        code->table.section = hd_code_bytes(code, address);
     } else if (hd_elf_section(elf, ".eh_frame", &header)) { // Static programs often have no header.
-        code->table = (struct hd_frame_table){.section = memory_from(code, header.sh_addr)};
+        code->table = (struct hd_frame_table){.section = hd_code_bytes(code, header.sh_addr)};
         code->table.section.size = HD_MIN(code->table.section.size, header.sh_size);
         index_table(&code->table);
     }
@@ -126,7 +126,7 @@ uint64_t hd_code_gap_start(struct hd_code_file *code, uint64_t address)
 
 bool hd_code_follows_call(const struct hd_code_file *code, uint64_t address, uint64_t *target)
 {
-    const struct hd_memory before = memory_from(code, address - HD_LONGEST_CALL);
+    const struct hd_memory before = hd_code_bytes(code, address - HD_LONGEST_CALL);
     if (before.size < HD_LONGEST_CALL || !hd_ends_in_call(before.bytes, address, target))
         return false;
     if (*target >= code->stubs_start && *target < code->stubs_end)
@@ -137,6 +137,6 @@ bool hd_code_follows_call(const struct hd_code_file *code, uint64_t address, uin
 bool hd_code_follows_system_call(const struct hd_code_file *code, uint64_t address)
 {
     const size_t size = sizeof HD_SYSTEM_CALL - 1;
-    const struct hd_memory before = memory_from(code, address - size);
+    const struct hd_memory before = hd_code_bytes(code, address - size);
     return before.size >= size && memcmp(before.bytes, HD_SYSTEM_CALL, size) == 0;
 }

@@ -26,6 +26,8 @@ void hd_code_file_deinit(struct hd_code_file *code);
 
 /** The address that a mapping of code from `offset` on starts at. */
 uint64_t hd_code_address_of(const struct hd_code_file *code, uint64_t offset, uint64_t size);
+/** From an address to the end of its segment; empty if none holds it. */
+struct hd_memory hd_code_bytes(const struct hd_code_file *code, uint64_t address);
 bool hd_code_find_entry(struct hd_code_file *code, uint64_t address, struct hd_frame_entry *entry);
 /** For an address without an entry: the start of the stretch of such code that it lies in. */
 uint64_t hd_code_gap_start(struct hd_code_file *code, uint64_t address);

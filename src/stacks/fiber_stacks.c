@@ -38,16 +38,27 @@ struct hd_fiber *hd_fiber_find(const struct hd_fiber_stacks *stacks, uint64_t *l
     return NULL;
 }
 
-void hd_fiber_add(struct hd_fiber_stacks *stacks, uint64_t low, uint64_t high)
+struct hd_fiber *hd_fiber_next(const struct hd_fiber_stacks *stacks, const struct hd_fiber *fiber)
+{
+    uint64_t low = fiber ? fiber->high : 0, high = low + 1;
+    struct hd_fiber *next = low == UINT64_MAX ? NULL : hd_fiber_find(stacks, &low, &high);
+    return next || !high || high == UINT64_MAX
+               ? next
+               : hd_fiber_find(stacks, &(uint64_t){high}, &(uint64_t){high + 1});
+}
+
+struct hd_fiber *hd_fiber_add(struct hd_fiber_stacks *stacks, uint64_t low, uint64_t high)
 {
     struct hd_fiber *fiber = hd_allocate(1, sizeof *fiber);
     if (!fiber)
-        return;
+        return NULL;
     *fiber = (struct hd_fiber){.low = low, .high = high};
     if (!tsearch(fiber, &stacks->tree, compare_stacks)) {
         hd_memory_note_failure();
         free(fiber);
+        return NULL;
     }
+    return fiber;
 }
 
 void hd_fiber_remove(struct hd_fiber_stacks *stacks, struct hd_fiber *fiber)

@@ -1,7 +1,7 @@
 #include "stacks/regions.h"
 
 enum {
-    FURTHEST_MATCH = 2 * HD_DEEPEST_SPAN, // Keeps a stray end cheap under a million open regions.
+    FURTHEST_MATCH = 2 * HD_DEEPEST_REGION, // Keeps a stray end cheap under a million open regions.
     LONGEST_QUOTE = 200,
 };
 
@@ -21,89 +21,84 @@ static const char *name_of(const struct hd_span_key *key)
     return hd_key_is_text(key) ? (const char *)key : hd_long_region_name(key).data;
 }
 
-void hd_region_begin(struct hd_regions *regions, int64_t time, struct hd_bytes name)
+void hd_region_begin(struct hd_spans *spans, int64_t time, struct hd_bytes name)
 {
-    struct hd_lane *lane = regions->lane;
+    struct hd_lane *lane = spans->lane;
     const struct hd_span_key key = hd_region_key(lane->builder, name);
     if (!hd_lane_reenter(lane, time, key))
         hd_lane_enter(lane, time, key,
                       hd_builder_named_location(lane->builder, HD_FUNCTION_REGION, name));
 }
 
-static void end_early(struct hd_regions *regions, int64_t time)
+static void owe_end(struct hd_spans *spans, const struct hd_span_key *key)
 {
-    if (regions->owed_ends.at || HD_DICT_INIT(regions->owed_ends, count)) {
-        struct hd_owed_end *owed =
-            hd_dict_entry(&regions->owed_ends.dict, &regions->lane->pen.current->key);
-        owed->count++;
-    }
-    hd_lane_leave(regions->lane, time);
+    if (spans->owed_ends.at || HD_DICT_INIT(spans->owed_ends, count))
+        ((struct hd_owed_end *)hd_dict_entry(&spans->owed_ends.dict, key))->count++;
 }
 
-static bool was_owed(struct hd_regions *regions, struct hd_span_key key)
+static bool was_owed(struct hd_spans *spans, struct hd_span_key key)
 {
-    const uint32_t id = regions->owed_ends.count ? hd_dict_find(&regions->owed_ends.dict, &key) : 0;
-    if (!id || !regions->owed_ends.at[id].count)
+    const uint32_t id = spans->owed_ends.count ? hd_dict_find(&spans->owed_ends.dict, &key) : 0;
+    if (!id || !spans->owed_ends.at[id].count)
         return false;
-    regions->owed_ends.at[id].count--;
+    spans->owed_ends.at[id].count--;
     return true;
 }
 
-/** How many regions lie within the innermost one with this key, or -1 if none has it. */
-static int regions_within(const struct hd_lane *lane, struct hd_span_key key)
+static bool is_open(const struct hd_lane *lane, struct hd_span_key key)
 {
-    struct hd_open_span span = hd_lane_innermost(lane);
-    for (int within = 0; span.node && within < FURTHEST_MATCH;
-         within++, span = hd_lane_outward(lane, span))
+    int regions = 0;
+    for (struct hd_open_span span = hd_lane_innermost(lane); span.node && regions < FURTHEST_MATCH;
+         span = hd_lane_outward(lane, span)) {
         if (hd_span_key_equal(span.node->key, key))
-            return within;
-    return -1;
+            return true;
+        regions += hd_key_is_region(&span.node->key);
+    }
+    return false;
 }
 
-void hd_region_end(struct hd_regions *regions, int64_t time, struct hd_bytes name)
+/** Ends the innermost region, of which there must be one, and returns its key. */
+static struct hd_span_key end_innermost(struct hd_lane *lane, int64_t time)
 {
-    struct hd_lane *lane = regions->lane;
+    size_t calls = 0;
+    struct hd_open_span span = hd_lane_innermost(lane);
+    for (; !hd_key_is_region(&span.node->key); span = hd_lane_outward(lane, span))
+        calls++;
+    const struct hd_span_key key = span.node->key;
+    hd_lane_leave_outer(lane, time, calls);
+    return key;
+}
+
+void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name)
+{
+    struct hd_lane *lane = spans->lane;
     const struct hd_span_key key = hd_region_key(lane->builder, name);
     const int quoted = (int)HD_MIN(name.size, LONGEST_QUOTE);
-    int within = regions_within(lane, key);
-    if (within < 0) {
-        if (!was_owed(regions, key) && !regions->has_gap)
+    if (!is_open(lane, key)) {
+        if (!was_owed(spans, key) && !spans->has_gap)
             hd_builder_problem(lane->builder, "surplus_end", HD_NOTE, time, 1,
                                "region \"%.*s\" was ended, but was not open on that thread", quoted,
                                name.data);
         return;
     }
-    for (; within > 0; within--) {
+    for (struct hd_span_key ended;
+         !hd_memory_failed() && !hd_span_key_equal(ended = end_innermost(lane, time), key);) {
         hd_builder_problem(
             lane->builder, "crossed_end", HD_NOTE, time, 1,
             "region \"%.*s\" ended while \"%.*s\" was open within it, so that was ended too; "
             "its own end is missing or crossed",
-            quoted, name.data, LONGEST_QUOTE, name_of(&lane->pen.current->key));
-        end_early(regions, time);
+            quoted, name.data, LONGEST_QUOTE, name_of(&ended));
+        owe_end(spans, &ended);
     }
-    hd_lane_leave(lane, time);
 }
 
-void hd_regions_abandon(struct hd_regions *regions, int64_t time)
+void hd_report_open_regions(const struct hd_lane *lane, int64_t time)
 {
-    regions->has_gap = true;
-    while (hd_lane_depth(regions->lane))
-        hd_lane_leave(regions->lane, time);
-}
-
-void hd_regions_close(struct hd_regions *regions, int64_t time)
-{
-    const struct hd_lane *lane = regions->lane;
-    if (!lane)
-        return;
     for (struct hd_open_span span = hd_lane_innermost(lane); span.node;
          span = hd_lane_outward(lane, span))
-        if (!span.node->inherited)
+        if (hd_key_is_region(&span.node->key) && !span.node->inherited)
             hd_builder_problem(
                 lane->builder, "missing_end", HD_NOTE, time, 1,
                 "region \"%.*s\" was never ended; it counts up to the last moment known",
                 LONGEST_QUOTE, name_of(&span.node->key));
-    hd_lane_destroy(regions->lane, time);
-    hd_dict_deinit(&regions->owed_ends.dict);
-    *regions = (struct hd_regions){0};
 }

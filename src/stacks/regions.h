@@ -4,19 +4,7 @@
 // it, so that a forgotten end does not put the rest of the run under it. If their own ends come
 // after all, they are expected, and the crossing stays one problem.
 #pragma once
-#include "store/lane.h"
-
-struct hd_owed_end {
-    struct hd_span_key key;
-    uint64_t count;
-};
-
-/** A zeroed one has no lane yet. */
-struct hd_regions {
-    struct hd_lane *lane;
-    bool has_gap; // Events were lost, so an end without a begin is no surprise.
-    HD_DICT(struct hd_owed_end) owed_ends;
-};
+#include "stacks/spans.h"
 
 /** In the last byte of a key that holds the address and the size of a name. */
 #define HD_LONG_NAME_MARK (UINT64_C(1) << 63)
@@ -33,10 +21,7 @@ static inline struct hd_bytes hd_long_region_name(const struct hd_span_key *key)
 }
 
 // These need a lane.
-void hd_region_begin(struct hd_regions *regions, int64_t time, struct hd_bytes name);
-void hd_region_end(struct hd_regions *regions, int64_t time, struct hd_bytes name);
-/** Ends all open regions without a word, and forgives the ends that may follow. */
-void hd_regions_abandon(struct hd_regions *regions, int64_t time);
+void hd_region_begin(struct hd_spans *spans, int64_t time, struct hd_bytes name);
+void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name);
 
-/** Ends the lane, if there is one. Open regions count up to `time`, and are reported. */
-void hd_regions_close(struct hd_regions *regions, int64_t time);
+void hd_report_open_regions(const struct hd_lane *lane, int64_t time);

@@ -80,7 +80,9 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
         const struct hd_mapping *mapping = hd_space_find(walk->space, address);
         if (!mapping)
             return HD_STACK_UNKNOWN_CODE;
-        struct hd_stack_frame frame = {mapping->binary, address - mapping->shift};
+        struct hd_stack_frame frame = {mapping->binary, address - mapping->shift,
+                                       walk->registers.value[HD_STACK_POINTER],
+                                       walk->registers.value[HD_PROGRAM_COUNTER]};
         const struct hd_site site =
             frame.binary ? *hd_site_at(frame.binary, frame.address) : (struct hd_site){0};
         // makecontext plants the start of a function as a fiber's outermost return address.
@@ -119,10 +121,15 @@ void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *sp
     stack->frames.count = 0;
     stack->has_guess = false;
     size_t trusted = 0;
-    stack->ending = walk_up(stack, &(struct walk){space, copy, registers, true}, &trusted);
+    struct walk walk = {space, copy, registers, true};
+    stack->ending = walk_up(stack, &walk, &trusted);
+    stack->beyond =
+        (struct hd_stack_frame){.stack_pointer = walk.registers.value[HD_STACK_POINTER],
+                                .program_counter = walk.registers.value[HD_PROGRAM_COUNTER]};
     if (stack->ending != HD_STACK_WHOLE && stack->has_guess) {
         stack->frames.count = trusted;
         stack->ending = HD_STACK_NO_TABLE;
+        stack->beyond = stack->frames.at[trusted - 1];
     }
 }
 

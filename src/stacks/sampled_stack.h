@@ -12,12 +12,14 @@ enum hd_stack_ending {
 };
 
 struct hd_stack_frame {
-    struct hd_binary *binary; // NULL in anonymous memory.
-    uint64_t address;         // The binary's own; within the call, for a caller.
+    struct hd_binary *binary;                // NULL in anonymous memory.
+    uint64_t address;                        // The binary's own; within the call, for a caller.
+    uint64_t stack_pointer, program_counter; // As the process has them.
 };
 
 struct hd_sampled_stack {
     HD_VECTOR(struct hd_stack_frame) frames; // Innermost first.
+    struct hd_stack_frame beyond; // The registers that the last step gave, as far as it came.
     enum hd_stack_ending ending;
     bool has_guess; // Some step had no table. Such steps are kept only if the root was reached.
 };

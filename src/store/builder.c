@@ -35,6 +35,7 @@ void hd_builder_destroy(struct hd_builder *builder)
     if (!builder)
         return;
     hd_chunk_writer_deinit(&builder->writer);
+    hd_keeper_deinit(&builder->keeper);
     hd_interner_deinit(&builder->strings);
     hd_interner_deinit(&builder->label_sets);
     struct hd_dict *dicts[] = {&builder->functions.dict, &builder->paths.dict,
@@ -66,23 +67,61 @@ void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct h
     fields->count = 0;
 }
 
-void hd_builder_flush(struct hd_builder *builder, int64_t time)
+static int64_t latest_time(const struct hd_builder *builder)
 {
+    int64_t latest = builder->latest;
+    for (const struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
+        latest = HD_MAX(latest, lane->pen.time);
+    return latest;
+}
+
+static void flush_lanes(struct hd_builder *builder, int64_t time)
+{
+    const int64_t latest = latest_time(builder);
     // Chunks name their epoch by its start, so no two epochs may share one.
     time = HD_MAX(time, builder->epoch_begin + 1);
-    builder->latest = HD_MAX(builder->latest, time);
-    for (const struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
-        builder->latest = HD_MAX(builder->latest, lane->pen.time);
+    builder->latest = HD_MAX(latest, time);
     for (struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
         hd_lane_flush(lane, builder->latest);
+}
 
+void hd_builder_flush(struct hd_builder *builder, int64_t time)
+{
+    if (!builder->keeper.limit)
+        flush_lanes(builder, time);
     // The order makes a file that is cut anywhere hold as much as it can.
     hd_builder_flush_problems(builder);
     hd_builder_flush_definitions(builder);
+    if (builder->keeper.limit)
+        return;
     hd_builder_flush_totals(builder);
     if (!builder->writer.failure)
         builder->saved_until = builder->latest;
     hd_builder_flush_timeline(builder);
+    builder->epoch_begin = builder->latest;
+}
+
+void hd_builder_keep_last(struct hd_builder *builder, size_t size)
+{
+    builder->keeper.limit = size;
+    builder->timeline_room = UINT64_MAX;
+}
+
+void hd_builder_snapshot(struct hd_builder *builder, int64_t time, uint32_t track,
+                         struct hd_bytes reason)
+{
+    // It ends just after its last event, so that a range of time can tell it from the next.
+    const int64_t latest = latest_time(builder);
+    flush_lanes(builder, HD_MAX(time, latest) + 1);
+    hd_builder_release_kept(builder);
+    hd_builder_flush_timeline(builder);
+    // Last, so that a reader who sees it has all of it.
+    hd_builder_define_snapshot(builder,
+                               (struct hd_snapshot){builder->epoch_begin, builder->latest, track,
+                                                    hd_builder_string(builder, reason)});
+    hd_builder_flush(builder, time);
+    if (!builder->writer.failure)
+        builder->saved_until = builder->latest;
     builder->epoch_begin = builder->latest;
 }
 

@@ -28,6 +28,14 @@ void hd_builder_destroy(struct hd_builder *builder);
 
 /** Ends the epoch at `time`, and writes all that is pending. Open spans count up to then. */
 void hd_builder_flush(struct hd_builder *builder, int64_t time);
+/**
+ * Makes it a flight recorder, before any amount: it keeps the latest `size` bytes of each thread's
+ * timeline in memory, and no totals. A flush then writes only definitions and problems.
+ */
+void hd_builder_keep_last(struct hd_builder *builder, size_t size);
+/** Writes what has been kept, as one epoch, and forgets it. */
+void hd_builder_snapshot(struct hd_builder *builder, int64_t time, uint32_t track,
+                         struct hd_bytes reason);
 /** Ends the file, after the last flush. If writing has failed, it tries to end it with that news.
  */
 void hd_builder_finish(struct hd_builder *builder);
@@ -72,6 +80,7 @@ uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kin
 /** `frames` come outermost first. */
 void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
                               const struct hd_frame *frames, size_t count);
+void hd_builder_flag_path(struct hd_builder *builder, uint32_t path, enum hd_path_flag flag);
 void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const char *name);
 void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time);
 void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value);

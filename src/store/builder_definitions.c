@@ -165,6 +165,17 @@ uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kin
     return DEFINE(builder, HD_RECORD_TRACK, kind, parent, hd_zigzag(number), HD_MAX(begin, 0));
 }
 
+void hd_builder_flag_path(struct hd_builder *builder, uint32_t path, enum hd_path_flag flag)
+{
+    DEFINE(builder, HD_RECORD_PATH_FLAGS, path, flag);
+}
+
+void hd_builder_define_snapshot(struct hd_builder *builder, struct hd_snapshot snapshot)
+{
+    DEFINE(builder, HD_RECORD_SNAPSHOT, snapshot.start, snapshot.time, snapshot.track,
+           snapshot.reason);
+}
+
 void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const char *name)
 {
     struct hd_buffer *record = hd_builder_begin_record(builder);
@@ -175,6 +186,7 @@ void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const cha
 
 void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time)
 {
+    hd_keeper_end_thread(&builder->keeper, track);
     DEFINE(builder, HD_RECORD_TRACK_END, track, HD_MAX(time, 0));
 }
 

@@ -3,6 +3,7 @@
 #include "base/dict.h"
 #include "store/builder.h"
 #include "store/chunk_writer.h"
+#include "store/keeper.h"
 
 /** Pending bytes are written once there are this many, which bounds every chunk. */
 enum { HD_CHUNK_TARGET = 1 << 18 };
@@ -60,12 +61,14 @@ struct hd_builder {
     struct hd_buffer row_contexts, row_amounts; // Totals that need no merging.
     struct hd_context last_row;
     struct hd_lane *lanes;
+    uint32_t lanes_made;
 
     bool keeps_timeline;
     enum hd_haste haste;
     uint64_t timeline_room;
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;
+    struct hd_keeper keeper;
 };
 
 /** Empties and returns the buffer for a record's fields. */
@@ -81,6 +84,7 @@ void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct h
 uint32_t hd_builder_define(struct hd_builder *builder, enum hd_record_type type);
 /** Counts one more under a topic and a subject of the caller's choice; returns the count. */
 uint32_t hd_builder_tally(struct hd_builder *builder, enum hd_record_type topic, uint32_t subject);
+void hd_builder_define_snapshot(struct hd_builder *builder, struct hd_snapshot snapshot);
 void hd_builder_flush_problems(struct hd_builder *builder);
 
 void hd_builder_add_amount(struct hd_builder *builder, struct hd_context context,
@@ -90,9 +94,14 @@ void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
                         struct hd_amount amount);
 void hd_builder_flush_totals(struct hd_builder *builder);
 
-/** Takes a record of spans: `head` and `steps` are its first fields, and `times` the last. */
-void hd_builder_add_spans(struct hd_builder *builder, struct hd_bytes head, struct hd_bytes steps,
-                          struct hd_bytes times);
+/**
+ * Takes a record of spans in three parts: its first fields, its steps, and their times. A flight
+ * recorder keeps it among the events of `thread`, as long as those of `last_step`.
+ */
+void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes parts[3],
+                          uint32_t thread, int64_t last_step);
+/** Moves what the flight recorder has kept into the epoch's timeline. */
+void hd_builder_release_kept(struct hd_builder *builder);
 void hd_builder_flush_timeline(struct hd_builder *builder);
 void hd_put_context(struct hd_buffer *buffer, const struct hd_context *context);
 

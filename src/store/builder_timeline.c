@@ -58,8 +58,8 @@ void hd_builder_flush_timeline(struct hd_builder *builder)
     builder->timeline.count = 0;
 }
 
-void hd_builder_add_spans(struct hd_builder *builder, struct hd_bytes head, struct hd_bytes steps,
-                          struct hd_bytes times)
+static void write_spans(struct hd_builder *builder, struct hd_bytes head, struct hd_bytes steps,
+                        struct hd_bytes times)
 {
     const bool alone = times.size >= LARGE_SPANS;
     // A track's records stay in order, so what is pending goes first.
@@ -78,18 +78,13 @@ void hd_builder_add_spans(struct hd_builder *builder, struct hd_bytes head, stru
     }
 }
 
-/** Starts an entry, or returns NULL if there is no timeline. */
-static struct hd_buffer *begin_point(struct hd_builder *builder, struct hd_point_list *list,
-                                     int64_t time, const struct hd_context *context)
+void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes parts[3],
+                          uint32_t thread, int64_t last_step)
 {
-    if (list->bytes.count >= HD_CHUNK_TARGET)
-        hd_builder_flush_timeline(builder);
-    if (!builder->keeps_timeline)
-        return NULL;
-    hd_buffer_varint(&list->bytes, hd_zigzag(time - list->last_time));
-    hd_put_context(&list->bytes, context);
-    list->last_time = time;
-    return &list->bytes;
+    if (builder->keeper.limit)
+        hd_keep(&builder->keeper, thread, last_step, HD_RECORD_SPANS, parts);
+    else
+        write_spans(builder, parts[0], parts[1], parts[2]);
 }
 
 static int64_t within_epoch(struct hd_builder *builder, int64_t time)
@@ -98,26 +93,66 @@ static int64_t within_epoch(struct hd_builder *builder, int64_t time)
     return HD_MAX(time, builder->epoch_begin);
 }
 
+/** `value` is what follows the context in the entry. */
+static void write_point(struct hd_builder *builder, enum hd_record_type type, int64_t time,
+                        const struct hd_context *context, struct hd_bytes value)
+{
+    struct hd_point_list *list =
+        type == HD_RECORD_POINTS ? &builder->points : &builder->reading_points;
+    if (list->bytes.count >= HD_CHUNK_TARGET)
+        hd_builder_flush_timeline(builder);
+    if (!builder->keeps_timeline)
+        return;
+    hd_buffer_varint(&list->bytes, hd_zigzag(time - list->last_time));
+    hd_put_context(&list->bytes, context);
+    hd_buffer_append(&list->bytes, value.data, value.size);
+    list->last_time = time;
+}
+
+static void add_point(struct hd_builder *builder, enum hd_record_type type, int64_t time,
+                      const struct hd_context *context, struct hd_bytes value)
+{
+    if (builder->keeper.limit)
+        hd_keep(&builder->keeper, context->track, time, type,
+                (struct hd_bytes[3]){{(const char *)context, sizeof *context}, value});
+    else
+        write_point(builder, type, time, context, value);
+}
+
 void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_context context,
                       struct hd_amount amount)
 {
     hd_builder_add_amount(builder, context, amount);
-    struct hd_buffer *entry =
-        begin_point(builder, &builder->points, within_epoch(builder, time), &context);
-    if (entry) {
-        hd_buffer_varint(entry, hd_zigzag(amount.value));
-        hd_buffer_varint(entry, amount.count);
-    }
+    uint8_t value[2 * HD_VARINT_MAX];
+    const uint8_t *end = hd_put_varint(hd_put_varint(value, hd_zigzag(amount.value)), amount.count);
+    add_point(builder, HD_RECORD_POINTS, within_epoch(builder, time), &context,
+              (struct hd_bytes){(const char *)value, end - value});
 }
 
 void hd_builder_reading(struct hd_builder *builder, int64_t time, struct hd_context context,
                         double value)
 {
     time = within_epoch(builder, time);
-    struct hd_pending_readings *pending = hd_dict_entry(&builder->readings.dict, &context);
-    const struct hd_readings reading = hd_one_reading(time, value);
-    hd_readings_add(&pending->readings, &reading);
-    struct hd_buffer *entry = begin_point(builder, &builder->reading_points, time, &context);
-    if (entry)
-        hd_buffer_append(entry, &value, sizeof value);
+    if (!builder->keeper.limit) {
+        struct hd_pending_readings *pending = hd_dict_entry(&builder->readings.dict, &context);
+        const struct hd_readings reading = hd_one_reading(time, value);
+        hd_readings_add(&pending->readings, &reading);
+    }
+    add_point(builder, HD_RECORD_READING_POINTS, time, &context,
+              (struct hd_bytes){(const char *)&value, sizeof value});
+}
+
+void hd_builder_release_kept(struct hd_builder *builder)
+{
+    HD_AUTO_VECTOR hd_kept_list all = hd_keeper_take_all(&builder->keeper);
+    HD_EACH(entry, all) {
+        struct hd_kept *kept = *entry;
+        if (kept->type == HD_RECORD_SPANS)
+            write_spans(builder, hd_kept_part(kept, 0), hd_kept_part(kept, 1),
+                        hd_kept_part(kept, 2));
+        else
+            write_point(builder, kept->type, kept->time, (const struct hd_context *)kept->bytes,
+                        hd_kept_part(kept, 1));
+        free(kept);
+    }
 }

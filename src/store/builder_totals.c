@@ -40,6 +40,8 @@ static void write_amount_rows(struct hd_builder *builder)
 void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
                         struct hd_amount amount)
 {
+    if (builder->keeper.limit)
+        return;
     struct hd_buffer *contexts = &builder->row_contexts;
     if (contexts->count >= HD_CHUNK_TARGET)
         write_amount_rows(builder);
@@ -62,6 +64,8 @@ void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
 void hd_builder_add_amount(struct hd_builder *builder, struct hd_context context,
                            struct hd_amount amount)
 {
+    if (builder->keeper.limit)
+        return;
     struct hd_pending_amount *pending = hd_dict_entry(&builder->amounts.dict, &context);
     pending->amount.value = hd_add(pending->amount.value, amount.value);
     pending->amount.count = hd_add(pending->amount.count, amount.count);

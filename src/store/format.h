@@ -62,6 +62,8 @@ enum hd_record_type {
     HD_RECORD_PROBLEM,
     HD_RECORD_TIMELINE_END,
     HD_RECORD_END,
+    HD_RECORD_PATH_FLAGS,
+    HD_RECORD_SNAPSHOT,
     // In totals.
     HD_RECORD_AMOUNTS = 32,
     HD_RECORD_READINGS,
@@ -77,8 +79,9 @@ enum hd_record_type {
  * an entry among the steps.
  */
 enum hd_span_step {
-    HD_STEP_LEAVE,     // To the parent. Never stored.
-    HD_STEP_SWITCH,    // To the path that follows, which is not a new visit.
-    HD_STEP_LABELS,    // The set of labels that follows applies from here on.
-    HD_STEP_ENTER = 4, // Plus a path: a new visit of it.
+    HD_STEP_LEAVE,  // To the parent. Never stored.
+    HD_STEP_SWITCH, // To the path that follows, which is not a new visit.
+    HD_STEP_LABELS, // The set of labels that follows applies from here on.
+    HD_STEP_RUNNER, // The thread that follows runs this fiber from here on.
+    HD_STEP_ENTER,  // Plus a path: a new visit of it.
 };

@@ -23,6 +23,16 @@ static inline bool hd_span_key_equal(struct hd_span_key a, struct hd_span_key b)
 /** A key with a last byte of zero is a text. Any other is matched only by hd_span_key_equal(). */
 static inline bool hd_key_is_text(const struct hd_span_key *key) { return key->high >> 56 == 0; }
 
+/** The other half of a key that is a location: of heddle's own making, or a function that is
+ * called. */
+#define HD_SYNTHETIC_KEY (UINT64_C(1) << 56)
+#define HD_CALL_KEY (UINT64_C(2) << 56)
+
+static inline bool hd_key_is_region(const struct hd_span_key *key)
+{
+    return key->high != HD_SYNTHETIC_KEY && key->high != HD_CALL_KEY;
+}
+
 /** The extent of a key that no bytes match. */
 enum { HD_NO_EXTENT = 1 << 16 };
 

@@ -5,7 +5,7 @@ struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64
     struct hd_lane *lane = hd_allocate(1, sizeof *lane);
     if (!lane)
         return NULL;
-    *lane = (struct hd_lane){.builder = builder, .track = track};
+    *lane = (struct hd_lane){.builder = builder, .serial = ++builder->lanes_made, .track = track};
     if (HD_DICT_INIT(lane->nodes, path)) {
         // Node 0 stands for "no span". It counts as listed for good, so it is never handed over.
         lane->nodes.at[0].next_listed = HD_END_OF_LIST;
@@ -75,6 +75,7 @@ static uint32_t add_child(struct hd_lane *lane, uint32_t parent, struct hd_span_
         nodes[id].location = location;
         nodes[id].key_extent = hd_key_extent(&key);
         nodes[id].depth = nodes[parent].depth + 1;
+        nodes[id].region_depth = nodes[parent].region_depth + hd_key_is_region(&key);
         nodes[id].path = hd_builder_path(lane->builder, nodes[parent].path, location);
     }
     return id;
@@ -85,7 +86,9 @@ static uint32_t node_for(struct hd_lane *lane, uint32_t parent, struct hd_span_k
                          uint32_t location)
 {
     const struct hd_span_node *nodes = lane->nodes.at;
-    const bool too_deep = nodes[parent].depth >= HD_DEEPEST_SPAN;
+    const bool too_deep =
+        nodes[parent].depth >= HD_DEEPEST_SPAN ||
+        (nodes[parent].region_depth >= HD_DEEPEST_REGION && hd_key_is_region(&key));
     const bool too_many = lane->nodes.count >= HD_MOST_SPAN_PATHS;
     if ((!too_deep && !too_many) || find_child(lane, parent, key))
         return add_child(lane, parent, key, location);
@@ -98,10 +101,15 @@ static uint32_t node_for(struct hd_lane *lane, uint32_t parent, struct hd_span_k
     if (!lane->returns.count)
         hd_builder_problem(
             lane->builder, "folded", HD_NOTE, lane->pen.time, 1,
-            "spans nest deeper than %d or make more than %d paths; further recursion is folded "
-            "into its outer visit, with counts and own times kept",
-            HD_DEEPEST_SPAN, HD_MOST_SPAN_PATHS);
-    return outer ? outer : add_child(lane, nodes[parent].parent, key, location);
+            "regions nest deeper than %d or calls than %d, or they make more than %d paths; "
+            "further recursion is folded into its outer visit, with counts and own times kept",
+            HD_DEEPEST_REGION, HD_DEEPEST_SPAN, HD_MOST_SPAN_PATHS);
+    if (outer)
+        return outer;
+    while (hd_key_is_region(&key) && nodes[parent].region_depth >= HD_DEEPEST_REGION)
+        parent = nodes[parent].parent;
+    return add_child(lane, nodes[parent].depth < HD_DEEPEST_SPAN ? parent : nodes[parent].parent,
+                     key, location);
 }
 
 static void give_up_old_spans(struct hd_lane *lane)
@@ -180,14 +188,45 @@ void hd_lane_leave(struct hd_lane *lane, int64_t time)
     lane->counted_depth = HD_MIN(lane->counted_depth, hd_lane_depth(lane));
 }
 
-void hd_lane_inherit(struct hd_lane *lane, struct hd_span_key key, uint32_t location)
+void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location)
 {
     const uint32_t node = node_for(lane, current_id(lane), key, location);
     if (!lane->hidden)
-        hd_lane_log(lane, lane->pen.time, HD_STEP_SWITCH, lane->nodes.at[node].path);
+        hd_lane_log(lane, time, HD_STEP_SWITCH, lane->nodes.at[node].path);
+    const bool all_are_counted = lane->counted_depth >= hd_lane_depth(lane);
     descend(lane, node);
-    lane->nodes.at[node].inherited = true;
-    lane->counted_depth = hd_lane_depth(lane);
+    if (all_are_counted)
+        lane->counted_depth = hd_lane_depth(lane);
+}
+
+void hd_lane_leave_outer(struct hd_lane *lane, int64_t time, size_t within)
+{
+    HD_AUTO_VECTOR hd_id_vector inner = {0};
+    const size_t depth = hd_lane_depth(lane), counted = lane->counted_depth;
+    for (; within && HD_PUSH(inner, current_id(lane)); within--)
+        hd_lane_leave(lane, time);
+    const bool was_counted = counted >= depth - inner.count;
+    hd_lane_leave(lane, time);
+    while (inner.count) {
+        const struct hd_span_node node = lane->nodes.at[inner.at[--inner.count]];
+        hd_lane_resume(lane, time, node.key, node.location);
+        lane->pen.current->inherited |= node.inherited;
+    }
+    lane->counted_depth = HD_MIN(counted - was_counted, hd_lane_depth(lane));
+}
+
+void hd_lane_doubt(struct hd_lane *lane)
+{
+    if (!lane->pen.current->guessed)
+        hd_builder_flag_path(lane->builder, lane->pen.current->path, HD_PATH_GUESSED);
+    lane->pen.current->guessed = true;
+}
+
+void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread)
+{
+    if (thread != lane->runner)
+        hd_lane_log(lane, time, HD_STEP_RUNNER, thread);
+    lane->runner = thread;
 }
 
 void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct hd_span_key key,

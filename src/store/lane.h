@@ -14,8 +14,9 @@
 #include "store/key_match.h"
 
 enum {
-    // Past either limit a span that is open already is charged to that outer visit's path.
-    HD_DEEPEST_SPAN = 1024,
+    // Past any of these limits a span that is open already is charged to that outer visit's path.
+    HD_DEEPEST_REGION = 1024, // Among regions alone. Deeper ones come from a missing end.
+    HD_DEEPEST_SPAN = 1 << 17,
     HD_MOST_SPAN_PATHS = 200000,
     HD_MOST_OPEN_SPANS = 1 << 20, // Past it, old ones are given up.
 };
@@ -29,8 +30,10 @@ struct hd_span_node {
     uint32_t next_listed; // Links the nodes that have something to hand over; 0 if not listed.
     uint32_t location;
     uint32_t key_extent;
-    uint16_t depth;
-    bool inherited; // It was open in the parent process.
+    uint32_t depth : 18, region_depth : 11;
+    bool inherited : 1; // It was open in the parent process.
+    bool guessed : 1;   // Its path has been flagged so.
+    bool watched : 1;   // The pen is to leave it alone.
 };
 
 struct hd_pen {
@@ -49,14 +52,16 @@ struct hd_lane {
     struct hd_pen pen;
     struct hd_builder *builder;
     struct hd_lane *next, *previous;
+    uint32_t serial; // Counts the builder's lanes from 1.
     uint32_t track, labels;
+    uint32_t runner; // For a fiber: the thread that ran it last.
     unsigned hidden;
     size_t counted_depth; // While paused: how many of the open spans have been counted.
     HD_DICT(struct hd_span_node) nodes;
     hd_id_vector returns; // From the first folded span inwards: the node that each one returns to.
     struct hd_buffer steps, times;
     int64_t block_begin;
-    uint32_t block_path, block_labels;
+    uint32_t block_path, block_labels, block_runner;
 };
 
 struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64_t time);
@@ -69,8 +74,13 @@ void hd_lane_enter(struct hd_lane *lane, int64_t time, struct hd_span_key key, u
 bool hd_lane_reenter(struct hd_lane *lane, int64_t time, struct hd_span_key key);
 /** Ends the innermost span; there must be one. */
 void hd_lane_leave(struct hd_lane *lane, int64_t time);
-/** Opens a span that was counted elsewhere. */
-void hd_lane_inherit(struct hd_lane *lane, struct hd_span_key key, uint32_t location);
+/** Ends the span that has `within` others open in it. Those go on under its parent. */
+void hd_lane_leave_outer(struct hd_lane *lane, int64_t time, size_t within);
+/** Opens a span that began earlier, and is not counted. */
+void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location);
+/** Flags the current path: its parent is only a guess. */
+void hd_lane_doubt(struct hd_lane *lane);
+void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread);
 /** Charges an interval to a root of its own, and not to the open spans. */
 void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct hd_span_key key,
                        uint32_t location);
@@ -127,12 +137,19 @@ static inline struct hd_span_node *hd_pen_guess(const struct hd_pen *pen)
     return &pen->nodes[pen->nodes[pen->current->last_child].successor];
 }
 
+/** Enters a child of the current node. */
+static inline void hd_pen_visit(struct hd_pen *pen, int64_t time, struct hd_span_node *child)
+{
+    child->count++;
+    hd_pen_step(pen, time, (uint64_t)HD_STEP_ENTER + child->path, child);
+}
+
 static inline void hd_pen_enter(struct hd_pen *pen, int64_t time, struct hd_span_node *guess)
 {
     pen->current->last_child = guess - pen->nodes;
-    guess->count++;
+
     __builtin_prefetch(&pen->nodes[guess->successor], 1);
-    hd_pen_step(pen, time, (uint64_t)HD_STEP_ENTER + guess->path, guess);
+    hd_pen_visit(pen, time, guess);
 }
 
 /** The caller has matched the current node's key. */

@@ -13,6 +13,7 @@ static void start_block(struct hd_lane *lane)
     lane->block_begin = lane->pen.time;
     lane->block_path = hd_lane_shown_path(lane);
     lane->block_labels = lane->labels;
+    lane->block_runner = lane->runner;
 }
 
 bool hd_lane_begin_log(struct hd_lane *lane)
@@ -29,7 +30,7 @@ static void measure_block(struct hd_lane *lane)
     lane->times.count = lane->pen.times - lane->times.at;
 }
 
-static void end_block(struct hd_lane *lane)
+static void end_block(struct hd_lane *lane, int64_t last_step)
 {
     struct hd_builder *builder = lane->builder;
     measure_block(lane);
@@ -37,12 +38,15 @@ static void end_block(struct hd_lane *lane)
     if (builder->keeps_timeline && (lane->times.count || lane->block_path)) {
         const uint64_t fields[] = {
             lane->track,      lane->block_begin,  lane->pen.time - lane->block_begin,
-            lane->block_path, lane->block_labels, lane->steps.count};
+            lane->block_path, lane->block_labels, lane->block_runner,
+            lane->steps.count};
         uint8_t head[HD_COUNT(fields) * HD_VARINT_MAX], *end = head;
         for (size_t i = 0; i < HD_COUNT(fields); i++)
             end = hd_put_varint(end, fields[i]);
-        hd_builder_add_spans(builder, (struct hd_bytes){(char *)head, end - head},
-                             hd_buffer_bytes(&lane->steps), hd_buffer_bytes(&lane->times));
+        const struct hd_bytes parts[] = {{(char *)head, end - head},
+                                         hd_buffer_bytes(&lane->steps),
+                                         hd_buffer_bytes(&lane->times)};
+        hd_builder_add_spans(builder, parts, lane->runner ? lane->runner : lane->track, last_step);
     }
     start_block(lane);
 }
@@ -55,18 +59,25 @@ static size_t steps_that_fit(struct hd_lane *lane)
            STEP_ROOM;
 }
 
+/** A flight recorder drops whole blocks, which must be small beside what it keeps. */
+static size_t largest_block(const struct hd_lane *lane)
+{
+    const size_t kept = lane->builder->keeper.limit;
+    return kept ? HD_MIN(kept / 16, LARGEST_BLOCK) : LARGEST_BLOCK;
+}
+
 /** Returns how many steps fit, which is at least one. */
 static size_t make_room(struct hd_lane *lane)
 {
     // A nearly full block is not worth the short runs of the pen that it would allow.
     if (steps_that_fit(lane) * STEP_ROOM * 16 < lane->steps.capacity) {
         const size_t larger = lane->steps.capacity * 4;
-        const bool grown = larger <= LARGEST_BLOCK && HD_RESERVE(lane->times, larger) &&
+        const bool grown = larger <= largest_block(lane) && HD_RESERVE(lane->times, larger) &&
                            HD_RESERVE(lane->steps, larger);
         lane->pen.steps = lane->steps.at + lane->steps.count;
         lane->pen.times = lane->times.at + lane->times.count;
         if (!grown)
-            end_block(lane);
+            end_block(lane, lane->pen.time);
     }
     return steps_that_fit(lane);
 }
@@ -92,7 +103,7 @@ void hd_lane_log(struct hd_lane *lane, int64_t time, uint64_t step, uint32_t ope
     make_room(lane);
     struct hd_pen *pen = &lane->pen;
     hd_pen_log(pen, advance(lane, time), step);
-    if (step == HD_STEP_SWITCH || step == HD_STEP_LABELS)
+    if (step != HD_STEP_LEAVE && step < HD_STEP_ENTER)
         pen->steps = hd_put_varint(pen->steps, operand);
 }
 
@@ -122,8 +133,9 @@ void hd_lane_hand_over(struct hd_lane *lane, bool more_may_come)
 void hd_lane_flush(struct hd_lane *lane, int64_t time)
 {
     make_room(lane);
+    const int64_t last_step = lane->hidden ? lane->pen.time : HD_MAX(time, lane->pen.time);
     advance(lane, time);
     // A fiber that stays suspended, or a thread outside any span, logs nothing.
-    end_block(lane);
+    end_block(lane, last_step);
     hd_lane_hand_over(lane, false);
 }

@@ -24,6 +24,7 @@ enum hd_function_kind {
 #define HD_KERNEL_NAME "[kernel]"
 #define HD_OVERHEAD_NAME "[heddle]"
 #define HD_UNKNOWN_NAME "[unknown]"
+#define HD_DEEPER_NAME "[deeper]"
 #define HD_OTHER_NAME "[other]"
 
 /** Anything with a name that can be on a path. Code from two source files makes two records. */
@@ -40,6 +41,18 @@ struct hd_frame {
 /** A path is its parent with one more location. Parents have lower ids. */
 struct hd_path {
     uint32_t parent, location;
+};
+
+enum hd_path_flag {
+    HD_PATH_GUESSED = 1,       // At some visit its parent was a guess.
+    HD_PATH_BEGAN_EARLIER = 2, // Some visit began before a saved window. Found by the reader.
+};
+
+/** What a flight recorder has saved. */
+struct hd_snapshot {
+    int64_t start, time; // It holds what was kept of the time from the one before up to its own.
+    uint32_t track;      // The thread that caused it, or 0.
+    uint32_t reason;     // A string.
 };
 
 struct hd_label {

@@ -24,6 +24,8 @@ void hd_run_deinit(struct hd_run *run)
     free(run->sources.at);
     free(run->frames.at);
     free(run->tracks.at);
+    free(run->path_flags.at);
+    free(run->snapshots.at);
     hd_interner_deinit(&run->strings);
     hd_interner_deinit(&run->label_sets);
     struct hd_dict *dicts[] = {&run->modules.dict, &run->functions.dict, &run->locations.dict,
@@ -72,6 +74,14 @@ const struct hd_problem *hd_run_find_problem(const struct hd_run *run, const cha
         if (strcmp(hd_run_text(run, run->problems.at[id].kind), kind) == 0)
             return &run->problems.at[id];
     return NULL;
+}
+
+void hd_run_flag_path(struct hd_run *run, uint32_t path, unsigned flags)
+{
+    while (run->path_flags.count <= path)
+        if (!HD_PUSH(run->path_flags, 0))
+            return;
+    run->path_flags.at[path] |= flags;
 }
 
 uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_track_kind kind)

@@ -47,7 +47,9 @@ struct hd_run {
     HD_DICT(struct hd_location) locations;
     HD_VECTOR(struct hd_frame) frames;
     HD_DICT(struct hd_path) paths;
+    HD_VECTOR(uint8_t) path_flags; // As far as any path has one.
     HD_VECTOR(struct hd_track) tracks;
+    HD_VECTOR(struct hd_snapshot) snapshots;
     HD_DICT(struct hd_metric) metrics;
     HD_DICT(struct hd_metadata) metadata;
     HD_DICT(struct hd_problem) problems;
@@ -100,6 +102,19 @@ static inline struct hd_frames hd_run_frames(const struct hd_run *run, uint32_t 
     const struct hd_location *found = &run->locations.at[location];
     return (struct hd_frames){&run->frames.at[found->first_frame], found->frame_count};
 }
+
+/** The function of a path's innermost frame. */
+static inline const struct hd_function *hd_leaf_function(const struct hd_run *run, uint32_t path)
+{
+    const struct hd_frames frames = hd_run_frames(run, run->paths.at[path].location);
+    return &run->functions.at[frames.at[frames.count - 1].function];
+}
+
+static inline unsigned hd_run_path_flags(const struct hd_run *run, uint32_t path)
+{
+    return path < run->path_flags.count ? run->path_flags.at[path] : 0;
+}
+void hd_run_flag_path(struct hd_run *run, uint32_t path, unsigned flags);
 
 /** The track itself or its nearest ancestor of a kind; 0 if there is none. */
 uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_track_kind kind);

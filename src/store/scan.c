@@ -48,17 +48,22 @@ static void scan_epoch(struct hd_scanner *scanner, struct hd_chunk *chunks, size
     }
 }
 
-static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
+int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source)
 {
     // Opened anew for each scan: a run may have more files than we may have descriptors.
-    HD_AUTO_CLOSE int fd = open(source->path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
+    scanner->reader.source = source;
+    scanner->reader.fd = open(source->path, O_RDONLY | O_CLOEXEC);
+    if (scanner->reader.fd < 0)
         hd_run_problem(scanner->reader.run, "unreadable", HD_ERROR, source->path, HD_NO_OFFSET,
                        "cannot be read: %s", strerror(errno));
+    return scanner->reader.fd;
+}
+
+static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
+{
+    HD_AUTO_CLOSE int fd = hd_scanner_open(scanner, source);
+    if (fd < 0)
         return;
-    }
-    scanner->reader.source = source;
-    scanner->reader.fd = fd;
     struct hd_chunk *chunks = source->chunks.at;
     for (size_t first = 0, next = 0; first < source->chunks.count; first = next) {
         while (next < source->chunks.count &&
@@ -71,6 +76,8 @@ static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
 void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
 {
     struct hd_scanner scanner = {.reader = {.run = run}, .scan = scan};
+    if (run->snapshots.count)
+        scanner.known_until = hd_allocate(run->tracks.count, sizeof *scanner.known_until);
     scan->covered = (struct hd_range){HD_MIN(scan->range.start, run->duration),
                                       HD_MIN(scan->range.end, run->duration)};
     HD_EACH(source, run->sources)
@@ -86,4 +93,5 @@ void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
     hd_chunk_reader_deinit(&scanner.reader);
     free(scanner.by_path.at);
     free(scanner.touched.at);
+    free(scanner.known_until);
 }

@@ -11,6 +11,11 @@ struct hd_range {
     int64_t start, end;
 };
 
+static inline bool hd_range_holds(struct hd_range range, int64_t time)
+{
+    return time >= range.start && time < range.end;
+}
+
 #define HD_WHOLE_RUN ((struct hd_range){0, INT64_MAX})
 
 /** The same context may come many times. A span is counted where it begins. */

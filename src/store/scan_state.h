@@ -10,6 +10,7 @@ struct hd_scanner {
     // While spans are replayed: the amount of each of the source's paths, and which have one.
     HD_VECTOR(struct hd_amount) by_path;
     hd_id_vector touched;
+    int64_t *known_until; // By track, in a run of snapshots: the end of its last record.
 };
 
 static inline uint32_t hd_scanner_id(struct hd_scanner *scanner, enum hd_record_type table,
@@ -17,6 +18,26 @@ static inline uint32_t hd_scanner_id(struct hd_scanner *scanner, enum hd_record_
 {
     return hd_source_id(scanner->reader.run, scanner->reader.source, table, id);
 }
+
+static inline uint32_t hd_scanner_read_id(struct hd_scanner *scanner, struct hd_cursor *fields,
+                                          enum hd_record_type table)
+{
+    return hd_scanner_id(scanner, table, hd_cursor_varint(fields, "an id"));
+}
+
+/** Makes `source` the one that is read. Returns a descriptor to close, or -1 with a problem. */
+int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source);
+
+/** Zeroed before the first of a record. */
+struct hd_point {
+    int64_t time;
+    struct hd_context context;
+    struct hd_amount amount;
+    double reading;
+};
+/** False at the end, at damage, or if the record is of a type that holds no points. */
+bool hd_next_point(struct hd_scanner *scanner, uint64_t type, struct hd_cursor *entries,
+                   struct hd_point *point);
 
 /** Translates the five ids of a context, in the order of its members. */
 struct hd_context hd_scanner_context(struct hd_scanner *scanner, const uint64_t ids[5]);

@@ -1,11 +1,6 @@
 // Replays the timeline's records into the amounts that fall within a range.
 #include "base/clock.h"
-#include "store/scan_state.h"
-
-static bool within(struct hd_range range, int64_t time)
-{
-    return time >= range.start && time < range.end;
-}
+#include "store/steps.h"
 
 static int64_t overlap(struct hd_range range, int64_t begin, int64_t end)
 {
@@ -39,82 +34,86 @@ static void hand_over(struct hd_scanner *scanner, struct hd_context context)
     scanner->touched.count = 0;
 }
 
-static uint32_t read_id(struct hd_scanner *scanner, struct hd_cursor *fields,
-                        enum hd_record_type table)
+/** If the track was lost from sight before this record, flags what it comes back into view in. */
+static void flag_earlier_spans(struct hd_scanner *scanner, struct hd_steps steps)
 {
-    return hd_scanner_id(scanner, table, hd_cursor_varint(fields, "an id"));
+    const bool follows_on = scanner->known_until[steps.track] == steps.time;
+    scanner->known_until[steps.track] = steps.end;
+    if (follows_on)
+        return;
+    struct hd_cursor times = *steps.times;
+    steps.times = &times;
+    enum hd_span_step kind = HD_STEP_SWITCH;
+    while (!steps.path && hd_steps_next(&steps, scanner, &kind))
+        continue;
+    struct hd_run *run = scanner->reader.run;
+    for (uint32_t path = kind == HD_STEP_SWITCH ? steps.path : 0;
+         path && !(hd_run_path_flags(run, path) & HD_PATH_BEGAN_EARLIER);
+         path = run->paths.at[path].parent)
+        hd_run_flag_path(run, path, HD_PATH_BEGAN_EARLIER);
 }
 
 static void replay_spans(struct hd_scanner *scanner, struct hd_cursor *fields)
 {
-    struct hd_run *run = scanner->reader.run;
     const struct hd_range range = scanner->scan->range;
     if (!scanner->time_metric)
-        scanner->time_metric = hd_run_find_metric(run, HD_TIME_METRIC);
-    struct hd_context context = {.metric = scanner->time_metric,
-                                 .track = read_id(scanner, fields, HD_RECORD_TRACK)};
-    int64_t time = (int64_t)hd_cursor_bounded(fields, HD_LATEST_TIME, "a time");
-    const int64_t end = time + (int64_t)hd_cursor_bounded(fields, HD_LATEST_TIME, "a duration");
-    uint32_t path = read_id(scanner, fields, HD_RECORD_PATH);
-    context.labels = read_id(scanner, fields, HD_RECORD_LABELS);
-    struct hd_cursor steps =
-        hd_cursor_over(hd_cursor_sized(fields, "a list of steps"), fields->error);
-    if (!hd_cursor_ok(fields) || end < range.start)
+        scanner->time_metric = hd_run_find_metric(scanner->reader.run, HD_TIME_METRIC);
+    struct hd_steps steps;
+    if (!hd_steps_open(&steps, scanner, fields) || steps.end < range.start ||
+        steps.time >= range.end)
         return;
+    if (scanner->known_until && steps.end > range.start)
+        flag_earlier_spans(scanner, steps);
 
-    while (fields->pos < fields->size && time < range.end) {
-        const uint64_t entry = hd_cursor_varint(fields, "a step's time"), elapsed = entry / 2;
-        const uint64_t step = entry % 2 ? hd_cursor_varint(&steps, "a step") : HD_STEP_LEAVE;
-        if (HD_UNLIKELY(elapsed > (uint64_t)(end - time)))
-            hd_cursor_fail(fields, HD_CORRUPT, "a step's time", "is past the end of its record");
-        if (HD_UNLIKELY(!hd_cursor_ok(fields)))
-            break;
-        charge(scanner, path, overlap(range, time, time + (int64_t)elapsed), 0);
-        time += (int64_t)elapsed;
-        if (step >= HD_STEP_ENTER) {
-            path = hd_scanner_id(scanner, HD_RECORD_PATH, step - HD_STEP_ENTER);
-            charge(scanner, path, 0, within(range, time));
-        } else if (step == HD_STEP_LEAVE) {
-            path = run->paths.at[path].parent;
-        } else if (step == HD_STEP_SWITCH) {
-            path = read_id(scanner, &steps, HD_RECORD_PATH);
-        } else if (step == HD_STEP_LABELS) {
+    struct hd_context context = {
+        .metric = scanner->time_metric, .track = steps.track, .labels = steps.labels};
+    int64_t time = steps.time;
+    uint32_t path = steps.path;
+    for (enum hd_span_step kind; time < range.end && hd_steps_next(&steps, scanner, &kind);) {
+        charge(scanner, path, overlap(range, time, steps.time), 0);
+        time = steps.time;
+        path = steps.path;
+        if (kind == HD_STEP_ENTER) {
+            charge(scanner, path, 0, hd_range_holds(range, time));
+        } else if (kind == HD_STEP_LABELS) {
             hand_over(scanner, context);
-            context.labels = read_id(scanner, &steps, HD_RECORD_LABELS);
-        } else {
-            hd_cursor_varint(&steps, "a step's operand"); // From a later release.
+            context.labels = steps.labels;
         }
     }
     if (hd_cursor_ok(fields))
-        charge(scanner, path, overlap(range, time, end), 0);
+        charge(scanner, path, overlap(range, time, steps.end), 0);
     hand_over(scanner, context);
 }
 
-static void replay_points(struct hd_scanner *scanner, struct hd_cursor *entries, bool are_readings)
+bool hd_next_point(struct hd_scanner *scanner, uint64_t type, struct hd_cursor *entries,
+                   struct hd_point *point)
 {
-    const struct hd_scan *scan = scanner->scan;
-    int64_t time = 0;
-    while (hd_cursor_more(entries)) {
-        time = hd_add(time, hd_cursor_signed(entries, "a point's time"));
-        const struct hd_context context = hd_scanner_read_context(scanner, entries);
-        if (are_readings) {
-            const struct hd_readings reading =
-                hd_one_reading(time, hd_cursor_double(entries, "a reading"));
-            if (hd_cursor_ok(entries) && within(scan->range, time) && scan->take_readings)
-                scan->take_readings(scan->state, &context, &reading);
-        } else {
-            struct hd_amount amount = {.value = hd_cursor_signed(entries, "an amount")};
-            amount.count = (int64_t)hd_cursor_bounded(entries, INT64_MAX, "a count");
-            if (hd_cursor_ok(entries) && within(scan->range, time) && scan->take_amount)
-                scan->take_amount(scan->state, &context, amount);
-        }
+    if ((type != HD_RECORD_POINTS && type != HD_RECORD_READING_POINTS) || !hd_cursor_more(entries))
+        return false;
+    point->time = hd_add(point->time, hd_cursor_signed(entries, "a point's time"));
+    point->context = hd_scanner_read_context(scanner, entries);
+    if (type == HD_RECORD_READING_POINTS) {
+        point->reading = hd_cursor_double(entries, "a reading");
+    } else {
+        point->amount.value = hd_cursor_signed(entries, "an amount");
+        point->amount.count = (int64_t)hd_cursor_bounded(entries, INT64_MAX, "a count");
     }
+    return hd_cursor_ok(entries);
 }
 
-void hd_scan_timeline(void *scanner, uint64_t type, struct hd_cursor *fields)
+void hd_scan_timeline(void *state, uint64_t type, struct hd_cursor *fields)
 {
+    struct hd_scanner *scanner = state;
+    const struct hd_scan *scan = scanner->scan;
     if (type == HD_RECORD_SPANS)
         replay_spans(scanner, fields);
-    else if (type == HD_RECORD_POINTS || type == HD_RECORD_READING_POINTS)
-        replay_points(scanner, fields, type == HD_RECORD_READING_POINTS);
+    for (struct hd_point point = {0}; hd_next_point(scanner, type, fields, &point);) {
+        if (!hd_range_holds(scan->range, point.time))
+            continue;
+        const struct hd_readings reading = hd_one_reading(point.time, point.reading);
+        if (type == HD_RECORD_POINTS && scan->take_amount)
+            scan->take_amount(scan->state, &point.context, point.amount);
+        else if (type == HD_RECORD_READING_POINTS && scan->take_readings)
+            scan->take_readings(scan->state, &point.context, &reading);
+    }
 }

@@ -90,7 +90,7 @@ static bool is_being_written(int fd)
 static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset)
 {
     struct hd_source *source = reader->source;
-    int64_t end = 0, last_epoch = 0;
+    int64_t end = source->last_snapshot, last_epoch = end;
     HD_EACH(chunk, source->chunks) {
         if (chunk->header.kind == HD_CHUNK_TOTALS) {
             end = chunk->header.end;
@@ -183,7 +183,8 @@ void hd_source_load(struct hd_run *run, const char *path, int fd)
     *source = (struct hd_source){.path = hd_copy_text(path, strlen(path)),
                                  .device = status.st_dev,
                                  .inode = status.st_ino,
-                                 .timeline_end = HD_LATEST_TIME};
+                                 .timeline_end = HD_LATEST_TIME,
+                                 .timeline_limit = HD_LATEST_TIME};
     HD_AUTO(hd_chunk_reader_deinit)
     struct hd_chunk_reader reader = {.run = run, .source = source, .fd = fd};
     for (size_t table = 0; table < HD_TABLE_COUNT; table++)

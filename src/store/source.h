@@ -16,6 +16,8 @@ struct hd_source {
     HD_VECTOR(struct hd_chunk) chunks; // Totals and timeline, in the order of the file.
     hd_id_vector ids[HD_TABLE_COUNT];  // For each of the file's ids the run's, or 0 if it is lost.
     int64_t timeline_end;              // The timeline is whole up to here.
+    int64_t timeline_limit; // The same by its budget alone, whether or not the file is cut.
+    int64_t last_snapshot;
     bool has_end, has_damage, lacks_ids; // The last: an id was used that the file does not define.
     uint64_t skipped_ids;
 };

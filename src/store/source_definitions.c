@@ -248,6 +248,26 @@ static void read_problem(struct hd_chunk_reader *reader, struct hd_cursor *field
         hd_run_count_problem(run, problem);
 }
 
+static void read_path_flags(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    const uint32_t path = read_id(reader, fields, HD_RECORD_PATH), flags = read_number(fields);
+    if (hd_cursor_ok(fields))
+        hd_run_flag_path(reader->run, path, flags);
+}
+
+static void read_snapshot(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_snapshot snapshot;
+    snapshot.start = read_time(fields);
+    snapshot.time = read_time(fields);
+    snapshot.track = read_id(reader, fields, HD_RECORD_TRACK);
+    snapshot.reason = read_id(reader, fields, HD_RECORD_STRING);
+    if (hd_cursor_ok(fields) && HD_PUSH(reader->run->snapshots, snapshot)) {
+        reader->run->duration = HD_MAX(reader->run->duration, snapshot.time);
+        reader->source->last_snapshot = snapshot.time;
+    }
+}
+
 void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
 {
     static uint32_t (*const table_readers[HD_TABLE_COUNT])(struct hd_chunk_reader *,
@@ -272,7 +292,11 @@ void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
     case HD_RECORD_TRACK_END: read_track_change(reader, type, fields); break;
     case HD_RECORD_METADATA: read_metadata(reader->run, fields); break;
     case HD_RECORD_PROBLEM: read_problem(reader, fields); break;
-    case HD_RECORD_TIMELINE_END: source->timeline_end = read_time(fields); break;
+    case HD_RECORD_TIMELINE_END:
+        source->timeline_limit = source->timeline_end = read_time(fields);
+        break;
+    case HD_RECORD_PATH_FLAGS: read_path_flags(reader, fields); break;
+    case HD_RECORD_SNAPSHOT: read_snapshot(reader, fields); break;
     case HD_RECORD_END: source->has_end = true; break;
     default: break; // From a later release.
     }

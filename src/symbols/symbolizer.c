@@ -109,6 +109,10 @@ hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
     if (!sources->count)
         HD_PUSH(*sources, (struct hd_source_frame){0});
 
+    // That address stands for a whole call, even if inlined code comes first.
+    if (address == function_start)
+        sources->count = HD_MIN(sources->count, 1);
+
     hd_named_frames frames = {0};
     if (!HD_RESERVE(frames, sources->count))
         return frames;

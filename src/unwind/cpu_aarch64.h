@@ -39,3 +39,11 @@ static inline bool hd_ends_in_call(const uint8_t *code, uint64_t return_address,
     *target = direct ? return_address - 4 + ((int32_t)(instruction << 6) >> 4) : 0;
     return direct || (instruction & 0xfefff000) == 0xd63f0000;
 }
+
+/** No hook comes before the prologue here. */
+static inline bool hd_begins_with_call(const uint8_t *code, uint64_t size)
+{
+    (void)code;
+    (void)size;
+    return false;
+}

@@ -49,3 +49,13 @@ static inline bool hd_ends_in_call(const uint8_t *code, uint64_t return_address,
     }
     return false;
 }
+
+/** Only a hook is called before the stack has been aligned. */
+static inline bool hd_begins_with_call(const uint8_t *code, uint64_t size)
+{
+    if (size < HD_LONGEST_CALL)
+        return false;
+    code += __builtin_memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; // endbr64
+    code += *code == 0x67; // The linker's padding, where it has made a call direct.
+    return code[0] == 0xe8 || (code[0] == 0xff && code[1] == 0x15);
+}

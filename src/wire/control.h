@@ -26,7 +26,10 @@ struct hd_control {
 
     uint32_t uses_cpu_ticks; // Otherwise ticks are nanoseconds of CLOCK_MONOTONIC.
     int64_t timer_period;    // 0 unless the timer probe is to sample.
-    uint32_t closed;         // The collector has ended for good.
+    uint32_t call_mode;
+    uint32_t awaits_triggers; // New code must not run before the collector has seen it.
+    uint32_t keeps_last;
+    uint32_t closed; // The collector has ended for good.
 
     // Written by the collector as it goes.
     _Alignas(128) uint32_t heartbeat; // A futex, woken if `waiters` is not zero.
@@ -47,6 +50,11 @@ struct hd_control {
 
     int32_t pool_segments[HD_MOST_POOLS];
     uint8_t ring_states[HD_MOST_RINGS];
+
+    // Entries that need no copy of the stack: return addresses that the collector has found to lie
+    // in traced functions, and the signatures that probes have sent one for.
+    uint64_t known_callers[HD_KNOWN_CALLERS];
+    uint32_t has_lost_calls; // Any stack may have to be rebuilt, so no address is vouched for.
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

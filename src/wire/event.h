@@ -13,25 +13,34 @@ enum hd_event_kind {
     // The same in two slots, for a name of up to 47 bytes.
     HD_EVENT_WIDE_BEGIN,
     HD_EVENT_WIDE_END,
-    // All others have `size` bytes of data.
+    // These two, and all after the next three, have `size` bytes of data.
     HD_EVENT_LONG_BEGIN, // The name.
     HD_EVENT_LONG_END,   // The name.
-    HD_EVENT_MARK,       // The name.
-    HD_EVENT_COUNTER,    // A double, then the name.
-    HD_EVENT_METADATA,   // A key of `split` bytes, then the value.
-    HD_EVENT_LABEL,      // The same.
-    HD_EVENT_UNLABEL,    // The key.
-    HD_EVENT_STALL,      // When the wait for room began, in ticks. It ended at the event's time.
-    HD_EVENT_GAP,        // Nothing. Events were dropped before this one.
-    HD_EVENT_THREAD,     // hd_thread_state.
-    HD_EVENT_SAMPLE,     // hd_timer_sample, then the stack.
-    HD_EVENT_MAPS,       // An address in the timer probe. The thread waits while its maps are read.
+    // One slot, with two words in place of the name.
+    HD_EVENT_ENTER,  // From __fentry__: the first two words of an hd_call.
+    HD_EVENT_EXIT,   // From __return__: the first word.
+    HD_EVENT_RETURN, // hd_return.
+
+    HD_EVENT_CALL,     // hd_call, then `split` bytes of the stack.
+    HD_EVENT_PAGE,     // hd_page_question. The thread waits for the answer.
+    HD_EVENT_SWITCH,   // The stack pointer that the thread is about to take.
+    HD_EVENT_MARK,     // The name.
+    HD_EVENT_COUNTER,  // A double, then the name.
+    HD_EVENT_METADATA, // A key of `split` bytes, then the value.
+    HD_EVENT_LABEL,    // The same.
+    HD_EVENT_UNLABEL,  // The key.
+    HD_EVENT_STALL,    // When the wait for room began, in ticks. It ended at the event's time.
+    HD_EVENT_GAP,      // Nothing. Events were dropped before this one.
+    HD_EVENT_THREAD,   // hd_thread_state.
+    HD_EVENT_SAMPLE,   // hd_timer_sample, then the stack.
+    HD_EVENT_MAPS,     // An address in the timer probe. The thread waits while its maps are read.
     // Barriers bear on other threads, so the collector merges all rings by time around them.
     HD_EVENT_FIRST_BARRIER,
     HD_EVENT_PAUSE = HD_EVENT_FIRST_BARRIER,
     HD_EVENT_RESUME,
-    HD_EVENT_FORK,  // Nothing. The child's ring names this event by its time.
-    HD_EVENT_STACK, // The lowest address and the size of a fiber's stack.
+    HD_EVENT_FORK,     // Nothing. The child's ring names this event by its time.
+    HD_EVENT_STACK,    // The lowest address and the size of a fiber's stack.
+    HD_EVENT_SNAPSHOT, // The reason.
     HD_EVENT_KIND_LIMIT
 };
 

@@ -3,6 +3,7 @@
 // Positions count slots from the ring's start and never wrap. An event is contiguous: one that
 // begins near the end runs on into the spill. Fields that both sides touch are accessed atomically.
 #pragma once
+#include "wire/calls.h"
 #include "wire/event.h"
 
 #include <pthread.h>
@@ -21,6 +22,7 @@ enum {
 struct hd_ring {
     // Written by the thread.
     uint64_t head; // The next position to reserve.
+    uint64_t call_trail;
     uint64_t lost_events, lost_samples;
     uint64_t lost_at_last_gap;
     uint64_t stall_began, stall_ended; // The last wait for room, in ticks. It may still go on.
@@ -34,6 +36,7 @@ struct hd_ring {
     _Alignas(128) uint64_t image; // Changes at each fork and exec.
     uint64_t claim_ticks;
     uint64_t fork_ticks; // In a forked child: the time of the parent's HD_EVENT_FORK.
+    uint64_t stack_top;  // Of the thread's own stack, roughly.
     int32_t pid, tid;
     char name[HD_THREAD_NAME];
     // A robust mutex that the thread holds for life. The kernel marks it at exit, exec or kill,
@@ -41,8 +44,12 @@ struct hd_ring {
     uint32_t has_lifeline;
     pthread_mutex_t lifeline;
 
+    // Written by the collector after HD_EVENT_PAGE: a bit for each byte of code that is traced.
+    uint64_t answered_page;
+    uint64_t answer[HD_CODE_PAGE_WORDS];
+
     // Slots start on a page, so that the collector can give their memory back.
-    _Alignas(512) char padding[HD_LARGEST_PAGE - 512];
+    _Alignas(1024) char padding[HD_LARGEST_PAGE - 1024];
     struct hd_slot slots[HD_RING_SLOTS + HD_RING_SPILL];
 };
 

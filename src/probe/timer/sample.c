@@ -1,4 +1,5 @@
 // One thread's timer, and what its signal does.
+#include "probe/stack_copy.h"
 #include "probe/timer/timer.h"
 
 #ifdef __x86_64__
@@ -8,10 +9,7 @@
 #endif
 
 #include <sys/prctl.h>
-#include <sys/uio.h>
 #include <time.h>
-
-enum { PAGE = 4096 };
 
 bool hd_has_new_samples;
 
@@ -57,39 +55,6 @@ void hd_stop_timer(struct hd_sampled_thread *thread)
     thread->timer = -1;
 }
 
-/** The kernel reads the new mask before it looks at the mode, which is invalid here. */
-static bool is_readable(uintptr_t address)
-{
-    return syscall(SYS_rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != 0 && errno == EINVAL;
-}
-
-/** Byte moves of our own: a sanitizer's memcpy would take offence at the stack's red zones. */
-static void copy_plainly(char *to, uintptr_t from, size_t size)
-{
-    typedef uint64_t __attribute__((may_alias, aligned(1))) word;
-    for (size_t i = 0; i + sizeof(word) <= size; i += sizeof(word))
-        *(volatile word *)(to + i) = *(const word *)(from + i);
-}
-
-/** Any page may be a guard, even within the stack, so the kernel does the copying where it will. */
-static size_t copy_stack(char *to, uintptr_t stack_pointer, size_t size, bool is_own_stack)
-{
-    const struct iovec local = {to, size}, remote = {(void *)stack_pointer, size};
-    const long copied =
-        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
-    if (copied > 0)
-        return copied;
-    // Where a stack's end is not known, the next page could be another thread's to unmap.
-    const uintptr_t first_page = stack_pointer & -(uintptr_t)PAGE,
-                    end = is_own_stack ? stack_pointer + size : first_page + PAGE;
-    uintptr_t readable = first_page;
-    while (readable < end && is_readable(readable))
-        readable += PAGE;
-    size = readable < stack_pointer ? 0 : (readable < end ? readable : end) - stack_pointer;
-    copy_plainly(to, stack_pointer, size);
-    return size;
-}
-
 void hd_take_sample(struct hd_sampled_thread *thread, const ucontext_t *context)
 {
     struct hd_timer_sample sample = {.thread = own_state(), .unloads = HD_LOAD(hd_unloads)};
@@ -106,8 +71,8 @@ void hd_take_sample(struct hd_sampled_thread *thread, const ucontext_t *context)
         return;
     char *data = hd_slot_data(reservation.slot);
     sample.stack_size =
-        copy_stack(data + sizeof sample, stack_pointer, sample.stack_size, own_stack);
-    copy_plainly(data, (uintptr_t)&sample, sizeof sample);
+        hd_copy_stack(data + sizeof sample, stack_pointer, sample.stack_size, own_stack);
+    hd_copy_plainly(data, (uintptr_t)&sample, sizeof sample);
     hd_commit(reservation, (const void *)stack_pointer);
     HD_STORE(hd_has_new_samples, true);
 }

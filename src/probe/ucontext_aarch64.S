@@ -1,9 +1,10 @@
-// makecontext takes any number of arguments, so its wrapper must leave them all in place.
+// makecontext takes any number of arguments, and the other two must see their true caller. So
+// these wrappers leave all in place, and end in a jump.
 
-    .text
-    .globl makecontext
-    .type makecontext, %function
-makecontext:
+.macro wrapper name
+    .globl \name
+    .type \name, %function
+\name:
     .cfi_startproc
     stp x29, x30, [sp, -80]!
     .cfi_def_cfa_offset 80
@@ -14,7 +15,7 @@ makecontext:
     stp x2, x3, [sp, 32]
     stp x4, x5, [sp, 48]
     stp x6, x7, [sp, 64]
-    bl hd_before_makecontext
+    bl hd_before_\name
     mov x16, x0
     ldp x0, x1, [sp, 16]
     ldp x2, x3, [sp, 32]
@@ -26,6 +27,12 @@ makecontext:
     .cfi_restore x30
     br x16
     .cfi_endproc
-    .size makecontext, . - makecontext
+    .size \name, . - \name
+.endm
+
+    .text
+    wrapper makecontext
+    wrapper swapcontext
+    wrapper setcontext
 
     .section .note.GNU-stack, "", %progbits

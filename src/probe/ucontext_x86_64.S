@@ -1,17 +1,18 @@
-// makecontext takes any number of arguments, so its wrapper must leave them all in place.
+// makecontext takes any number of arguments, and the other two must see their true caller. So
+// these wrappers leave all in place, and end in a jump.
 #include <cet.h>
 
-    .text
-    .globl makecontext
-    .type makecontext, @function
-makecontext:
+.macro wrapper name
+    .globl \name
+    .type \name, @function
+\name:
     .cfi_startproc
     _CET_ENDBR
     .irp register, rax, rdi, rsi, rdx, rcx, r8, r9
     push %\register
     .cfi_adjust_cfa_offset 8
     .endr
-    call hd_before_makecontext
+    call hd_before_\name
     mov %rax, %r11
     .irp register, r9, r8, rcx, rdx, rsi, rdi, rax
     pop %\register
@@ -19,6 +20,12 @@ makecontext:
     .endr
     jmp *%r11
     .cfi_endproc
-    .size makecontext, . - makecontext
+    .size \name, . - \name
+.endm
+
+    .text
+    wrapper makecontext
+    wrapper swapcontext
+    wrapper setcontext
 
     .section .note.GNU-stack, "", @progbits

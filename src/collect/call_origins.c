@@ -1,0 +1,185 @@
+// Entries from code that is not traced: callbacks, signal handlers, and the roots of stacks.
+#include "collect/calls.h"
+
+/** How far below its innermost call a fiber is taken to reach, when the unwinding stops short. */
+enum { REACH_PAST_COPY = 64 << 10, REACH_WITHOUT_TABLE = 2 << 10 };
+
+static const struct hd_sampled_stack *unwind(const struct hd_entry *entry)
+{
+    struct hd_registers registers = {0};
+    // The stack pointer of __fentry__ is one return address below the function's.
+    hd_register_set(&registers, HD_STACK_POINTER,
+                    entry->call.stack_pointer + (entry->call.function ? 0 : sizeof(uint64_t)));
+    hd_register_set(&registers, HD_PROGRAM_COUNTER, entry->call.hook - 1);
+    hd_register_set(&registers, HD_FRAME_POINTER, entry->frame_pointer);
+    return hd_unwind_in(entry->collector, entry->thread->process, registers, &entry->stack);
+}
+
+static bool is_traced(const struct hd_entry *entry, const struct hd_code *code)
+{
+    struct hd_collector *collector = entry->collector;
+    if (!code->binary || hd_function_site(code)->is_traced)
+        return code->binary != NULL;
+    // Its first entry may have been lost too.
+    const uint64_t start = code->site.function_start;
+    return HD_LOAD(collector->rings.control->has_lost_calls) &&
+           hd_has_entry_hook(code->binary, start) &&
+           hd_symbol_is_chosen(collector->options, hd_symbol_in(code->binary, start));
+}
+
+static void note_unseen(const struct hd_entry *entry, const struct hd_code *code,
+                        const struct hd_stack_frame *frame, const struct hd_stack_frame *caller)
+{
+    struct hd_collector *collector = entry->collector;
+    const struct hd_open_call call = {.stack_pointer = frame->stack_pointer,
+                                      .frame = caller->stack_pointer,
+                                      .return_address = caller->program_counter,
+                                      .hook = frame->program_counter};
+    HD_PUSH(collector->calls->unseen,
+            (struct hd_unseen_call){
+                call, hd_namer_locate(collector->namer, code->binary, hd_function_site(code))});
+}
+
+/** Goes up the stack to the nearest open call. Those under [truncated] count only if `trusts_all`.
+ */
+static struct hd_origin trace_back(const struct hd_entry *entry,
+                                   const struct hd_sampled_stack *stack, bool trusts_all)
+{
+    struct hd_thread *thread = entry->thread;
+    entry->collector->calls->unseen.count = 0;
+    for (size_t i = 1; i < stack->frames.count; i++) {
+        const struct hd_stack_frame *frame = &stack->frames.at[i];
+        const struct hd_stack_frame *caller =
+            i + 1 < stack->frames.count ? frame + 1 : &stack->beyond;
+        const struct hd_code code = hd_code_at(&thread->process->space, frame->program_counter - 1);
+        if (code.site.rule.is_signal_frame)
+            return (struct hd_origin){.kind = HD_ORIGIN_HANDLER};
+        if (hd_starts_thread(&code))
+            return (struct hd_origin){.kind = HD_ORIGIN_THREAD};
+        if (code.site.rule.kind == HD_RULE_ROOT || hd_return_is_planted(&code))
+            return (struct hd_origin){.kind = HD_ORIGIN_FIBER, .address = frame->stack_pointer};
+        if (caller->stack_pointer <= frame->stack_pointer)
+            break;
+        const struct hd_place place =
+            hd_find_frame(entry->collector, thread, entry->time, caller->stack_pointer);
+        const struct hd_spans *spans = hd_spans_of(thread, place.fiber);
+        const bool is_function = is_traced(entry, &code);
+        // A frame that was jumped out of may have lain at the same address.
+        if (place.depth && (trusts_all || !hd_calls_are_truncated(spans)) &&
+            (is_function ||
+             spans->calls.at[place.depth - 1].return_address == caller->program_counter))
+            return (struct hd_origin){.kind = place.depth == spans->calls.count ? HD_ORIGIN_NESTED
+                                                                                : HD_ORIGIN_PARENT,
+                                      .address = caller->stack_pointer};
+        if (is_function)
+            note_unseen(entry, &code, frame, caller);
+    }
+    const uint64_t address = HD_MAX(stack->beyond.stack_pointer, entry->call.frame);
+    const bool has_ended = stack->ending == HD_STACK_WHOLE ||
+                           (stack->ending == HD_STACK_UNKNOWN_CODE && stack->frames.count &&
+                            hd_is_no_code(entry->collector, stack->beyond.program_counter));
+    return (struct hd_origin){.kind = has_ended                            ? HD_ORIGIN_FIBER
+                                      : stack->ending == HD_STACK_TOO_DEEP ? HD_ORIGIN_TOO_DEEP
+                                                                           : HD_ORIGIN_NO_TABLE,
+                              .address = address};
+}
+
+static struct hd_origin origin_in_copy(const struct hd_entry *entry)
+{
+    const struct hd_sampled_stack *stack = unwind(entry);
+    const struct hd_origin origin = trace_back(entry, stack, false);
+    // If the root is out of sight, what is known under [truncated] is the best there is.
+    return origin.kind >= HD_ORIGIN_TOO_DEEP ? trace_back(entry, stack, true) : origin;
+}
+
+static struct hd_place root_of_fiber(const struct hd_entry *entry, uint64_t top)
+{
+    return (struct hd_place){.fiber =
+                                 hd_fiber_for_root(entry->collector, entry->thread, entry->time,
+                                                   entry->call.stack_pointer, top)};
+}
+
+static struct hd_place guess(const struct hd_entry *entry, uint64_t address, uint64_t reach)
+{
+    struct hd_place place = {0};
+    if (!hd_find_stack(entry->collector, entry->thread, entry->time, address - 1, reach,
+                       &place.fiber)) {
+        place = root_of_fiber(entry, address);
+        place.is_guess = true;
+    }
+    const struct hd_spans *spans = hd_spans_of(entry->thread, place.fiber);
+    const bool is_in_handler = hd_ordered_calls(spans) < spans->calls.count &&
+                               spans->calls.at[spans->calls.count - 1].frame - address <= reach;
+    place.depth = is_in_handler ? spans->calls.count : hd_calls_above(spans, address);
+    place.is_truncated = !place.depth && (entry->collector->calls->unseen.count ||
+                                          HD_LOAD(entry->collector->rings.control->has_lost_calls));
+    place.is_guess |= spans->calls.count > hd_calls_are_truncated(spans);
+    return place;
+}
+
+static struct hd_place place_nested(const struct hd_entry *entry, uint64_t parent)
+{
+    struct hd_thread *thread = entry->thread;
+    struct hd_place place = hd_find_frame(entry->collector, thread, entry->time, parent);
+    if (place.depth && place.depth == hd_spans_of(thread, place.fiber)->calls.count)
+        return place;
+    // The same callback, for another caller than the first time.
+    place = guess(entry, entry->call.frame, REACH_PAST_COPY);
+    place.is_guess = place.depth != hd_spans_of(thread, place.fiber)->calls.count || !place.depth;
+    return place;
+}
+
+static struct hd_place place_from(struct hd_entry *entry, struct hd_origin origin)
+{
+    struct hd_thread *thread = entry->thread;
+    struct hd_place place = {0};
+    switch (origin.kind) {
+    case HD_ORIGIN_NESTED: return place_nested(entry, origin.address);
+    case HD_ORIGIN_HANDLER:
+        entry->collector->calls->unseen.count = 0;
+        entry->call.is_handler = true;
+        return (struct hd_place){.fiber = thread->fiber,
+                                 .depth = hd_spans_of(thread, thread->fiber)->calls.count};
+    case HD_ORIGIN_PARENT:
+        place = hd_find_frame(entry->collector, thread, entry->time, origin.address);
+        return place.depth ? place : guess(entry, entry->call.frame, REACH_PAST_COPY);
+    case HD_ORIGIN_THREAD: return place;
+    case HD_ORIGIN_FIBER: return root_of_fiber(entry, origin.address);
+    case HD_ORIGIN_TOO_DEEP: return guess(entry, origin.address, REACH_PAST_COPY);
+    case HD_ORIGIN_NO_TABLE: break;
+    }
+    return guess(entry, origin.address, REACH_WITHOUT_TABLE);
+}
+
+/** Has the probe send a copy of the stack the next time. */
+static void forget_caller(const struct hd_entry *entry)
+{
+    uint64_t *known = entry->collector->rings.control->known_callers;
+    __sync_bool_compare_and_swap(&known[hd_return_address_place(entry->call.return_address)],
+                                 entry->call.return_address, 0);
+    __sync_bool_compare_and_swap(&known[hd_signature_place(entry->signature)], entry->signature, 0);
+}
+
+struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code *caller)
+{
+    struct hd_call_tracer *tracer = entry->collector->calls;
+    if (caller->site.rule.is_signal_frame)
+        return place_from(entry, (struct hd_origin){.kind = HD_ORIGIN_HANDLER});
+    if (hd_return_is_planted(caller) ||
+        (!caller->is_mapped && hd_is_no_code(entry->collector, entry->call.return_address)))
+        return root_of_fiber(entry, entry->call.frame);
+
+    struct hd_origin *known = &tracer->origins[hd_signature_place(entry->signature)];
+    if (entry->stack.size) {
+        *known = origin_in_copy(entry);
+        // Calls that had to be rebuilt may have to be again.
+        known->signature = tracer->unseen.count ? 0 : entry->signature;
+        return place_from(entry, *known);
+    }
+    if (known->signature == entry->signature)
+        return place_from(entry, *known);
+    forget_caller(entry);
+    struct hd_place place = guess(entry, entry->call.frame, REACH_PAST_COPY);
+    place.is_truncated |= !place.depth && caller->binary && hd_function_site(caller)->is_traced;
+    return place;
+}

@@ -1,0 +1,62 @@
+// Answers the probe's questions about which code to trace.
+#include "collect/calls.h"
+#include "symbols/demangle.h"
+
+static bool any_matches(const hd_pattern_list *patterns, const char *name)
+{
+    HD_EACH(pattern, *patterns)
+        if (name && hd_pattern_matches(pattern, name))
+            return true;
+    return false;
+}
+
+bool hd_symbol_is_chosen(const struct hd_record_options *options, const char *symbol)
+{
+    if (!options->traced.count && !options->skipped.count)
+        return true;
+    HD_EACH(trigger, options->triggers)
+        if (symbol && hd_symbol_is_named(symbol, trigger->name))
+            return true;
+    HD_AUTO_FREE char *name = symbol ? hd_display_name(symbol) : NULL;
+    return (!options->traced.count || any_matches(&options->traced, name)) &&
+           !any_matches(&options->skipped, name);
+}
+
+/** `page` is in the binary's own numbering. */
+static void choose_functions(const struct hd_record_options *options, struct hd_binary *binary,
+                             uint64_t page, uint64_t *bits)
+{
+    const struct hd_symbol_table *table = &hd_functions_of(binary)->table;
+    const struct hd_symbol *symbols = table->symbols.at;
+    const size_t below = hd_count_at_most(symbols, table->symbols.count, sizeof *symbols, page);
+    for (size_t i = below - (below > 0);
+         i < table->symbols.count && symbols[i].start < page + HD_CODE_PAGE; i++) {
+        const bool is_chosen = hd_symbol_is_chosen(options, symbols[i].name);
+        const uint64_t end = HD_MIN(symbols[i].start + symbols[i].size, page + HD_CODE_PAGE);
+        for (uint64_t address = HD_MAX(symbols[i].start, page); address < end; address++) {
+            uint64_t *word = &bits[(address - page) / 64];
+            const uint64_t bit = UINT64_C(1) << (address - page) % 64;
+            *word = is_chosen ? *word | bit : *word & ~bit;
+        }
+    }
+}
+
+void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread,
+                    struct hd_page_question question)
+{
+    const struct hd_record_options *options = collector->options;
+    struct hd_process *process = thread->process;
+    if (!hd_uses_perf(collector) && !process->pid_is_ours)
+        hd_read_proven_mappings(collector, process, question.own_code);
+    else if (collector->may_lack_mappings && (question.unloads != process->unloads_at_question ||
+                                              !hd_space_find(&process->space, question.page)))
+        hd_read_mappings(collector, process, true);
+    process->unloads_at_question = question.unloads;
+
+    struct hd_ring *ring = thread->ring->reader.ring;
+    const struct hd_mapping *mapping = hd_space_find(&process->space, question.page);
+    memset(ring->answer, options->traced.count ? 0 : 0xff, sizeof ring->answer);
+    if (mapping && mapping->binary && (options->traced.count || options->skipped.count))
+        choose_functions(options, mapping->binary, question.page - mapping->shift, ring->answer);
+    HD_STORE(ring->answered_page, question.page);
+}

@@ -1,0 +1,18 @@
+// program_files.h: the files of code that a program starts with.
+#pragma once
+#include "symbols/function_list.h"
+
+struct hd_program_file {
+    char *path;
+    struct hd_elf_file file;
+    struct hd_function_list functions;
+};
+
+struct hd_program_files {
+    HD_VECTOR(struct hd_program_file) all; // The program first. Empty for a script.
+    bool is_static;
+    bool may_bring_more; // It can load libraries, or start other programs.
+};
+
+void hd_program_files_init(struct hd_program_files *files, const char *program);
+void hd_program_files_deinit(struct hd_program_files *files);

@@ -1,0 +1,303 @@
+#include "export/trace.h"
+
+#include "store/walk.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+enum side { OWN, FIBERS, WAITS, SAMPLES, SIDE_COUNT };
+enum { FIRST_MADE_UP_ID = 5000000, LONGEST_STACK_TEXT = 4000 }; // Above any that Linux gives out.
+
+struct track_state {
+    int64_t ids[SIDE_COUNT]; // The pid or tid in the trace; 0 until it has been written.
+    hd_verdicts shown;       // For each open span.
+    size_t depth;            // Of the open spans that pass the filters.
+};
+
+struct tracer {
+    struct hd_run *run;
+    const struct hd_trace_writer *writer;
+    struct hd_filter filter;
+    struct track_state *tracks;
+    uint32_t *sources; // By location.
+    HD_DICT(int64_t) used_ids;
+    int64_t made_up_ids;
+    struct hd_buffer text;
+    bool has_cut_depth;
+};
+
+bool hd_was_defined(hd_verdicts *defined, uint32_t id)
+{
+    while (defined->count <= id)
+        if (!HD_PUSH(*defined, false))
+            return false;
+    const bool was = defined->at[id];
+    defined->at[id] = true;
+    return was;
+}
+
+static uint32_t string_for(struct tracer *tracer, const char *text)
+{
+    return hd_intern(&tracer->run->strings, hd_bytes_of(text));
+}
+
+/** Merged runs, and long ones, may use a number twice. */
+static int64_t unique_id(struct tracer *tracer, const struct hd_track *track, enum side side)
+{
+    const bool is_process = track->kind == HD_TRACK_PROCESS;
+    const bool is_real = side == OWN && (is_process || track->kind == HD_TRACK_THREAD) &&
+                         track->number > 0 && track->number < FIRST_MADE_UP_ID;
+    const int64_t key = is_process ? -track->number : track->number;
+    if (!is_real || hd_dict_find(&tracer->used_ids.dict, &key))
+        return FIRST_MADE_UP_ID + tracer->made_up_ids++;
+    hd_dict_put(&tracer->used_ids.dict, &key);
+    return track->number;
+}
+
+static const char *name_of_track(struct tracer *tracer, const struct hd_track *track,
+                                 enum side side)
+{
+    static const char *const endings[] = {"", ": fibers", ": waits for heddle", ": samples"};
+    const char *name =
+        track->name ? hd_run_text(tracer->run, track->name) : hd_track_kind_name(track->kind);
+    tracer->text.count = 0;
+    if (side == OWN && track->name)
+        hd_buffer_print(&tracer->text, "%s", name);
+    else
+        hd_buffer_print(&tracer->text, "%s %" PRId64 "%s", name, track->number, endings[side]);
+    return hd_buffer_text(&tracer->text);
+}
+
+static struct hd_trace_track track_for(struct tracer *tracer, uint32_t id, enum side side)
+{
+    const struct hd_track *track = &tracer->run->tracks.at[id];
+    const uint32_t process = hd_run_track_of_kind(tracer->run, id, HD_TRACK_PROCESS);
+    const bool is_process = id == process && side == OWN;
+    if (!is_process && !tracer->tracks[process].ids[OWN])
+        track_for(tracer, process, OWN);
+    int64_t *number = &tracer->tracks[id].ids[side];
+    const bool is_new = !*number;
+    if (is_new)
+        *number = unique_id(tracer, track, side);
+    const struct hd_trace_track made = {.id = (uint64_t)id * SIDE_COUNT + side + 1,
+                                        .process_id = (uint64_t)process * SIDE_COUNT + 1,
+                                        .kind = is_process ? HD_TRACE_PROCESS
+                                                : track->kind == HD_TRACK_THREAD && side == OWN
+                                                    ? HD_TRACE_THREAD
+                                                    : HD_TRACE_OTHER,
+                                        .pid = tracer->tracks[process].ids[OWN],
+                                        .tid = *number};
+    if (is_new)
+        tracer->writer->track(tracer->writer->state, &made, name_of_track(tracer, track, side));
+    return made;
+}
+
+static void add_argument(struct hd_trace_event *event, const char *key, const char *value)
+{
+    if (event->argument_count < HD_MOST_ARGUMENTS)
+        event->arguments[event->argument_count++] = (struct hd_trace_argument){key, value};
+}
+
+static void begin_event(struct hd_trace_event *event, enum hd_trace_phase phase,
+                        struct hd_trace_track track, int64_t time, uint32_t name)
+{
+    event->phase = phase;
+    event->track = track;
+    event->time = time;
+    event->name = name;
+    event->location = event->source = event->argument_count = 0;
+}
+
+static void write_event(struct tracer *tracer, struct hd_trace_event *event, uint32_t labels)
+{
+    const struct hd_labels set = hd_run_labels(tracer->run, labels);
+    for (size_t i = 0; i < set.count; i++)
+        add_argument(event, hd_run_text(tracer->run, set.at[i].key),
+                     hd_run_text(tracer->run, set.at[i].value));
+    tracer->writer->event(tracer->writer->state, event);
+}
+
+static void add_source(struct tracer *tracer, struct hd_trace_event *event, uint32_t location)
+{
+    const struct hd_run *run = tracer->run;
+    const struct hd_frame frame = *hd_run_frames(run, location).at;
+    const uint32_t file = run->functions.at[frame.function].file;
+    if (!file)
+        return;
+    if (!tracer->sources[location]) {
+        tracer->text.count = 0;
+        hd_buffer_print(&tracer->text, "%s:%u", hd_run_text(run, file), frame.line);
+        tracer->sources[location] = string_for(tracer, hd_buffer_text(&tracer->text));
+    }
+    event->location = location;
+    event->source = tracer->sources[location];
+}
+
+static bool passes(struct tracer *tracer, const struct hd_context *context, uint32_t path)
+{
+    return hd_filter_keeps_context(&tracer->filter, context) &&
+           hd_filter_keeps_path(&tracer->filter, path);
+}
+
+static void on_begin(void *state, int64_t time, const struct hd_context *context,
+                     enum hd_span_start start)
+{
+    struct tracer *tracer = state;
+    const struct hd_run *run = tracer->run;
+    struct track_state *track = &tracer->tracks[context->track];
+    const struct hd_function *function = hd_leaf_function(run, context->span);
+    const bool is_shown = passes(tracer, context, context->span) &&
+                          !hd_filter_hides(&tracer->filter, function - run->functions.at);
+    if (!HD_PUSH(track->shown, is_shown) || !is_shown || ++track->depth > HD_DEEPEST_SLICE + 1)
+        return;
+    struct hd_trace_event event;
+    begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, context->track, OWN), time,
+                function->name);
+    if (track->depth > HD_DEEPEST_SLICE) {
+        event.name = string_for(tracer, HD_DEEPER_NAME);
+        tracer->has_cut_depth = true;
+    } else {
+        add_source(tracer, &event, run->paths.at[context->span].location);
+    }
+    if (start != HD_SPAN_BEGINS)
+        add_argument(&event, start == HD_SPAN_GOES_ON ? "continued" : "began_earlier", "true");
+    if (hd_run_path_flags(run, context->span) & HD_PATH_GUESSED)
+        add_argument(&event, "guessed", "true");
+    write_event(tracer, &event, context->labels);
+}
+
+static void end_slice(struct tracer *tracer, struct hd_trace_track track, int64_t time)
+{
+    struct hd_trace_event event;
+    begin_event(&event, HD_TRACE_END, track, time, 0);
+    write_event(tracer, &event, 0);
+}
+
+static void on_end(void *state, int64_t time, uint32_t id)
+{
+    struct tracer *tracer = state;
+    struct track_state *track = &tracer->tracks[id];
+    if (track->shown.count && track->shown.at[--track->shown.count] &&
+        track->depth-- <= HD_DEEPEST_SLICE + 1)
+        end_slice(tracer, track_for(tracer, id, OWN), time);
+}
+
+static void write_stretch(struct tracer *tracer, uint32_t id, enum side side,
+                          struct hd_range stretch, uint32_t name)
+{
+    if (!hd_filter_keeps_track(&tracer->filter, id))
+        return;
+    struct hd_trace_event event;
+    begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, id, side), stretch.start, name);
+    write_event(tracer, &event, 0);
+    // Stretches come in any order, so the end of one must not tie with the start of the next.
+    end_slice(tracer, event.track, stretch.end - 1);
+}
+
+static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32_t fiber)
+{
+    struct tracer *tracer = state;
+    write_stretch(tracer, thread, FIBERS, stretch,
+                  string_for(tracer, name_of_track(tracer, &tracer->run->tracks.at[fiber], OWN)));
+}
+
+static void on_wait(void *state, struct hd_range stretch, uint32_t track)
+{
+    write_stretch(state, track, WAITS, stretch, string_for(state, HD_OVERHEAD_NAME));
+}
+
+/** Innermost first, so that what is cut off matters least. */
+static const char *stack_text(struct tracer *tracer, uint32_t path)
+{
+    const struct hd_run *run = tracer->run;
+    struct hd_buffer *text = &tracer->text;
+    for (text->count = 0; path && text->count < LONGEST_STACK_TEXT;
+         path = run->paths.at[path].parent) {
+        const struct hd_frames frames = hd_run_frames(run, run->paths.at[path].location);
+        for (size_t i = frames.count; i-- > 0;)
+            if (!hd_filter_hides(&tracer->filter, frames.at[i].function))
+                hd_buffer_print(text, "%s%s", text->count ? " < " : "",
+                                hd_run_text(run, run->functions.at[frames.at[i].function].name));
+    }
+    hd_buffer_print(text, "%s", path ? " < ..." : "");
+    return hd_buffer_text(text);
+}
+
+static void on_point(void *state, int64_t time, const struct hd_context *context,
+                     struct hd_amount amount)
+{
+    struct tracer *tracer = state;
+    const struct hd_trace_writer *writer = tracer->writer;
+    const uint32_t path = context->stack ? context->stack : context->span;
+    if (!amount.count || time < 0 || !passes(tracer, context, path)) // No sample saw it.
+        return;
+    struct hd_trace_event event;
+    const struct hd_trace_track thread = track_for(tracer, context->track, OWN);
+    if (!context->stack) {
+        begin_event(&event, HD_TRACE_INSTANT, thread, time,
+                    hd_leaf_function(tracer->run, path)->name);
+    } else if (writer->sample) {
+        writer->sample(writer->state, &thread, time, path);
+        return;
+    } else {
+        begin_event(&event, HD_TRACE_INSTANT, track_for(tracer, context->track, SAMPLES), time,
+                    string_for(tracer, "[sample]"));
+        add_source(tracer, &event, tracer->run->paths.at[path].location);
+        add_argument(&event, "stack", stack_text(tracer, path));
+    }
+    write_event(tracer, &event, context->labels);
+}
+
+static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)
+{
+    struct tracer *tracer = state;
+    if (!hd_filter_keeps_context(&tracer->filter, context))
+        return;
+    const struct hd_trace_track process =
+        track_for(tracer, hd_run_track_of_kind(tracer->run, context->track, HD_TRACK_PROCESS), OWN);
+    tracer->writer->counter(tracer->writer->state, &process, time,
+                            tracer->run->metrics.at[context->metric].name, value);
+}
+
+static void add_snapshots(struct tracer *tracer, struct hd_range range)
+{
+    HD_EACH(snapshot, tracer->run->snapshots) {
+        if (!snapshot->track || !hd_range_holds(range, snapshot->time - 1) ||
+            !hd_filter_keeps_track(&tracer->filter, snapshot->track))
+            continue;
+        struct hd_trace_event event;
+        begin_event(&event, HD_TRACE_INSTANT, track_for(tracer, snapshot->track, OWN),
+                    snapshot->time, string_for(tracer, "[snapshot]"));
+        add_argument(&event, "reason", hd_run_text(tracer->run, snapshot->reason));
+        write_event(tracer, &event, 0);
+    }
+}
+
+bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
+                    const struct hd_trace_writer *writer, struct hd_error *error)
+{
+    struct tracer tracer = {.run = run,
+                            .writer = writer,
+                            .filter = {.run = run, .query = query},
+                            .tracks = hd_allocate(run->tracks.count, sizeof *tracer.tracks),
+                            .sources =
+                                hd_allocate(run->locations.count + 1, sizeof *tracer.sources)};
+    if (HD_SET_INIT(tracer.used_ids) && !hd_memory_failed()) {
+        hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
+                                           on_point, on_reading});
+        add_snapshots(&tracer, query->range);
+    }
+    if (tracer.has_cut_depth)
+        hd_run_problem(run, "folded", HD_NOTE, NULL, HD_NO_OFFSET,
+                       "slices deeper than %d are left out, and drawn as one named " HD_DEEPER_NAME
+                       ", since viewers cannot nest them",
+                       HD_DEEPEST_SLICE);
+    for (size_t id = 0; tracer.tracks && id < run->tracks.count; id++)
+        free(tracer.tracks[id].shown.at);
+    free(tracer.tracks);
+    free(tracer.sources);
+    hd_dict_deinit(&tracer.used_ids.dict);
+    hd_buffer_deinit(&tracer.text);
+    hd_filter_deinit(&tracer.filter);
+    return hd_check_memory(error);
+}

@@ -1,0 +1,133 @@
+// The slow paths of the hooks on calls.
+#include "probe/calls.h"
+
+#include "probe/stack_copy.h"
+
+#include <signal.h>
+
+_Static_assert(offsetof(struct hd_thread_probe, checkpoint) == HD_AT_CHECKPOINT &&
+                   offsetof(struct hd_ring, call_trail) == HD_AT_TRAIL &&
+                   offsetof(struct hd_ring, slots) == HD_AT_SLOTS &&
+                   HD_RING_ORDER == HD_SLOT_ORDER &&
+                   (HD_EVENT_ENTER << 8 | HD_TAG_BIT) == HD_ENTER_BITS &&
+                   (HD_EVENT_EXIT << 8 | HD_TAG_BIT) == HD_EXIT_BITS,
+               "the hooks in assembly have another layout");
+
+/** Room for the frames of libc that lie above a first thread's __libc_stack_end. */
+enum { ABOVE_STACK_TOP = 64 };
+
+int hd_call_mode = HD_CALLS_UNDECIDED;
+uint64_t *hd_known_callers;
+struct hd_hooks hd_next_hooks;
+
+static int mode_for(struct hd_control *control)
+{
+    if (control->call_mode == HD_CALLS_CHOSEN && !HD_LOAD(hd_chosen_code)) {
+        struct hd_chosen_code *code = hd_map_memory(sizeof *code);
+        if (!code) {
+            HD_INCREASE(control->lost_without_ring, 1);
+            return HD_CALLS_OFF;
+        }
+        HD_SET_ONCE(hd_chosen_code, code);
+    }
+    hd_known_callers = control->known_callers;
+    return control->call_mode <= HD_CALLS_CHOSEN ? (int)control->call_mode : HD_CALLS_OFF;
+}
+
+int hd_decide_call_mode(void)
+{
+    // The program's own getenv or malloc may be traced, and we call them as we attach.
+    static HD_THREAD_LOCAL bool is_deciding;
+    if (HD_LOAD(hd_call_mode) != HD_CALLS_UNDECIDED || !environ || is_deciding)
+        return HD_LOAD(hd_call_mode);
+    HD_KEEP_ERRNO;
+    HD_STORE(is_deciding, true);
+    const struct hd_hooks *shared = hd_find_shared_hooks();
+    struct hd_control *control = shared ? NULL : heddle_probe_control();
+    if (shared)
+        hd_next_hooks = *shared;
+    HD_STORE(hd_call_mode, shared ? HD_CALLS_DEFERRED : control ? mode_for(control) : HD_CALLS_OFF);
+    HD_STORE(is_deciding, false);
+    return HD_LOAD(hd_call_mode);
+}
+
+/** NULL if the event cannot be written, which has then been counted. */
+static struct hd_ring *ring_for_call(void)
+{
+    struct hd_control *control = heddle_probe_control();
+    struct hd_ring *ring = control ? hd_own_ring(control) : NULL;
+    if (!control)
+        HD_STORE(hd_call_mode, HD_CALLS_OFF);
+    else if (!ring && hd_thread.image != HD_CLAIMING) // Else the call is ours, not the program's.
+        HD_INCREASE(control->lost_without_ring, 1);
+    return ring;
+}
+
+static bool write_entry(struct hd_ring *ring, const struct hd_call *call, uintptr_t stack_pointer,
+                        uint32_t stack_size, bool is_own_stack)
+{
+    const struct hd_reservation reservation =
+        heddle_probe_reserve(HD_EVENT_CALL, sizeof *call + stack_size);
+    if (!reservation.slot)
+        return false;
+    char *data = hd_slot_data(reservation.slot);
+    hd_copy_plainly(data, (uintptr_t)call, sizeof *call);
+    if (stack_size)
+        reservation.slot->split =
+            hd_copy_stack(data + sizeof *call, stack_pointer, stack_size, is_own_stack);
+    ring->call_trail = hd_call_trail(call->hook, stack_pointer);
+    hd_commit(reservation, (const void *)stack_pointer);
+    return true;
+}
+
+void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
+{
+    struct hd_ring *ring = ring_for_call();
+    if (!ring)
+        return;
+    const bool follows_gap = ring->lost_events != ring->lost_at_last_gap;
+    if ((!follows_gap && hd_caller_is_known(ring, call->return_address, stack_pointer)) ||
+        hd_collector_seems_dead(heddle_probe_control())) {
+        write_entry(ring, call, stack_pointer, 0, false);
+        return;
+    }
+    HD_KEEP_ERRNO;
+    // A handler that jumped away from so long an event would leave it unfinished.
+    const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
+    const uint64_t signature =
+        hd_call_signature(ring->call_trail, stack_pointer, call->return_address);
+    const uint64_t own_size = ring->stack_top + ABOVE_STACK_TOP - stack_pointer;
+    const bool is_own_stack = own_size - 1 < HD_LARGEST_STACK_COPY;
+    if (write_entry(ring, call, stack_pointer, is_own_stack ? own_size : HD_LARGEST_STACK_COPY,
+                    is_own_stack))
+        hd_known_callers[hd_signature_place(signature)] = signature;
+    hd_change_signal_mask(SIG_SETMASK, mask);
+}
+
+void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer)
+{
+    struct hd_ring *ring = ring_for_call();
+    const struct hd_reservation reservation =
+        ring ? heddle_probe_reserve(kind, 0) : (struct hd_reservation){0};
+    if (!reservation.slot)
+        return;
+    reservation.slot->name[0] = hook;
+    reservation.slot->name[1] = rest;
+    ring->call_trail = hd_call_trail(hook, stack_pointer);
+    hd_commit(reservation, (const void *)stack_pointer);
+}
+
+bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit)
+{
+    const uint64_t hook = stack_pointer[0];
+    if (HD_LOAD(hd_call_mode) == HD_CALLS_UNDECIDED)
+        return hd_decide_call_mode() == HD_CALLS_UNDECIDED;
+    if (HD_LOAD(hd_call_mode) == HD_CALLS_CHOSEN && !hd_is_chosen(hook))
+        return true;
+    if (is_exit)
+        hd_post_exit(HD_EVENT_EXIT, hook, 0, (uintptr_t)stack_pointer);
+    else
+        hd_post_entry(&(struct hd_call){hook, stack_pointer[1], 0, frame_pointer},
+                      (uintptr_t)stack_pointer);
+    return true;
+}

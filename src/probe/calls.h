@@ -1,0 +1,68 @@
+// calls.h: what the hooks on calls share.
+//
+// The hooks in assembly save only the general registers around their slow path, unless the thread's
+// checkpoint is zero. So the files on that path are compiled to use no others, and while it is not
+// zero they call nothing in libc but syscall().
+#pragma once
+#include "wire/calls.h"
+
+// Further modes, which only the probe knows.
+#define HD_CALLS_UNDECIDED 3
+#define HD_CALLS_DEFERRED 4 // To the shared library, by a static copy.
+
+// The layout that the assembly relies on. calls.c checks it.
+#define HD_AT_CHECKPOINT 8
+#define HD_AT_TRAIL 8
+#define HD_AT_SLOTS 65536
+#define HD_SLOT_ORDER 17
+#define HD_ENTER_BITS 0x0780
+#define HD_EXIT_BITS 0x0880
+#define HD_PAGE_PLACES 65536
+
+#ifndef __ASSEMBLER__
+#include "probe/state.h"
+
+typedef void hd_profile_hook(void *function, void *return_address);
+
+struct hd_hooks {
+    void (*enter)(void), (*exit)(void);
+    hd_profile_hook *profile_enter, *profile_exit;
+};
+
+/** The pages of code that the collector has been asked about, by open addressing. */
+struct hd_chosen_code {
+    uint64_t numbers[HD_PAGE_PLACES];
+    uint64_t bits[HD_PAGE_PLACES][HD_CODE_PAGE_WORDS];
+};
+
+extern int hd_call_mode;
+extern uint64_t *hd_known_callers;
+extern struct hd_chosen_code *hd_chosen_code;
+/** The shared library's for a static copy; or those that the program has in a library of its own.
+ */
+extern struct hd_hooks hd_next_hooks;
+
+/** In a static copy of the probe: the shared library's hooks, if that is loaded too. */
+const struct hd_hooks *hd_find_shared_hooks(void);
+/** Settles hd_call_mode if that can be done yet, and returns it. */
+int hd_decide_call_mode(void);
+/** Asks the collector if need be. */
+bool hd_is_chosen(uintptr_t address);
+void hd_forget_chosen_code(void);
+
+// The slow paths. The address has been found to be chosen.
+void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer);
+void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer);
+/** For the assembly. False if the hook is to start again, since its mode has changed. */
+bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit);
+
+static inline bool hd_caller_is_known(const struct hd_ring *ring, uint64_t return_address,
+                                      uintptr_t stack_pointer)
+{
+    const uint64_t *known = hd_known_callers;
+    if (__builtin_expect(known[hd_return_address_place(return_address)] == return_address, 1))
+        return true;
+    const uint64_t signature = hd_call_signature(ring->call_trail, stack_pointer, return_address);
+    return known[hd_signature_place(signature)] == signature;
+}
+#endif

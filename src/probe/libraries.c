@@ -1,0 +1,20 @@
+// Keeps the collector in step as libraries come and go, where that matters.
+#include "probe/calls.h"
+#include "probe/next.h"
+
+HD_EXPORT void __gmon_start__(void);
+
+// Each library calls this before its constructors, which spares us wrapping dlopen.
+void __gmon_start__(void) { hd_await_triggers(); }
+
+// Unlike dlopen and dlsym, dlclose does not care who calls it.
+HD_EXPORT int dlclose(void *handle)
+{
+    const bool knows_pages = HD_LOAD(hd_call_mode) == HD_CALLS_CHOSEN;
+    if (knows_pages) // Without perf_event the collector can name only what is still mapped.
+        heddle_probe_drain();
+    const int result = HD_NEXT(dlclose)(handle);
+    if (knows_pages)
+        hd_forget_chosen_code();
+    return result;
+}

@@ -1,0 +1,243 @@
+#include "store/walk.h"
+
+#include "base/file.h"
+#include "base/units.h"
+#include "store/steps.h"
+
+struct open_span {
+    uint32_t path;
+    enum hd_span_start start;
+};
+
+struct place {
+    HD_VECTOR(struct open_span) open;
+    size_t told; // So many of them have been begun for the caller.
+    uint32_t path, labels, runner;
+    int64_t known_until; // The end of the last record.
+    int64_t last_seen;   // The last moment at which its spans were running.
+    int64_t since;       // When `path` last became or ceased to be a span's, or the runner changed.
+    int64_t last_leave;
+    bool is_waiting;
+};
+
+struct walker {
+    struct hd_scanner scanner;
+    const struct hd_walk *walk;
+    struct hd_run *run;
+    struct place *places; // By track.
+    uint32_t overhead_name;
+    hd_id_vector ancestors;
+};
+
+static int64_t within_range(const struct walker *walker, int64_t time)
+{
+    return HD_MIN(HD_MAX(time, walker->walk->range.start), walker->walk->range.end);
+}
+
+/** Begins what is open and untold, if any of it lies in the range. */
+static void tell(struct walker *walker, uint32_t track, int64_t time, bool is_late)
+{
+    const struct hd_walk *walk = walker->walk;
+    struct place *place = &walker->places[track];
+    for (; time >= walk->range.start && time < walk->range.end && place->told < place->open.count;
+         place->told++) {
+        const struct open_span span = place->open.at[place->told];
+        const struct hd_context context = {
+            .track = track, .span = span.path, .labels = place->labels};
+        if (walk->begin)
+            walk->begin(walk->state, time, &context, is_late ? HD_SPAN_BEGAN_EARLIER : span.start);
+    }
+}
+
+static void close_down_to(struct walker *walker, uint32_t track, size_t depth, int64_t time)
+{
+    struct place *place = &walker->places[track];
+    for (; place->told > depth; place->told--)
+        if (walker->walk->end)
+            walker->walk->end(walker->walk->state, within_range(walker, time), track);
+    place->open.count = depth;
+}
+
+static bool is_running(const struct place *place) { return place->path && !place->is_waiting; }
+
+/** The track has stayed as it is up to `time`. */
+static void pass_time(struct walker *walker, uint32_t track, int64_t time)
+{
+    struct place *place = &walker->places[track];
+    if (!is_running(place))
+        return;
+    if (place->told < place->open.count && time >= walker->walk->range.start)
+        tell(walker, track, HD_MAX(place->last_seen, walker->walk->range.start), true);
+    place->last_seen = time;
+}
+
+static void end_stretch(struct walker *walker, uint32_t track, int64_t time)
+{
+    const struct hd_walk *walk = walker->walk;
+    struct place *place = &walker->places[track];
+    const struct hd_range stretch = {within_range(walker, place->since),
+                                     within_range(walker, time)};
+    place->since = time;
+    if (stretch.start >= stretch.end || !place->path)
+        return;
+    if (place->is_waiting && walk->wait)
+        walk->wait(walk->state, stretch, track);
+    else if (!place->is_waiting && place->runner && walk->run)
+        walk->run(walk->state, stretch, place->runner, track);
+}
+
+/** Makes the open spans those of `path`, keeping the ones that it shares. */
+static void go_to(struct walker *walker, uint32_t track, int64_t time, uint32_t path,
+                  enum hd_span_start start)
+{
+    struct place *place = &walker->places[track];
+    const struct hd_path *paths = walker->run->paths.at;
+    size_t shared = place->open.count;
+    walker->ancestors.count = 0;
+    // Parents have lower ids, so whichever is higher cannot be shared.
+    while (shared ? place->open.at[shared - 1].path != path : path != 0) {
+        if (shared && place->open.at[shared - 1].path > path) {
+            shared--;
+        } else {
+            HD_PUSH(walker->ancestors, path);
+            path = paths[path].parent;
+        }
+    }
+    close_down_to(walker, track, shared, place->last_seen);
+    place->last_seen = time;
+    tell(walker, track, time, true);
+    while (walker->ancestors.count)
+        HD_PUSH(place->open,
+                (struct open_span){walker->ancestors.at[--walker->ancestors.count], start});
+    tell(walker, track, time, false);
+}
+
+static bool is_overhead(const struct walker *walker, uint32_t path)
+{
+    const struct hd_run *run = walker->run;
+    if (!path || run->paths.at[path].parent)
+        return false;
+    const struct hd_function *function = hd_leaf_function(run, path);
+    return function->kind == HD_FUNCTION_SYNTHETIC && function->name == walker->overhead_name;
+}
+
+static void take_step(struct walker *walker, const struct hd_steps *steps, enum hd_span_step kind)
+{
+    const uint32_t track = steps->track;
+    struct place *place = &walker->places[track];
+    const bool was_running = is_running(place), is_waiting = is_overhead(walker, steps->path);
+    if (!steps->path != !place->path || is_waiting != place->is_waiting ||
+        steps->runner != place->runner)
+        end_stretch(walker, track, steps->time);
+    place->path = steps->path;
+    place->labels = steps->labels;
+    place->runner = steps->runner;
+    place->is_waiting = is_waiting;
+
+    const size_t depth = place->open.count;
+    // Folded recursion comes back by a switch to the path that it was entered from.
+    const bool ends_one = kind == HD_STEP_LEAVE || (kind == HD_STEP_SWITCH && depth > 1 &&
+                                                    place->open.at[depth - 2].path == steps->path);
+    if (ends_one && was_running && depth) {
+        close_down_to(walker, track, depth - 1, steps->time);
+        place->last_leave = steps->time;
+    } else if (kind == HD_STEP_ENTER && is_running(place)) {
+        if (!was_running)
+            go_to(walker, track, steps->time, walker->run->paths.at[steps->path].parent,
+                  HD_SPAN_BEGAN_EARLIER);
+        HD_PUSH(place->open, (struct open_span){steps->path, HD_SPAN_BEGINS});
+        tell(walker, track, steps->time, false);
+    } else if (kind == HD_STEP_SWITCH && is_running(place)) {
+
+        go_to(walker, track, steps->time, steps->path,
+              place->last_leave == steps->time ? HD_SPAN_GOES_ON : HD_SPAN_BEGAN_EARLIER);
+    }
+}
+
+static void lose_sight(struct walker *walker, uint32_t track)
+{
+    struct place *place = &walker->places[track];
+    end_stretch(walker, track, place->known_until);
+    close_down_to(walker, track, 0, place->last_seen);
+    place->path = 0;
+}
+
+static void walk_spans(struct walker *walker, struct hd_cursor *fields)
+{
+    struct hd_steps steps;
+    if (!hd_steps_open(&steps, &walker->scanner, fields))
+        return;
+    struct place *place = &walker->places[steps.track];
+    if (steps.time < place->known_until) // Only in a damaged file. Spans must not run backwards.
+        return;
+    // A suspended track has no records, but a flight recorder may also have dropped some.
+    if (steps.time > place->known_until && (place->path || walker->run->snapshots.count))
+        lose_sight(walker, steps.track);
+    if (steps.path != place->path || steps.runner != place->runner)
+        take_step(walker, &steps, HD_STEP_SWITCH);
+    place->labels = steps.labels;
+    for (enum hd_span_step kind; hd_steps_next(&steps, &walker->scanner, &kind);) {
+        pass_time(walker, steps.track, steps.time);
+        take_step(walker, &steps, kind);
+    }
+    place->known_until = hd_cursor_ok(fields) ? steps.end : steps.time;
+    pass_time(walker, steps.track, place->known_until);
+}
+
+static void walk_record(void *state, uint64_t type, struct hd_cursor *fields)
+{
+    struct walker *walker = state;
+    const struct hd_walk *walk = walker->walk;
+    if (type == HD_RECORD_SPANS)
+        walk_spans(walker, fields);
+    for (struct hd_point point = {0}; hd_next_point(&walker->scanner, type, fields, &point);) {
+        if (!hd_range_holds(walk->range, point.time))
+            continue;
+        if (type == HD_RECORD_POINTS && walk->point)
+            walk->point(walk->state, point.time, &point.context, point.amount);
+        else if (type == HD_RECORD_READING_POINTS && walk->reading)
+            walk->reading(walk->state, point.time, &point.context, point.reading);
+    }
+}
+
+static void walk_source(struct walker *walker, struct hd_source *source)
+{
+    struct hd_run *run = walker->run;
+    const struct hd_range range = walker->walk->range;
+    HD_AUTO_CLOSE int fd = hd_scanner_open(&walker->scanner, source);
+    HD_EACH(chunk, source->chunks) {
+        if (fd < 0 || chunk->header.kind != HD_CHUNK_TIMELINE || chunk->header.begin >= range.end ||
+            chunk->header.end < range.start || chunk->header.begin >= source->timeline_limit)
+            continue;
+        hd_chunk_read(&walker->scanner.reader, chunk, walk_record, walker);
+        if (run->progress && run->duration)
+            run->progress("Replaying", (double)chunk->header.end / (double)run->duration);
+    }
+    if (source->timeline_limit < HD_MIN(range.end, run->duration))
+        hd_run_problem(run, "no_timeline", HD_NOTE, source->path, HD_NO_OFFSET,
+                       "the run has no timeline %s%s, so there are no events from then on (see "
+                       "--timeline-size)",
+                       source->timeline_limit ? "after " : "at all",
+                       source->timeline_limit ? hd_time_text(source->timeline_limit).text : "");
+}
+
+void hd_run_walk(struct hd_run *run, const struct hd_walk *walk)
+{
+    struct walker walker = {.scanner = {.reader = {.run = run}},
+                            .walk = walk,
+                            .run = run,
+                            .places = hd_allocate(run->tracks.count, sizeof *walker.places),
+                            .overhead_name =
+                                hd_interner_find(&run->strings, hd_bytes_of(HD_OVERHEAD_NAME))};
+    if (!walker.places)
+        return;
+    HD_EACH(source, run->sources)
+        walk_source(&walker, *source);
+    for (uint32_t track = 0; track < run->tracks.count; track++) {
+        lose_sight(&walker, track);
+        free(walker.places[track].open.at);
+    }
+    hd_chunk_reader_deinit(&walker.scanner.reader);
+    free(walker.places);
+    free(walker.ancestors.at);
+}

@@ -1,0 +1,74 @@
+#include "symbols/function_list.h"
+
+#include "base/file.h"
+#include "symbols/debug_file.h"
+#include "symbols/demangle.h"
+
+#include <ctype.h>
+
+void hd_function_list_init(struct hd_function_list *list, Elf *elf, const char *path)
+{
+    *list = (struct hd_function_list){0};
+    hd_symbol_table_add(&list->table, elf);
+    if (elf && !list->table.has_locals && hd_open_debug_file(&list->debug, elf, path))
+        hd_symbol_table_add(&list->table, list->debug.elf);
+    if (elf && !list->table.has_locals && hd_open_mini_debug_info(&list->mini, elf))
+        hd_symbol_table_add(&list->table, list->mini.elf);
+    hd_symbol_table_sort(&list->table);
+}
+
+void hd_function_list_deinit(struct hd_function_list *list)
+{
+    free(list->table.symbols.at);
+    hd_elf_close(&list->debug);
+    hd_elf_close(&list->mini);
+}
+
+bool hd_elf_imports(Elf *elf, const char *name)
+{
+    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM
+                             ? elf_getdata(section, NULL)
+                             : NULL;
+        GElf_Sym symbol;
+        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
+            const char *own = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (symbol.st_shndx == SHN_UNDEF && own && strcmp(own, name) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool hd_defines(const struct hd_function_list *list, const char *name)
+{
+    HD_EACH(symbol, list->table.symbols)
+        if (strcmp(symbol->name, name) == 0)
+            return true;
+    return false;
+}
+
+/** Spares demangling most symbols: any that fits holds the name's last word as it is. */
+static bool may_be_named(const char *symbol, const char *name)
+{
+    const char *end = name + strcspn(name, "(<"), *start = end;
+    while (start > name && (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+        start--;
+    return hd_starts_with(name, "std::") || strstr(name, "operator") ||
+           memmem(symbol, strlen(symbol), start, end - start);
+}
+
+bool hd_symbol_is_named(const char *symbol, const char *name)
+{
+    if (strcmp(symbol, name) == 0)
+        return true;
+    HD_AUTO_FREE char *shown = may_be_named(symbol, name) ? hd_display_name(symbol) : NULL;
+    if (!shown || !hd_starts_with(shown, name))
+        return false;
+    const char *rest = shown + strlen(name);
+    // What is local to a function has that function's name in front.
+    return !*rest || ((*rest == '(' || hd_starts_with(rest, "[abi:")) && !strstr(rest, ")::"));
+}
+
+bool hd_symbol_is_fragment(const char *symbol) { return strstr(symbol, ".cold") != NULL; }
