@@ -24,10 +24,11 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
         const double percent = hd_percent(region->self, tree->selection.total);
         if (tree->callables.at[region->callable].kind == HD_FUNCTION_SYNTHETIC) {
             if (percent >= 1 && strcmp(name, HD_OVERHEAD_NAME) == 0)
-                hd_add_finding(findings, "overhead", region->self,
-                               "Threads waited %s for heddle to take their events. That is shown "
-                               "as " HD_OVERHEAD_NAME ", and not charged to their %s.",
-                               hd_time_text(region->self).text, hd_timed_things(tree));
+                hd_add_finding(
+                    findings, "overhead", region->self,
+                    "Threads spent %s waiting for heddle, or copying stacks for it. That is shown "
+                    "as " HD_OVERHEAD_NAME ", and not charged to their %s.",
+                    hd_time_text(region->self).text, hd_timed_things(tree));
             continue;
         }
         if (named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))

@@ -2,16 +2,14 @@
 #include "collect/calls.h"
 
 /** How far below its innermost call a fiber is taken to reach, when the unwinding stops short. */
-enum { REACH_PAST_COPY = 64 << 10, REACH_WITHOUT_TABLE = 2 << 10 };
+enum { REACH_PAST_COPY = 256 << 10, REACH_WITHOUT_TABLE = 2 << 10 };
 
 static const struct hd_sampled_stack *unwind(const struct hd_entry *entry)
 {
     struct hd_registers registers = {0};
-    // The stack pointer of __fentry__ is one return address below the function's.
-    hd_register_set(&registers, HD_STACK_POINTER,
-                    entry->call.stack_pointer + (entry->call.function ? 0 : sizeof(uint64_t)));
-    hd_register_set(&registers, HD_PROGRAM_COUNTER, entry->call.hook - 1);
-    hd_register_set(&registers, HD_FRAME_POINTER, entry->frame_pointer);
+    hd_register_set(&registers, HD_STACK_POINTER, entry->evidence.stack_pointer);
+    hd_register_set(&registers, HD_PROGRAM_COUNTER, entry->evidence.program_counter);
+    hd_register_set(&registers, HD_FRAME_POINTER, entry->evidence.frame_pointer);
     return hd_unwind_in(entry->collector, entry->thread->process, registers, &entry->stack);
 }
 
@@ -47,16 +45,18 @@ static struct hd_origin trace_back(const struct hd_entry *entry,
 {
     struct hd_thread *thread = entry->thread;
     entry->collector->calls->unseen.count = 0;
-    for (size_t i = 1; i < stack->frames.count; i++) {
+    // The first frame is the entry's own, unless it was interrupted.
+    for (size_t i = !entry->evidence.handler_frame; i < stack->frames.count; i++) {
         const struct hd_stack_frame *frame = &stack->frames.at[i];
         const struct hd_stack_frame *caller =
             i + 1 < stack->frames.count ? frame + 1 : &stack->beyond;
-        const struct hd_code code = hd_code_at(&thread->process->space, frame->program_counter - 1);
+        const struct hd_code code =
+            hd_code_at(&thread->process->space, frame->program_counter - (i > 0));
         if (code.site.rule.is_signal_frame)
             return (struct hd_origin){.kind = HD_ORIGIN_HANDLER};
         if (hd_starts_thread(&code))
             return (struct hd_origin){.kind = HD_ORIGIN_THREAD};
-        if (code.site.rule.kind == HD_RULE_ROOT || hd_return_is_planted(&code))
+        if (code.site.rule.kind == HD_RULE_ROOT || (i && hd_return_is_planted(&code)))
             return (struct hd_origin){.kind = HD_ORIGIN_FIBER, .address = frame->stack_pointer};
         if (caller->stack_pointer <= frame->stack_pointer)
             break;
@@ -70,11 +70,12 @@ static struct hd_origin trace_back(const struct hd_entry *entry,
              spans->calls.at[place.depth - 1].return_address == caller->program_counter))
             return (struct hd_origin){.kind = place.depth == spans->calls.count ? HD_ORIGIN_NESTED
                                                                                 : HD_ORIGIN_PARENT,
-                                      .address = caller->stack_pointer};
+                                      .address = caller->stack_pointer,
+                                      .below_parent = frame->stack_pointer};
         if (is_function)
             note_unseen(entry, &code, frame, caller);
     }
-    const uint64_t address = HD_MAX(stack->beyond.stack_pointer, entry->call.frame);
+    const uint64_t address = HD_MAX(stack->beyond.stack_pointer, entry->evidence.stack_pointer + 1);
     const bool has_ended = stack->ending == HD_STACK_WHOLE ||
                            (stack->ending == HD_STACK_UNKNOWN_CODE && stack->frames.count &&
                             hd_is_no_code(entry->collector, stack->beyond.program_counter));
@@ -94,9 +95,11 @@ static struct hd_origin origin_in_copy(const struct hd_entry *entry)
 
 static struct hd_place root_of_fiber(const struct hd_entry *entry, uint64_t top)
 {
-    return (struct hd_place){.fiber =
-                                 hd_fiber_for_root(entry->collector, entry->thread, entry->time,
-                                                   entry->call.stack_pointer, top)};
+    return (struct hd_place){
+        .fiber = hd_fiber_for_root(entry->collector, entry->thread, entry->time,
+                                   entry->call.is_handler ? entry->evidence.stack_pointer
+                                                          : entry->call.stack_pointer,
+                                   top)};
 }
 
 static struct hd_place guess(const struct hd_entry *entry, uint64_t address, uint64_t reach)
@@ -108,9 +111,8 @@ static struct hd_place guess(const struct hd_entry *entry, uint64_t address, uin
         place.is_guess = true;
     }
     const struct hd_spans *spans = hd_spans_of(entry->thread, place.fiber);
-    const bool is_in_handler = hd_ordered_calls(spans) < spans->calls.count &&
-                               spans->calls.at[spans->calls.count - 1].frame - address <= reach;
-    place.depth = is_in_handler ? spans->calls.count : hd_calls_above(spans, address);
+    place.depth = hd_is_under_handler(spans, address - 1) ? spans->calls.count
+                                                          : hd_calls_above(spans, address);
     place.is_truncated = !place.depth && (entry->collector->calls->unseen.count ||
                                           HD_LOAD(entry->collector->rings.control->has_lost_calls));
     place.is_guess |= spans->calls.count > hd_calls_are_truncated(spans);
@@ -142,13 +144,34 @@ static struct hd_place place_from(struct hd_entry *entry, struct hd_origin origi
                                  .depth = hd_spans_of(thread, thread->fiber)->calls.count};
     case HD_ORIGIN_PARENT:
         place = hd_find_frame(entry->collector, thread, entry->time, origin.address);
-        return place.depth ? place : guess(entry, entry->call.frame, REACH_PAST_COPY);
+        return place.depth ? place : guess(entry, origin.below_parent, REACH_PAST_COPY);
     case HD_ORIGIN_THREAD: return place;
     case HD_ORIGIN_FIBER: return root_of_fiber(entry, origin.address);
     case HD_ORIGIN_TOO_DEEP: return guess(entry, origin.address, REACH_PAST_COPY);
     case HD_ORIGIN_NO_TABLE: break;
     }
     return guess(entry, origin.address, REACH_WITHOUT_TABLE);
+}
+
+static struct hd_place place_handler(struct hd_entry *entry)
+{
+    if (!entry->stack.size || entry->evidence.handler_frame != entry->call.frame) {
+        struct hd_place place = place_from(entry, (struct hd_origin){.kind = HD_ORIGIN_HANDLER});
+        place.is_guess = true;
+        return place;
+    }
+    const struct hd_origin origin = trace_back(entry, unwind(entry), true);
+    // It may have come before a function's entry hook, or after its exit hook.
+    entry->collector->calls->unseen.count = 0;
+    entry->call.is_handler = true;
+    if (origin.kind == HD_ORIGIN_NO_TABLE) // As in a switch of stacks.
+        return guess(entry, entry->evidence.stack_pointer + 1, REACH_PAST_COPY);
+    if (origin.kind != HD_ORIGIN_FIBER)
+        return place_from(entry, origin);
+    // Tables are often wrong within a switch, so this root must not end a fiber that lives.
+    struct hd_place place = guess(entry, origin.address, 0);
+    place.is_guess = place.depth > 0;
+    return place;
 }
 
 /** Has the probe send a copy of the stack the next time. */
@@ -164,7 +187,7 @@ struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code 
 {
     struct hd_call_tracer *tracer = entry->collector->calls;
     if (caller->site.rule.is_signal_frame)
-        return place_from(entry, (struct hd_origin){.kind = HD_ORIGIN_HANDLER});
+        return place_handler(entry);
     if (hd_return_is_planted(caller) ||
         (!caller->is_mapped && hd_is_no_code(entry->collector, entry->call.return_address)))
         return root_of_fiber(entry, entry->call.frame);

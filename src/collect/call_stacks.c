@@ -55,6 +55,11 @@ bool hd_find_stack(struct hd_collector *collector, struct hd_thread *thread, int
                    uint64_t address, uint64_t reach, struct hd_fiber **fiber)
 {
     uint64_t above;
+    // A handler's stack may lie anywhere, and belongs to the stack that it has interrupted.
+    if (hd_is_under_handler(hd_spans_of(thread, thread->fiber), address)) {
+        *fiber = thread->fiber;
+        return true;
+    }
     *fiber = fiber_holding(collector, thread->process, time, address, &above);
     if (*fiber)
         return true;

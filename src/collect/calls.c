@@ -20,6 +20,15 @@ static uint64_t frame_by_table(const struct hd_code *code, uint64_t stack_pointe
     return rule->kind == HD_RULE_COMPLEX ? stack_pointer + above + FRAME_ABOVE_HOOK : 0;
 }
 
+void hd_answer_frame(struct hd_collector *collector, struct hd_thread *thread, uint64_t hook,
+                     uint64_t stack_pointer, uint64_t frame_pointer)
+{
+    const struct hd_code code = hd_code_in(collector, thread->process, hook - 1);
+    struct hd_ring *ring = thread->ring->reader.ring;
+    ring->answer[0] = frame_by_table(&code, stack_pointer, frame_pointer);
+    HD_STORE(ring->answered, hook);
+}
+
 static bool is_in_function(const struct hd_entry *entry, uint64_t hook, const struct hd_code *code)
 {
     const struct hd_code other = hd_code_at(&entry->thread->process->space, hook - 1);
@@ -107,7 +116,7 @@ static struct hd_place place_entry(struct hd_entry *entry, bool is_own_code, uin
         return place;
     const struct hd_code caller = hd_code_in(collector, entry->thread->process, *via - 1);
     place = place_under_caller(entry, &caller);
-    if (place.depth || caller.site.rule.is_signal_frame)
+    if (place.depth || hd_return_is_planted(&caller))
         vouch_for(collector->rings.control, *via);
     if (place.depth)
         return place;
@@ -122,12 +131,12 @@ static void add_shortcut(struct hd_call_tracer *tracer, const struct hd_spans *s
     if (spans->calls.count < 2 || pen->current->parent != parent_node || spans->lane->returns.count)
         return;
     const struct hd_open_call *call = &spans->calls.at[spans->calls.count - 1];
-    const uint64_t distance = call[-1].stack_pointer - call->stack_pointer,
-                   frame_size = call->frame - call->stack_pointer;
-    const uint64_t parent = hd_shortcut_parent(spans, parent_node);
-    if (!call->is_handler && (distance | frame_size) <= UINT32_MAX)
-        *hd_shortcut_for(tracer, parent, call->hook, via) = (struct hd_shortcut){
-            call->hook, via, parent, distance, frame_size, pen->current - pen->nodes};
+    const uint64_t distance = (call[-1].stack_pointer - call->stack_pointer) / sizeof(uint64_t),
+                   frame_size = (call->frame - call->stack_pointer) / sizeof(uint64_t);
+    const uint32_t lane = spans->lane->serial;
+    if (!call->is_handler && (distance | frame_size) <= UINT16_MAX)
+        *hd_shortcut_for(tracer, lane, parent_node, call->hook, via) = (struct hd_shortcut){
+            call->hook, via, lane, parent_node, pen->current - pen->nodes, distance, frame_size};
 }
 
 static void doubt(const struct hd_entry *entry, struct hd_lane *lane)
@@ -196,11 +205,15 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
         .call = {stack_pointer, stack_pointer + FRAME_ABOVE_HOOK, call.return_address, call.hook,
                  call.function, false},
         .signature = hd_call_signature(thread->call_trail, stack_pointer, call.return_address),
-        .frame_pointer = call.frame_pointer,
+
         .hook = hd_code_in(collector, thread->process, call.hook - 1)};
-    if (event->size > sizeof call)
-        entry.stack = (struct hd_memory){(const uint8_t *)event->data + sizeof call, stack_pointer,
-                                         HD_MIN(event->split, event->size - sizeof call)};
+    const size_t before_stack = sizeof call + sizeof entry.evidence;
+    if (event->size > before_stack) {
+        memcpy(&entry.evidence, event->data + sizeof call, sizeof entry.evidence);
+        entry.stack = (struct hd_memory){(const uint8_t *)event->data + before_stack,
+                                         entry.evidence.copied_from,
+                                         HD_MIN(event->split, event->size - before_stack)};
+    }
     thread->call_trail = hd_call_trail(call.hook, stack_pointer);
 
     struct hd_code function = entry.hook;

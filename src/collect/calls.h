@@ -14,11 +14,11 @@ enum { HD_SHORTCUTS = 1 << 14 };
 /** An entry that has been placed before, and is the same again if it lies as far below. */
 struct hd_shortcut {
     uint64_t hook;
-    uint64_t via;        // The return address if that tells the parent, else the signature.
-    uint64_t parent;     // The serial number of a stack, and a node of its lane.
-    uint32_t distance;   // From the parent's stack pointer down to its own.
-    uint32_t frame_size; // From its stack pointer up to its frame address.
+    uint64_t via;          // The return address if that tells the parent, else the signature.
+    uint32_t lane, parent; // A lane's serial number, and one of its nodes.
     uint32_t node;
+    uint16_t distance;   // From the parent's stack pointer down to its own, in words.
+    uint16_t frame_size; // From its stack pointer up to its frame address, in words.
 };
 
 /** What a copy of the stack has told about an entry. */
@@ -34,6 +34,7 @@ struct hd_origin {
         HD_ORIGIN_NO_TABLE, // Its stack may end anywhere above `address`.
     } kind;
     uint64_t address;
+    uint64_t below_parent; // Its stack pointer.
 };
 
 /** A traced function that is on the stack, and whose entry was not seen. */
@@ -49,16 +50,12 @@ struct hd_call_tracer {
     uint64_t entries;                           // Those that took no shortcut.
 };
 
-static inline uint64_t hd_shortcut_parent(const struct hd_spans *spans, uint32_t node)
+/** The node comes in last, and cheaply: it is all that must wait for the event before. */
+static inline struct hd_shortcut *hd_shortcut_for(struct hd_call_tracer *tracer, uint32_t lane,
+                                                  uint32_t node, uint64_t hook, uint64_t via)
 {
-    return (uint64_t)spans->lane->serial << 32 | node;
-}
-
-static inline struct hd_shortcut *hd_shortcut_for(struct hd_call_tracer *tracer, uint64_t parent,
-                                                  uint64_t hook, uint64_t via)
-{
-    const uint64_t mixed = (parent + (via ^ hook << 9) * 8) * UINT64_C(0x9e3779b97f4a7c15);
-    return &tracer->shortcuts[mixed / (UINT64_MAX / HD_SHORTCUTS + 1)];
+    const uint64_t mixed = (lane + (via ^ hook << 9) * 8) * UINT64_C(0x9e3779b97f4a7c15);
+    return &tracer->shortcuts[(mixed / (UINT64_MAX / HD_SHORTCUTS + 1) + node) % HD_SHORTCUTS];
 }
 
 /** An entry on its way to its place. */
@@ -67,9 +64,10 @@ struct hd_entry {
     struct hd_thread *thread;
     int64_t time;
     struct hd_open_call call;
-    uint64_t signature, frame_pointer;
+    uint64_t signature;
     struct hd_code hook;
-    struct hd_memory stack; // May be empty.
+    struct hd_evidence evidence;
+    struct hd_memory stack; // Empty if there is no evidence.
 };
 
 /** On which stack a call is, or belongs. */

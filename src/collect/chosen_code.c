@@ -41,22 +41,22 @@ static void choose_functions(const struct hd_record_options *options, struct hd_
     }
 }
 
-void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread,
-                    struct hd_page_question question)
+void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread, uint64_t page,
+                    uint64_t own_code, uint64_t unloads)
 {
     const struct hd_record_options *options = collector->options;
     struct hd_process *process = thread->process;
     if (!hd_uses_perf(collector) && !process->pid_is_ours)
-        hd_read_proven_mappings(collector, process, question.own_code);
-    else if (collector->may_lack_mappings && (question.unloads != process->unloads_at_question ||
-                                              !hd_space_find(&process->space, question.page)))
+        hd_read_proven_mappings(collector, process, own_code);
+    else if (collector->may_lack_mappings &&
+             (unloads != process->unloads_at_question || !hd_space_find(&process->space, page)))
         hd_read_mappings(collector, process, true);
-    process->unloads_at_question = question.unloads;
+    process->unloads_at_question = unloads;
 
     struct hd_ring *ring = thread->ring->reader.ring;
-    const struct hd_mapping *mapping = hd_space_find(&process->space, question.page);
+    const struct hd_mapping *mapping = hd_space_find(&process->space, page);
     memset(ring->answer, options->traced.count ? 0 : 0xff, sizeof ring->answer);
     if (mapping && mapping->binary && (options->traced.count || options->skipped.count))
-        choose_functions(options, mapping->binary, question.page - mapping->shift, ring->answer);
-    HD_STORE(ring->answered_page, question.page);
+        choose_functions(options, mapping->binary, page - mapping->shift, ring->answer);
+    HD_STORE(ring->answered, page);
 }

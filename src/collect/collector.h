@@ -113,8 +113,10 @@ void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int6
                   const struct hd_event *event);
 /** If the fiber's stack lies in the frame of one of the thread's calls, ties its life to that. */
 void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber);
-void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread,
-                    struct hd_page_question question);
+void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread, uint64_t page,
+                    uint64_t own_code, uint64_t unloads);
+void hd_answer_frame(struct hd_collector *collector, struct hd_thread *thread, uint64_t hook,
+                     uint64_t stack_pointer, uint64_t frame_pointer);
 
 // snapshots.c
 void hd_prepare_triggers(struct hd_collector *collector);

@@ -14,13 +14,13 @@ struct stretch {
     int64_t until;
 };
 
-static inline const struct hd_shortcut *find_shortcut(struct hd_call_tracer *tracer,
-                                                      uint64_t parent, uint64_t hook, uint64_t via,
+static inline const struct hd_shortcut *find_shortcut(struct hd_call_tracer *tracer, uint32_t lane,
+                                                      uint32_t parent, uint64_t hook, uint64_t via,
                                                       uint64_t distance)
 {
-    const struct hd_shortcut *found = hd_shortcut_for(tracer, parent, hook, via);
-    return found->hook == hook && found->via == via && found->parent == parent &&
-                   found->distance == distance
+    const struct hd_shortcut *found = hd_shortcut_for(tracer, lane, parent, hook, via);
+    return found->hook == hook && found->via == via && found->lane == lane &&
+                   found->parent == parent && found->distance * sizeof(uint64_t) == distance
                ? found
                : NULL;
 }
@@ -42,7 +42,7 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
     const uint8_t tag = hd_lap_tag(stretch->position);
     const uint16_t enter = hd_event_header(tag, by_fentry ? HD_EVENT_ENTER : HD_EVENT_CALL, 0);
     const uint16_t leave = hd_event_header(tag, by_fentry ? HD_EVENT_EXIT : HD_EVENT_RETURN, 0);
-    const uint64_t stack = hd_shortcut_parent(spans, 0);
+    const uint32_t lane = spans->lane->serial;
     struct hd_open_call *root = spans->calls.at, *top = root + spans->calls.count - 1;
     const struct hd_open_call *last_room = root + spans->calls.capacity - 1;
     uint64_t trail = stretch->trail;
@@ -58,19 +58,20 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
             struct hd_call call = {slot->name[0], slot->name[1], 0, 0};
             if (!by_fentry)
                 memcpy(&call, hd_slot_data(slot), sizeof call);
-            const uint64_t parent = stack | (pen.current - pen.nodes),
-                           distance = top->stack_pointer - stack_pointer;
+            const uint32_t parent = pen.current - pen.nodes;
+            const uint64_t distance = top->stack_pointer - stack_pointer;
             const struct hd_shortcut *way =
-                find_shortcut(tracer, parent, call.hook, call.return_address, distance);
+                find_shortcut(tracer, lane, parent, call.hook, call.return_address, distance);
             if (HD_UNLIKELY(!way))
-                way = find_shortcut(tracer, parent, call.hook,
+                way = find_shortcut(tracer, lane, parent, call.hook,
                                     hd_call_signature(trail, stack_pointer, call.return_address),
                                     distance);
             if (HD_UNLIKELY(!way || top == last_room || (!by_fentry && slot->size != sizeof call)))
                 break;
-            *++top = (struct hd_open_call){stack_pointer,       stack_pointer + way->frame_size,
-                                           call.return_address, call.hook,
-                                           call.function,       false};
+            *++top = (struct hd_open_call){
+                stack_pointer,       stack_pointer + way->frame_size * sizeof(uint64_t),
+                call.return_address, call.hook,
+                call.function,       false};
             hd_pen_visit(&pen, time, &pen.nodes[way->node]);
             trail = hd_call_trail(call.hook, stack_pointer);
             if (!by_fentry)

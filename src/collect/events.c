@@ -225,11 +225,10 @@ static void on_exit_of_call(const struct delivery *d)
     hd_take_exit(d->collector, d->thread, d->time, d->event);
 }
 
-static void on_page(const struct delivery *d)
+static void on_question(const struct delivery *d)
 {
-    hd_answer_page(d->collector, d->thread,
-                   (struct hd_page_question){word_of(d->event, 0), word_of(d->event, 1),
-                                             word_of(d->event, 2)});
+    (d->event->kind == HD_EVENT_PAGE ? hd_answer_page : hd_answer_frame)(
+        d->collector, d->thread, word_of(d->event, 0), word_of(d->event, 1), word_of(d->event, 2));
 }
 
 static void on_snapshot(const struct delivery *d)
@@ -252,7 +251,8 @@ static const struct {
     [HD_EVENT_EXIT] = {on_exit_of_call, 0},
     [HD_EVENT_RETURN] = {on_exit_of_call, 0},
     [HD_EVENT_CALL] = {on_entry, sizeof(struct hd_call)},
-    [HD_EVENT_PAGE] = {on_page, sizeof(struct hd_page_question)},
+    [HD_EVENT_PAGE] = {on_question, 3 * sizeof(uint64_t)},
+    [HD_EVENT_FRAME] = {on_question, 3 * sizeof(uint64_t)},
     [HD_EVENT_SWITCH] = {on_switch, sizeof(uint64_t)},
     [HD_EVENT_SNAPSHOT] = {on_snapshot, 0},
     [HD_EVENT_MARK] = {on_mark, 0},

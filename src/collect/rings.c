@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/units.h"
 #include "wire/futex.h"
 
 #include <errno.h>
@@ -52,6 +53,18 @@ static uint64_t make_cookie(void)
                : (uint64_t)hd_now() * getpid();
 }
 
+static uint32_t withheld_slots(void)
+{
+    const char *text = getenv("HEDDLE_RING_SIZE");
+    int64_t size;
+    if (!text || !hd_parse_size(text, &size))
+        return 0;
+    // Room comes back a window at a time, and the largest event must fit besides.
+    const int64_t slots =
+        HD_MAX(size / (int64_t)sizeof(struct hd_slot), HD_RING_WINDOW + HD_RING_SPILL);
+    return HD_RING_SLOTS - HD_MIN(slots, HD_RING_SLOTS);
+}
+
 bool hd_rings_init(struct hd_rings *rings, struct hd_error *error)
 {
     *rings = (struct hd_rings){.cookie = make_cookie()};
@@ -63,6 +76,7 @@ bool hd_rings_init(struct hd_rings *rings, struct hd_error *error)
             strerror(errno));
     rings->control->cookie = rings->cookie;
     rings->control->version = HD_WIRE_VERSION;
+    rings->control->withheld_slots = withheld_slots();
     hd_rings_replenish(rings);
     return true;
 }

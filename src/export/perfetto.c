@@ -40,7 +40,15 @@ enum {
 enum { INTERNED_ID = 1, INTERNED_TEXT };
 enum { SOURCE_FILE = 2, SOURCE_FUNCTION, SOURCE_LINE };
 enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_ADDRESS, CALLSTACK_FRAME = 2, MAPPING_PATH = 7 };
-enum { SAMPLE_CPU = 1, SAMPLE_PID, SAMPLE_TID, SAMPLE_CALLSTACK, SAMPLE_MODE, USER_MODE = 2 };
+enum {
+    SAMPLE_CPU = 1,
+    SAMPLE_PID,
+    SAMPLE_TID,
+    SAMPLE_CALLSTACK,
+    SAMPLE_MODE,
+    SAMPLE_CLOCK,
+    USER_MODE = 2
+};
 
 /** The uuids of counters lie above those of all other tracks. */
 #define FIRST_COUNTER (UINT64_C(1) << 40)
@@ -57,6 +65,7 @@ struct perfetto {
     hd_verdicts defined[TABLE_LIMIT];
     HD_DICT(struct counter) counters;
     hd_id_vector frames;
+    uint64_t sampled_time; // Perfetto draws it as the counter "cpu-clock".
 };
 
 static void end_packet(struct perfetto *trace, unsigned field, unsigned flags)
@@ -217,7 +226,7 @@ static void put_counter(void *state, const struct hd_trace_track *process, int64
 }
 
 static void put_sample(void *state, const struct hd_trace_track *thread, int64_t time,
-                       uint32_t stack)
+                       uint32_t stack, int64_t weight)
 {
     struct perfetto *trace = state;
     hd_proto_present_number(&trace->message, SAMPLE_CPU,
@@ -226,6 +235,7 @@ static void put_sample(void *state, const struct hd_trace_track *thread, int64_t
     hd_proto_number(&trace->message, SAMPLE_TID, thread->tid);
     hd_proto_number(&trace->message, SAMPLE_CALLSTACK, intern_callstack(trace, stack));
     hd_proto_number(&trace->message, SAMPLE_MODE, USER_MODE);
+    hd_proto_number(&trace->message, SAMPLE_CLOCK, trace->sampled_time += weight);
     end_timed_packet(trace, PERF_SAMPLE, time);
 }
 

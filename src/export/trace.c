@@ -237,7 +237,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
         begin_event(&event, HD_TRACE_INSTANT, thread, time,
                     hd_leaf_function(tracer->run, path)->name);
     } else if (writer->sample) {
-        writer->sample(writer->state, &thread, time, path);
+        writer->sample(writer->state, &thread, time, path, amount.value);
         return;
     } else {
         begin_event(&event, HD_TRACE_INSTANT, track_for(tracer, context->track, SAMPLES), time,

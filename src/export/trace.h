@@ -39,7 +39,8 @@ struct hd_trace_writer {
     void (*counter)(void *state, const struct hd_trace_track *process, int64_t time, uint32_t name,
                     double value);
     /** If NULL, samples become instants with their stacks as text. */
-    void (*sample)(void *state, const struct hd_trace_track *thread, int64_t time, uint32_t stack);
+    void (*sample)(void *state, const struct hd_trace_track *thread, int64_t time, uint32_t stack,
+                   int64_t weight);
 };
 
 /** It adds strings to the run. */

@@ -16,7 +16,7 @@ endfunction()
 
 # -z now keeps lazy binding out of signal handlers.
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
-set(slow_path attach.c calls.c chosen_code.c claim.c reserve.c waiting.c)
+set(slow_path attach.c call_evidence.c calls.c chosen_code.c claim.c questions.c reserve.c waiting.c)
 set(core ${slow_path} api.c fork.c profile_hooks.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     list(APPEND core hooks_x86_64.S)

@@ -3,8 +3,6 @@
 
 #include "probe/stack_copy.h"
 
-#include <signal.h>
-
 _Static_assert(offsetof(struct hd_thread_probe, checkpoint) == HD_AT_CHECKPOINT &&
                    offsetof(struct hd_ring, call_trail) == HD_AT_TRAIL &&
                    offsetof(struct hd_ring, slots) == HD_AT_SLOTS &&
@@ -12,9 +10,6 @@ _Static_assert(offsetof(struct hd_thread_probe, checkpoint) == HD_AT_CHECKPOINT 
                    (HD_EVENT_ENTER << 8 | HD_TAG_BIT) == HD_ENTER_BITS &&
                    (HD_EVENT_EXIT << 8 | HD_TAG_BIT) == HD_EXIT_BITS,
                "the hooks in assembly have another layout");
-
-/** Room for the frames of libc that lie above a first thread's __libc_stack_end. */
-enum { ABOVE_STACK_TOP = 64 };
 
 int hd_call_mode = HD_CALLS_UNDECIDED;
 uint64_t *hd_known_callers;
@@ -52,9 +47,8 @@ int hd_decide_call_mode(void)
 }
 
 /** NULL if the event cannot be written, which has then been counted. */
-static struct hd_ring *ring_for_call(void)
+static struct hd_ring *ring_for_call(struct hd_control *control)
 {
-    struct hd_control *control = heddle_probe_control();
     struct hd_ring *ring = control ? hd_own_ring(control) : NULL;
     if (!control)
         HD_STORE(hd_call_mode, HD_CALLS_OFF);
@@ -63,50 +57,29 @@ static struct hd_ring *ring_for_call(void)
     return ring;
 }
 
-static bool write_entry(struct hd_ring *ring, const struct hd_call *call, uintptr_t stack_pointer,
-                        uint32_t stack_size, bool is_own_stack)
-{
-    const struct hd_reservation reservation =
-        heddle_probe_reserve(HD_EVENT_CALL, sizeof *call + stack_size);
-    if (!reservation.slot)
-        return false;
-    char *data = hd_slot_data(reservation.slot);
-    hd_copy_plainly(data, (uintptr_t)call, sizeof *call);
-    if (stack_size)
-        reservation.slot->split =
-            hd_copy_stack(data + sizeof *call, stack_pointer, stack_size, is_own_stack);
-    ring->call_trail = hd_call_trail(call->hook, stack_pointer);
-    hd_commit(reservation, (const void *)stack_pointer);
-    return true;
-}
-
 void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
 {
-    struct hd_ring *ring = ring_for_call();
+    struct hd_control *control = heddle_probe_control();
+    struct hd_ring *ring = ring_for_call(control);
     if (!ring)
         return;
     const bool follows_gap = ring->lost_events != ring->lost_at_last_gap;
-    if ((!follows_gap && hd_caller_is_known(ring, call->return_address, stack_pointer)) ||
-        hd_collector_seems_dead(heddle_probe_control())) {
-        write_entry(ring, call, stack_pointer, 0, false);
+    if ((follows_gap || !hd_caller_is_known(ring, call->return_address, stack_pointer)) &&
+        !hd_collector_seems_dead(control)) {
+        hd_post_with_evidence(control, ring, call, stack_pointer);
         return;
     }
-    HD_KEEP_ERRNO;
-    // A handler that jumped away from so long an event would leave it unfinished.
-    const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
-    const uint64_t signature =
-        hd_call_signature(ring->call_trail, stack_pointer, call->return_address);
-    const uint64_t own_size = ring->stack_top + ABOVE_STACK_TOP - stack_pointer;
-    const bool is_own_stack = own_size - 1 < HD_LARGEST_STACK_COPY;
-    if (write_entry(ring, call, stack_pointer, is_own_stack ? own_size : HD_LARGEST_STACK_COPY,
-                    is_own_stack))
-        hd_known_callers[hd_signature_place(signature)] = signature;
-    hd_change_signal_mask(SIG_SETMASK, mask);
+    const struct hd_reservation reservation = heddle_probe_reserve(HD_EVENT_CALL, sizeof *call);
+    if (!reservation.slot)
+        return;
+    hd_copy_plainly(hd_slot_data(reservation.slot), (uintptr_t)call, sizeof *call);
+    ring->call_trail = hd_call_trail(call->hook, stack_pointer);
+    hd_commit(reservation, (const void *)stack_pointer);
 }
 
 void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer)
 {
-    struct hd_ring *ring = ring_for_call();
+    struct hd_ring *ring = ring_for_call(heddle_probe_control());
     const struct hd_reservation reservation =
         ring ? heddle_probe_reserve(kind, 0) : (struct hd_reservation){0};
     if (!reservation.slot)

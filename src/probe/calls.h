@@ -50,8 +50,17 @@ int hd_decide_call_mode(void);
 bool hd_is_chosen(uintptr_t address);
 void hd_forget_chosen_code(void);
 
+/** Like hd_post, but without memcpy. */
+bool hd_post_words(enum hd_event_kind kind, const void *words, uint32_t size);
+
+/** With signals blocked. True once the answer lies in the ring. */
+bool hd_ask(struct hd_control *control, struct hd_ring *ring, enum hd_event_kind kind,
+            const uint64_t question[3]);
+
 // The slow paths. The address has been found to be chosen.
 void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer);
+void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
+                           const struct hd_call *call, uintptr_t stack_pointer);
 void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer);
 /** For the assembly. False if the hook is to start again, since its mode has changed. */
 bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit);

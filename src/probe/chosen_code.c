@@ -42,34 +42,6 @@ static void remember(uint64_t number, const uint64_t *bits)
     HD_STORE(hd_chosen_code->numbers[place], number);
 }
 
-static bool post_words(enum hd_event_kind kind, const void *words, uint32_t size)
-{
-    const struct hd_reservation reservation = heddle_probe_reserve(kind, size);
-    if (reservation.slot) {
-        hd_copy_plainly(hd_slot_data(reservation.slot), (uintptr_t)words, size);
-        hd_commit(reservation, __builtin_frame_address(0));
-    }
-    return reservation.slot != NULL;
-}
-
-/** True once the answer lies in the ring. */
-static bool ask(struct hd_control *control, struct hd_ring *ring, uint64_t page)
-{
-    const uint64_t began = hd_ticks(control->uses_cpu_ticks);
-    const struct hd_page_question question = {page, (uintptr_t)ask, HD_LOAD(unloads)};
-    HD_STORE(ring->answered_page, 0);
-    if (hd_collector_seems_dead(control) || !post_words(HD_EVENT_PAGE, &question, sizeof question))
-        return false;
-    struct hd_patience patience = {0};
-    for (;;) {
-        const uint32_t heartbeat = HD_LOAD(control->heartbeat);
-        if (HD_LOAD(ring->answered_page) == page)
-            return post_words(HD_EVENT_STALL, &began, sizeof began);
-        if (!hd_wait_for_pass(control, &patience, heartbeat))
-            return false;
-    }
-}
-
 static __attribute__((noinline)) bool learn(uintptr_t address)
 {
     HD_KEEP_ERRNO;
@@ -78,7 +50,11 @@ static __attribute__((noinline)) bool learn(uintptr_t address)
     if (!ring)
         return true; // The event will then be counted as lost.
     const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
-    const bool is_answered = ask(control, ring, address - address % HD_CODE_PAGE);
+    const uint64_t began = hd_ticks(control->uses_cpu_ticks);
+    const uint64_t question[] = {address - address % HD_CODE_PAGE, (uintptr_t)learn,
+                                 HD_LOAD(unloads)};
+    const bool is_answered = hd_ask(control, ring, HD_EVENT_PAGE, question) &&
+                             hd_post_words(HD_EVENT_STALL, &began, sizeof began);
     const bool is_chosen = is_answered && bit_at(ring->answer, address);
     if (is_answered)
         remember(address / HD_CODE_PAGE, ring->answer);

@@ -6,10 +6,19 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-static inline uint64_t hd_stack_pointer_of(const ucontext_t *context)
+enum { HD_RETURN_IS_PUSHED = false };
+
+static inline uint64_t hd_stack_pointer_of(const mcontext_t *registers) { return registers->sp; }
+static inline uint64_t hd_program_counter_of(const mcontext_t *registers) { return registers->pc; }
+static inline uint64_t hd_frame_pointer_of(const mcontext_t *registers)
 {
-    return context->uc_mcontext.sp;
+    return registers->regs[29];
 }
+
+// These three are asked only where return addresses are pushed.
+#define hd_prologue_is_large(start, hook) false
+#define hd_is_saved_at(registers, frame) false
+#define hd_is_signal_return(code) false
 
 static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
 {

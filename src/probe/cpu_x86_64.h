@@ -7,9 +7,43 @@
 #include <stdbool.h>
 #include <ucontext.h>
 
-static inline uint64_t hd_stack_pointer_of(const ucontext_t *context)
+enum { HD_RETURN_IS_PUSHED = true };
+
+static inline uint64_t hd_stack_pointer_of(const mcontext_t *registers)
 {
-    return context->uc_mcontext.gregs[REG_RSP];
+    return registers->gregs[REG_RSP];
+}
+static inline uint64_t hd_program_counter_of(const mcontext_t *registers)
+{
+    return registers->gregs[REG_RIP];
+}
+static inline uint64_t hd_frame_pointer_of(const mcontext_t *registers)
+{
+    return registers->gregs[REG_RBP];
+}
+
+/** Whether the code from a function's start up to its hook takes a kilobyte of stack, or more. */
+static inline bool hd_prologue_is_large(uintptr_t start, uintptr_t hook)
+{
+    enum { LONGEST_PROLOGUE = 256, SUB_SIZE = 7 };
+    for (const uint8_t *at = (const uint8_t *)start;
+         hook - start < LONGEST_PROLOGUE && (uintptr_t)at + SUB_SIZE <= hook; at++)
+        if (at[0] == 0x48 && at[1] == 0x81 && at[2] == 0xec &&
+            (at[4] >= 4 || at[5] || at[6])) // sub $N, %rsp
+            return true;
+    return false;
+}
+
+/** Whether these could be the registers that the kernel saved for a handler with that frame. */
+static inline bool hd_is_saved_at(const mcontext_t *registers, uint64_t frame)
+{
+    return (uintptr_t)registers->fpregs - frame < 1024;
+}
+
+static inline bool hd_is_signal_return(const uint64_t code[2])
+{
+    return code[0] == UINT64_C(0x0f0000000fc0c748) &&
+           (uint8_t)code[1] == 0x05; // mov $15, %rax; syscall
 }
 
 /** One instruction, so a signal handler cannot split it. Only this thread adds: no lock prefix. */

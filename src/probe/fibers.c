@@ -17,7 +17,7 @@ void *hd_before_makecontext(const ucontext_t *context)
 
 static void post_switch(const ucontext_t *context)
 {
-    const uint64_t stack_pointer = hd_stack_pointer_of(context);
+    const uint64_t stack_pointer = hd_stack_pointer_of(&context->uc_mcontext);
     hd_post(HD_EVENT_SWITCH, &stack_pointer, sizeof stack_pointer);
 }
 

@@ -6,15 +6,15 @@
 /** Besides the event itself: a gap and a stall that may have to go before it. */
 enum { NOTICE_SLOTS = 2 };
 
-static uint64_t end_of_room(struct hd_ring *ring)
+static uint64_t end_of_room(const struct hd_control *control, struct hd_ring *ring)
 {
-    return HD_LOAD(ring->tail) + HD_RING_SLOTS - HD_RING_SLACK;
+    return HD_LOAD(ring->tail) + HD_RING_SLOTS - HD_RING_SLACK - control->withheld_slots;
 }
 
-static bool has_room(struct hd_ring *ring, uint32_t slots)
+static bool has_room(const struct hd_control *control, struct hd_ring *ring, uint32_t slots)
 {
     // Also false if the positions have been scribbled over and make no sense.
-    const uint64_t room = end_of_room(ring) - ring->head;
+    const uint64_t room = end_of_room(control, ring) - ring->head;
     return room <= HD_RING_SLOTS && room >= slots + NOTICE_SLOTS;
 }
 
@@ -49,7 +49,7 @@ static bool wait_for_room(struct hd_control *control, struct hd_ring *ring, uint
     while (is_alive) {
         const uint32_t moves = HD_LOAD(ring->tail_moves);
         __atomic_store_n(&ring->thread_waits, 1, __ATOMIC_SEQ_CST);
-        if (has_room(ring, slots))
+        if (has_room(control, ring, slots))
             break;
         is_alive = hd_wait_for_collector(control, &patience, &ring->tail_moves, moves);
     }
@@ -73,7 +73,7 @@ static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, ui
                             bool may_wait)
 {
     HD_KEEP_ERRNO;
-    if (!has_room(ring, slots) && !(may_wait && wait_for_room(control, ring, slots)))
+    if (!has_room(control, ring, slots) && !(may_wait && wait_for_room(control, ring, slots)))
         return false;
     if (ring->lost_events != ring->lost_at_last_gap) {
         ring->lost_at_last_gap = ring->lost_events;
@@ -83,7 +83,7 @@ static bool pass_checkpoint(struct hd_control *control, struct hd_ring *ring, ui
     }
     if (ring->head - HD_LOAD(ring->tail) >= HD_RING_WINDOW && HD_LOAD(control->collector_sleeps))
         hd_ring_doorbell(control);
-    const uint64_t end = end_of_room(ring), next = ring->head + HD_RING_WINDOW;
+    const uint64_t end = end_of_room(control, ring), next = ring->head + HD_RING_WINDOW;
     if (control->uses_cpu_ticks)
         *hd_thread.checkpoint = next < end ? next : end;
     return true;

@@ -33,6 +33,18 @@ size_t hd_find_call(const struct hd_spans *spans, uint64_t frame)
     return depth && calls[depth - 1].frame == frame ? depth : 0;
 }
 
+bool hd_is_under_handler(const struct hd_spans *spans, uint64_t address)
+{
+    enum { REACH = 32 << 10 };
+    for (size_t depth = spans->calls.count, ordered = hd_ordered_calls(spans); depth > ordered;
+         depth--) {
+        const struct hd_open_call *call = &spans->calls.at[depth - 1];
+        if (address < call->frame && address + REACH > call->stack_pointer)
+            return true;
+    }
+    return false;
+}
+
 uint64_t hd_lowest_call(const struct hd_spans *spans)
 {
     const size_t depth = hd_ordered_calls(spans);

@@ -15,6 +15,8 @@ size_t hd_ordered_calls(const struct hd_spans *spans);
 size_t hd_calls_above(const struct hd_spans *spans, uint64_t address);
 /** The depth, from 1, of the innermost call with this frame; 0 if there is none. */
 size_t hd_find_call(const struct hd_spans *spans, uint64_t frame);
+/** Whether an address lies a little below the frame of a signal handler that is open. */
+bool hd_is_under_handler(const struct hd_spans *spans, uint64_t address);
 /** The stack pointer of the innermost ordered call that is known, or 0. */
 uint64_t hd_lowest_call(const struct hd_spans *spans);
 

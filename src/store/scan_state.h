@@ -3,12 +3,17 @@
 #include "store/scan.h"
 #include "store/source.h"
 
+struct hd_replayed {
+    struct hd_amount amount;
+    bool is_touched;
+};
+
 struct hd_scanner {
     struct hd_chunk_reader reader;
     struct hd_scan *scan;
     uint32_t time_metric;
     // While spans are replayed: the amount of each of the source's paths, and which have one.
-    HD_VECTOR(struct hd_amount) by_path;
+    HD_VECTOR(struct hd_replayed) by_path;
     hd_id_vector touched;
     int64_t *known_until; // By track, in a run of snapshots: the end of its last record.
 };

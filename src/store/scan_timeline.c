@@ -8,18 +8,26 @@ static int64_t overlap(struct hd_range range, int64_t begin, int64_t end)
     return HD_MAX(length, 0);
 }
 
-static void charge(struct hd_scanner *scanner, uint32_t path, int64_t time, int64_t count)
+static __attribute__((noinline)) struct hd_replayed *list_path(struct hd_scanner *scanner,
+                                                               uint32_t path)
 {
-    if (!path || !(time | count))
-        return;
-    while (HD_UNLIKELY(scanner->by_path.count <= path))
-        if (!HD_PUSH(scanner->by_path, (struct hd_amount){0}))
-            return;
-    struct hd_amount *amount = &scanner->by_path.at[path];
-    if (HD_UNLIKELY(!(amount->value | amount->count)) && !HD_PUSH(scanner->touched, path))
-        return;
-    amount->value += time;
-    amount->count += count;
+    static struct hd_replayed nowhere;
+    nowhere = (struct hd_replayed){0};
+    while (scanner->by_path.count <= path)
+        if (!HD_PUSH(scanner->by_path, (struct hd_replayed){0}))
+            return &nowhere;
+    if (!HD_PUSH(scanner->touched, path))
+        return &nowhere;
+    scanner->by_path.at[path].is_touched = true;
+    return &scanner->by_path.at[path];
+}
+
+/** Valid until the next call. */
+static inline struct hd_amount *amount_of(struct hd_scanner *scanner, uint32_t path)
+{
+    return HD_LIKELY(path < scanner->by_path.count && scanner->by_path.at[path].is_touched)
+               ? &scanner->by_path.at[path].amount
+               : &list_path(scanner, path)->amount;
 }
 
 static void hand_over(struct hd_scanner *scanner, struct hd_context context)
@@ -27,9 +35,10 @@ static void hand_over(struct hd_scanner *scanner, struct hd_context context)
     const struct hd_scan *scan = scanner->scan;
     HD_EACH(path, scanner->touched) {
         context.span = *path;
-        if (scan->take_amount)
-            scan->take_amount(scan->state, &context, scanner->by_path.at[*path]);
-        scanner->by_path.at[*path] = (struct hd_amount){0};
+        const struct hd_amount amount = scanner->by_path.at[*path].amount;
+        if (scan->take_amount && *path && (amount.value | amount.count))
+            scan->take_amount(scan->state, &context, amount);
+        scanner->by_path.at[*path] = (struct hd_replayed){0};
     }
     scanner->touched.count = 0;
 }
@@ -41,8 +50,7 @@ static void flag_earlier_spans(struct hd_scanner *scanner, struct hd_steps steps
     scanner->known_until[steps.track] = steps.end;
     if (follows_on)
         return;
-    struct hd_cursor times = *steps.times;
-    steps.times = &times;
+
     enum hd_span_step kind = HD_STEP_SWITCH;
     while (!steps.path && hd_steps_next(&steps, scanner, &kind))
         continue;
@@ -68,20 +76,19 @@ static void replay_spans(struct hd_scanner *scanner, struct hd_cursor *fields)
     struct hd_context context = {
         .metric = scanner->time_metric, .track = steps.track, .labels = steps.labels};
     int64_t time = steps.time;
-    uint32_t path = steps.path;
+    struct hd_amount *amount = amount_of(scanner, steps.path);
     for (enum hd_span_step kind; time < range.end && hd_steps_next(&steps, scanner, &kind);) {
-        charge(scanner, path, overlap(range, time, steps.time), 0);
+        amount->value += overlap(range, time, steps.time);
         time = steps.time;
-        path = steps.path;
-        if (kind == HD_STEP_ENTER) {
-            charge(scanner, path, 0, hd_range_holds(range, time));
-        } else if (kind == HD_STEP_LABELS) {
+        if (HD_UNLIKELY(kind == HD_STEP_LABELS)) {
             hand_over(scanner, context);
             context.labels = steps.labels;
         }
+        amount = amount_of(scanner, steps.path);
+        amount->count += kind == HD_STEP_ENTER && hd_range_holds(range, time);
     }
     if (hd_cursor_ok(fields))
-        charge(scanner, path, overlap(range, time, steps.end), 0);
+        amount->value += overlap(range, time, steps.end);
     hand_over(scanner, context);
 }
 

@@ -40,10 +40,11 @@ struct hd_return {
     uint32_t function, frame_pointer;
 };
 
-struct hd_page_question {
-    uint64_t page;     // Its address.
-    uint64_t own_code; // An address in the probe, by which the collector proves the pid.
-    uint64_t unloads;
+/** The registers to unwind from: the function's own, or those that its signal interrupted. */
+struct hd_evidence {
+    uint64_t program_counter, stack_pointer, frame_pointer;
+    uint64_t copied_from;
+    uint64_t handler_frame; // For a signal handler: what the probe took for its frame address.
 };
 
 /** What an entry or an exit leaves behind for the signature of the next entry. */

@@ -26,6 +26,7 @@ struct hd_control {
 
     uint32_t uses_cpu_ticks; // Otherwise ticks are nanoseconds of CLOCK_MONOTONIC.
     int64_t timer_period;    // 0 unless the timer probe is to sample.
+    uint32_t withheld_slots; // Of each ring, to make it smaller.
     uint32_t call_mode;
     uint32_t awaits_triggers; // New code must not run before the collector has seen it.
     uint32_t keeps_last;
@@ -51,8 +52,8 @@ struct hd_control {
     int32_t pool_segments[HD_MOST_POOLS];
     uint8_t ring_states[HD_MOST_RINGS];
 
-    // Entries that need no copy of the stack: return addresses that the collector has found to lie
-    // in traced functions, and the signatures that probes have sent one for.
+    // Entries that need no copy of the stack: return addresses that are enough for the collector,
+    // as those in traced functions are, and the signatures that probes have sent a copy for.
     uint64_t known_callers[HD_KNOWN_CALLERS];
     uint32_t has_lost_calls; // Any stack may have to be rebuilt, so no address is vouched for.
 };

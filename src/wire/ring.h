@@ -44,8 +44,9 @@ struct hd_ring {
     uint32_t has_lifeline;
     pthread_mutex_t lifeline;
 
-    // Written by the collector after HD_EVENT_PAGE: a bit for each byte of code that is traced.
-    uint64_t answered_page;
+    // Written by the collector after a question: its first word, and a frame address or a bit for
+    // each byte of the page that is traced.
+    uint64_t answered;
     uint64_t answer[HD_CODE_PAGE_WORDS];
 
     // Slots start on a page, so that the collector can give their memory back.
