@@ -5,6 +5,7 @@ import json
 import math
 import os
 import pathlib
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -19,6 +20,7 @@ LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 LINK_HEDDLE = (f"-I{SOURCE}/include", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle")
 TIME_LIMIT = 120
 MILLISECOND = 10**6
+HOOKS = ("fentry", "instrument", "clang")  # gcc's two kinds, and clang's best.
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 
@@ -59,6 +61,24 @@ def build(source, *flags, compiler="cc", name=None):
     return draft.replace(output)
 
 
+@functools.lru_cache(maxsize=None)
+def hook_flags(hooks):
+    """A C compiler, a C++ compiler, and their flags, for one of HOOKS."""
+    compilers = ("clang", "clang++") if hooks == "clang" else ("gcc", "g++")
+    need_tool(compilers[0])
+    if hooks == "instrument":
+        return *compilers, ("-finstrument-functions",)
+    said = subprocess.run([HEDDLE, "flags", compilers[0]], capture_output=True, text=True,
+                          check=True)
+    return *compilers, tuple(shlex.split(said.stdout))
+
+
+def build_traced(source, *flags, hooks="fentry", **options):
+    c_compiler, cpp_compiler, hook = hook_flags(hooks)
+    compiler = cpp_compiler if str(source).endswith(".cpp") else c_compiler
+    return build(source, *hook, *flags, compiler=compiler, **options)
+
+
 def regions_program():
     return build("regions.c", *LINK_HEDDLE)
 
@@ -95,6 +115,10 @@ class Report(dict):
             path = ";".join(names[row["id"]])
             values[path] = values.get(path, 0) + row[field]
         return values
+
+    def visits(self):
+        """For a tree: the count of each path of the program's own."""
+        return {path: count for path, count in self.paths("count").items() if path != "[heddle]"}
 
     def share_through(self, *frames):
         """For a tree: the part of the sampled total whose stacks have these frames in a row."""
@@ -171,9 +195,7 @@ class Case(unittest.TestCase):
         return self.report("tree", "--metric", "time", *flags)
 
     def region_counts(self, *flags):
-        counts = self.regions(*flags).paths("count")
-        counts.pop("[heddle]", None)
-        return counts
+        return self.regions(*flags).visits()
 
     def assert_share(self, found, expected, samples):
         """Within three standard deviations of sampling, and never tighter than 3%."""
@@ -194,4 +216,14 @@ def each_sampler(test):
         for sampler in samplers():
             with self.subTest(sampler=sampler):
                 test(self, sampler)
+    return with_each
+
+
+def each_hook(test):
+    """Runs a test once with each kind of hook."""
+    @functools.wraps(test)
+    def with_each(self):
+        for hooks in HOOKS:
+            with self.subTest(hooks=hooks):
+                test(self, hooks)
     return with_each

@@ -3,7 +3,7 @@
 #include "../memory_file.h"
 #include "base/file.h"
 #include "stacks/regions.h"
-#include "store/scan.h"
+#include "store/walk.h"
 #include "testing.h"
 
 enum {
@@ -38,6 +38,7 @@ struct recording {
     HD_VECTOR(struct fact) facts;
     int64_t time;
     uint64_t seed;
+    bool keeps_last;
 };
 
 static void catch_up(struct recording *recording, struct track *track)
@@ -85,6 +86,14 @@ static void leave(struct recording *recording, struct track *track)
     track->depth--;
 }
 
+static void end_epoch(struct recording *recording)
+{
+    if (recording->keeps_last)
+        hd_builder_snapshot(recording->builder, recording->time++, 0, hd_bytes_of("test"));
+    else
+        hd_builder_flush(recording->builder, ++recording->time);
+}
+
 static void take_random_step(struct recording *recording, unsigned steps_in_epoch)
 {
     uint64_t *seed = &recording->seed;
@@ -108,15 +117,20 @@ static void take_random_step(struct recording *recording, unsigned steps_in_epoc
     }
     count_visits(recording, track);
     if (!random_below(seed, steps_in_epoch))
-        hd_builder_flush(recording->builder, ++recording->time);
+        end_epoch(recording);
     hd_builder_set_haste(recording->builder, random_below(seed, 3));
 }
 
-static void record(struct recording *recording, uint64_t seed, unsigned steps, uint64_t budget)
+/** With `kept`, a flight recording whose snapshots are the epochs. */
+static void record(struct recording *recording, uint64_t seed, unsigned steps, uint64_t budget,
+                   size_t kept)
 {
-    *recording = (struct recording){.file = memory_file_of(NULL, 0), .seed = seed};
+    *recording =
+        (struct recording){.file = memory_file_of(NULL, 0), .seed = seed, .keeps_last = kept};
     recording->builder =
         hd_builder_create(recording->file.fd, (struct hd_file_header){.ranks = 1}, budget);
+    if (kept)
+        hd_builder_keep_last(recording->builder, kept);
     for (int i = 0; i < TRACKS; i++)
         recording->tracks[i].lane =
             hd_lane_create(recording->builder,
@@ -127,7 +141,7 @@ static void record(struct recording *recording, uint64_t seed, unsigned steps, u
         catch_up(recording, &recording->tracks[i]);
         hd_lane_destroy(recording->tracks[i].lane, recording->time);
     }
-    hd_builder_flush(recording->builder, recording->time);
+    end_epoch(recording);
     hd_builder_finish(recording->builder);
     assert_int_equal(hd_builder_failure(recording->builder), 0);
     hd_builder_destroy(recording->builder);
@@ -212,7 +226,7 @@ TEST(any_range_is_exact)
 {
     for (uint64_t seed = 1; seed <= 30; seed++) {
         HD_AUTO(recording_deinit) struct recording recording;
-        record(&recording, seed, seed % 10 ? 500 : 600000, UINT64_MAX);
+        record(&recording, seed, seed % 10 ? 500 : 600000, UINT64_MAX, seed % 3 ? 0 : SIZE_MAX);
         assert_reads_right(&recording, HD_WHOLE_RUN);
         for (int i = 0; i < 8; i++) {
             // On the time of some event, where being off by one would show.
@@ -231,7 +245,7 @@ TEST(past_its_budget_a_range_grows_to_what_the_totals_cover)
 {
     for (uint64_t budget = 0; budget < 20000; budget += 1999) {
         HD_AUTO(recording_deinit) struct recording recording;
-        record(&recording, budget, 20000, budget);
+        record(&recording, budget, 20000, budget, 0);
         assert_reads_right(&recording, HD_WHOLE_RUN);
         const struct hd_range asked = {recording.time / 3, recording.time - 1};
         const struct reading *reading = read_within(recording.file.path, asked);
@@ -242,6 +256,90 @@ TEST(past_its_budget_a_range_grows_to_what_the_totals_cover)
         for (size_t i = 0; i < sizeof(struct answer) / sizeof *truth; i++)
             expected += truth[i].value;
         assert_int_equal(reading->total, expected);
+    }
+}
+
+struct walked {
+    struct reading reading;
+    uint32_t open[TRACKS + 1][DEEPEST + 1]; // By track: 0, and then the paths.
+    unsigned depth[TRACKS + 1];
+    int64_t time[TRACKS + 1];
+};
+
+static void note_time(struct walked *walked, uint32_t track, int64_t time)
+{
+    assert_true(time >= walked->time[track]);
+    walked->time[track] = time;
+}
+
+static void on_begin(void *state, int64_t time, const struct hd_context *context,
+                     enum hd_span_start start)
+{
+    struct walked *walked = state;
+    uint32_t *open = walked->open[context->track];
+    unsigned *depth = &walked->depth[context->track];
+    note_time(walked, context->track, time);
+    assert_int_equal(walked->reading.run.paths.at[context->span].parent, open[*depth]);
+    open[++*depth] = context->span;
+    take_amount(&walked->reading, context, (struct hd_amount){0, start == HD_SPAN_BEGINS});
+}
+
+static void on_end(void *state, int64_t time, uint32_t track)
+{
+    struct walked *walked = state;
+    note_time(walked, track, time);
+    assert_true(walked->depth[track]-- > 0);
+}
+
+/** The spans must nest, and begin as often as a scan counts them. */
+static void assert_walks_right(const char *path, struct hd_range range)
+{
+    static struct walked walked;
+    memset(&walked, 0, sizeof walked);
+    assert_true(hd_run_init(&walked.reading.run));
+    hd_run_add_input(&walked.reading.run, path);
+    hd_run_walk(
+        &walked.reading.run,
+        &(struct hd_walk){.range = range, .state = &walked, .begin = on_begin, .end = on_end});
+    hd_run_deinit(&walked.reading.run);
+    for (int track = 0; track <= TRACKS; track++)
+        assert_int_equal(walked.depth[track], 0);
+    const struct hd_amount *scanned = (const struct hd_amount *)&read_within(path, range)->answer;
+    for (size_t i = 0; i < sizeof(struct answer) / sizeof *scanned; i++)
+        assert_int_equal(((const struct hd_amount *)&walked.reading.answer)[i].count,
+                         scanned[i].count);
+}
+
+TEST(a_walk_nests_and_meets_every_visit)
+{
+    for (uint64_t seed = 1; seed <= 40; seed++) {
+        HD_AUTO(recording_deinit) struct recording recording;
+        record(&recording, seed, 20000, UINT64_MAX, seed % 2 ? 0 : 4096);
+        assert_walks_right(recording.file.path, HD_WHOLE_RUN);
+        const int64_t start =
+            recording.facts.at[random_below(&recording.seed, recording.facts.count)].begin;
+        assert_walks_right(recording.file.path,
+                           (struct hd_range){start, start + recording.time / 3});
+    }
+}
+
+TEST(a_flight_recording_holds_the_latest_events_and_no_others)
+{
+    for (uint64_t seed = 1; seed <= 10; seed++) {
+        HD_AUTO(recording_deinit) struct recording recording;
+        record(&recording, seed, 200000, UINT64_MAX, 4096);
+        assert_reads_right(
+            &recording,
+            (struct hd_range){recording.facts.at[recording.facts.count - 500].end, INT64_MAX});
+        const struct hd_amount *truth =
+            (const struct hd_amount *)truth_within(&recording, HD_WHOLE_RUN);
+        const struct reading *kept = read_within(recording.file.path, HD_WHOLE_RUN);
+        int64_t whole = 0;
+        for (size_t i = 0; i < sizeof(struct answer) / sizeof *truth; i++) {
+            assert_in_range(((const struct hd_amount *)&kept->answer)[i].count, 0, truth[i].count);
+            whole += truth[i].value;
+        }
+        assert_in_range(kept->total, 1, whole / 3);
     }
 }
 
@@ -260,7 +358,7 @@ TEST(each_longer_prefix_gives_no_less_and_is_marked)
 {
     HD_AUTO(recording_deinit) struct recording recording;
     HD_AUTO_BUFFER struct hd_buffer bytes = {0};
-    record(&recording, 7, 100, UINT64_MAX);
+    record(&recording, 7, 100, UINT64_MAX, 0);
     assert_true(hd_read_file(recording.file.path, &bytes));
     const int64_t whole = read_within(recording.file.path, HD_WHOLE_RUN)->total;
     int64_t before = 0;
@@ -276,7 +374,7 @@ TEST(one_damaged_byte_is_noticed_and_costs_no_time)
 {
     HD_AUTO(recording_deinit) struct recording recording;
     HD_AUTO_BUFFER struct hd_buffer bytes = {0};
-    record(&recording, 8, 100, UINT64_MAX);
+    record(&recording, 8, 100, UINT64_MAX, 0);
     assert_true(hd_read_file(recording.file.path, &bytes));
     const int64_t whole = read_within(recording.file.path, HD_WHOLE_RUN)->total;
     for (size_t place = 0; place < bytes.count; place++) {
@@ -293,6 +391,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_range_is_exact),
         cmocka_unit_test(past_its_budget_a_range_grows_to_what_the_totals_cover),
+        cmocka_unit_test(a_walk_nests_and_meets_every_visit),
+        cmocka_unit_test(a_flight_recording_holds_the_latest_events_and_no_others),
         cmocka_unit_test(each_longer_prefix_gives_no_less_and_is_marked),
         cmocka_unit_test(one_damaged_byte_is_noticed_and_costs_no_time),
     };

@@ -1,0 +1,122 @@
+"""Call stacks through fibers, jumps, exceptions and signals, against known answers."""
+import json
+import platform
+import shutil
+import sys
+
+import random_programs
+from harness import (HOOKS, PROGRAMS, Case, build, build_traced, each_hook, has_perf, hook_flags,
+                     need, samplers)
+
+FOLDER = PROGRAMS / "control_flow"
+EXPECTED = json.loads((FOLDER / "expected.json").read_text())
+
+
+def lines_of(tree):
+    """As check.py takes them, with recursion as f*N."""
+    paths = {None: ()}
+    for row in tree["rows"]:
+        outer, name = paths[row["parent"]], row["name"].translate(str.maketrans("", "", " ;*"))
+        repeats = outer[-1][1] if outer and outer[-1][0] == name else 0
+        path = paths[row["id"]] = (*outer[:len(outer) - bool(repeats)], (name, repeats + 1))
+        if row["count"]:
+            yield f"{';'.join(f'{name}*{times}' for name, times in path)} {row['count']}\n"
+
+
+class KnownPrograms(Case):
+    def setUp(self):
+        super().setUp()
+        need(platform.machine() == "x86_64", "x86-64")
+
+    def assert_traced_right(self, name, hooks, sampler, *flags):
+        [source] = FOLDER.glob(f"{name}.c*")
+        program = build_traced(source, *flags, *["-lboost_context"] * ("boost" in name),
+                               hooks=hooks)
+        for plugin in ("alpha", "omega") * (name == "dlopen_plugin"):
+            built = build_traced(FOLDER / "plugin.c", *flags, "-fPIC", "-shared", f"-DP={plugin}",
+                                 hooks=hooks)
+            shutil.copy(built, self.folder / f"plugin_{plugin}.so")
+        self.assertEqual(self.record(program, sampler=sampler, flags=["--calls"]).stdout, "ok\n")
+        tree = self.regions()
+        self.command(sys.executable, FOLDER / "check.py", name, input="".join(lines_of(tree)),
+                     stdin=None)
+        self.assertEqual([row for row in tree["rows"] if row["guessed"]], [])
+        self.assertEqual(tree.errors(), {})
+        kinds = [row["kind"] for row in self.report("threads", "-m", "time")["rows"]]
+        self.assertEqual(kinds.count("fiber"), EXPECTED[name]["fibers"])
+
+    def test_all_twelve(self):
+        self.assertEqual(len(EXPECTED), 12)
+        for name in EXPECTED:
+            for hooks in HOOKS:
+                for sampler in samplers():
+                    with self.subTest(name=name, hooks=hooks, sampler=sampler):
+                        self.assert_traced_right(name, hooks, sampler)
+
+    @each_hook
+    def test_with_frame_pointers(self, hooks):
+        for name in ("fibers_asm", "fibers_migrate", "longjmp", "exceptions", "signal_altstack"):
+            with self.subTest(name=name):
+                self.assert_traced_right(name, hooks, "auto", "-fno-omit-frame-pointer")
+
+    def test_formats_that_spell_out_paths_cut_deep_ones(self):
+        self.record(build_traced(FOLDER / "deep_recursion.c"), flags=["--calls"])
+        done = self.heddle("export", "--to", "folded", "-m", "time", "-o", "-")
+        self.assertIn("paths of more than 2048 calls are cut", done.stderr)
+        lines = [line.rsplit(" ", 1) for line in done.stdout.splitlines()]
+        self.assertEqual(max(path.count(";") + 1 for path, _ in lines), 2048)
+        self.assertEqual(sum(int(time) for _, time in lines), self.regions()["total"])
+
+
+class RandomPrograms(Case):
+    def trace(self, seed, hooks, *flags):
+        """The true count of each path, and heddle's tree."""
+        need(platform.machine() == "x86_64", "x86-64")
+        runtime = build("random/runtime.c", "-c", name="runtime.o")
+        (self.folder / "random.c").write_text(random_programs.generate(seed))
+        compiler, _, hook = hook_flags(hooks)
+        self.command(compiler, "-O0" if seed % 5 == 4 else "-O2", "-w", "-pthread", *hook,
+                     f"-I{PROGRAMS}/random", "random.c", runtime, "-o", "random")
+        said = self.record("./random", flags=["--calls", *flags]).stdout
+        truth = {path: int(count) for path, count in map(str.split, said.splitlines())}
+        self.assertGreater(len(truth), 100)
+        return truth, self.regions()
+
+    @each_hook
+    def test_every_path_and_count(self, hooks):
+        for seed in (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 14, 15):
+            with self.subTest(seed=seed):
+                self.env["HEDDLE_RING_SIZE"] = "384K" if seed % 2 else "4M"
+                by_timer = seed % 3 == 2 or not has_perf()
+                truth, tree = self.trace(seed, hooks, *["--sampler=timer"] * by_timer)
+                self.assertEqual(tree.visits(), truth)
+                self.assertEqual(tree.errors(), {})
+                if not random_programs.has_huge_frames(seed):
+                    self.assertLess(sum(row["guessed"] for row in tree["rows"]), len(truth) / 500)
+
+    def test_a_parent_beyond_the_copy_of_the_stack_is_marked_as_a_guess(self):
+        _, tree = self.trace(7, "fentry")
+        self.assertGreater(sum(row["guessed"] for row in tree["rows"]), 100)
+        self.assertIn("guessed_call", tree.problems("note"))
+        self.assertIn("(guessed)", self.heddle("report", "-v", "tree", "-m", "time",
+                                               "-n", 0).stdout)
+
+    @each_hook
+    def test_small_windows_have_true_paths(self, hooks):
+        for seed in (1, 6):
+            truth, tree = self.trace(seed, hooks, "--keep-last", "4K")
+            kept = tree.visits()
+            self.assertEqual({path: count for path, count in kept.items()
+                              if count > truth.get(path, -1)}, {})
+            self.assertIn(sum(kept.values()), range(10, sum(truth.values()) // 4))
+
+    @each_hook
+    def test_functions_that_are_left_out(self, hooks):
+        truth, tree = self.trace(2, hooks, "--skip-calls", "^f[01]$|yield")
+        wanted = {}
+        for path, count in truth.items():
+            names = path.split(";")
+            kept = [name for name in names if name not in ("f0", "f1", "traced_yield")]
+            if kept[-1:] == names[-1:]:
+                wanted[";".join(kept)] = wanted.get(";".join(kept), 0) + count
+        self.assertEqual(tree.visits(), wanted)

@@ -1,0 +1,165 @@
+"""The exports of the timeline, as Perfetto's own importer reads them."""
+import collections
+import json
+import resource
+
+from harness import (BUILD, LINK_HEDDLE, PROGRAMS, SOURCE, Case, build, build_traced, need,
+                     need_tool, regions_program)
+from test_calls import calls_program
+
+FORMATS = ("perfetto", "fxt", "chrome")
+SLICES = """select s.id, s.parent_id, s.name, s.ts, s.dur, s.track_id, s.arg_set_id,
+    coalesce(t.name, h.name) track from slice s join track t on t.id = s.track_id
+    left join thread_track u on u.id = t.id left join thread h using (utid) order by s.id"""
+ARGUMENTS = "select arg_set_id, key, display_value from args"
+ERRORS = "select name from stats where severity in ('error', 'data_loss') and value > 0"
+
+
+class Timeline(Case):
+    def query(self, *queries):
+        importer = next((SOURCE / "build-perfetto").rglob("trace_processor.wasm"), None)
+        need(importer, "Perfetto's importer (scripts/install-perfetto)")
+        need_tool("node")
+        said = self.command("node", SOURCE / "tests" / "tools" / "tpquery.js", importer.parent,
+                            "trace", *queries).stdout
+        return [json.loads(line) for line in said.splitlines()]
+
+    def imported(self, form, *flags, more=()):
+        """The slices, with their paths and arguments; then the answers to `more`."""
+        self.heddle("export", "--to", form, "-o", "trace", *flags)
+        slices, arguments, errors, *answers = self.query(SLICES, ARGUMENTS, ERRORS, *more)
+        self.assertEqual(errors, [])
+        sets, paths = collections.defaultdict(dict), {None: ()}
+        for each in arguments:
+            key = each["key"].removeprefix("debug.").removeprefix("args.")
+            sets[each["arg_set_id"]][key] = each["display_value"]
+        for each in slices:
+            self.assertGreaterEqual(each["dur"], 0)
+            paths[each["id"]] = (*paths[each["parent_id"]], each["name"])
+            each.update(path=";".join(paths[each["id"]]), arguments=sets[each["arg_set_id"]])
+        return slices, *answers
+
+    def assert_same_visits(self, slices, *flags):
+        begun = collections.Counter(
+            each["path"] for each in slices
+            if not each["name"].startswith(("[", "fiber ", "solved"))
+            and not {"began_earlier", "continued"} & set(each["arguments"]))
+        self.assertTrue(begun)
+        self.assertEqual(begun, +collections.Counter(self.region_counts(*flags)))
+
+    def test_slices_have_our_counts_and_parents(self):
+        for name in ("fibers_migrate.c", "fibers_asm.c", "exceptions.cpp", "fork.c"):
+            self.record(build_traced(f"control_flow/{name}"), flags=["--calls"])
+            for form in FORMATS:
+                with self.subTest(name=name, form=form):
+                    self.assert_same_visits(*self.imported(form))
+
+    def test_fibers_are_tracks_and_threads_tell_when_they_ran_them(self):
+        self.record(build_traced("control_flow/fibers_migrate.c"), flags=["--calls"])
+        ours = collections.Counter()
+        for row in self.report("fibers")["rows"]:
+            ours[f"fiber {row['fiber']}", f"fibers_migrate {row['tid']}: fibers"] = row["runs"]
+        self.assertEqual(len(ours), 8)
+        for form in FORMATS:
+            [slices] = self.imported(form)
+            roots = [each["track"] for each in slices if each["name"] == "fiber_entry"]
+            self.assertEqual(sorted(roots), [f"fiber {number}" for number in (1, 2, 3, 4)])
+            self.assertEqual(collections.Counter((each["path"], each["track"]) for each in slices
+                                                 if each["name"].startswith("fiber ")), ours)
+
+    def test_times_marks_counters_labels_and_sources(self):
+        self.record(calls_program(), "with_regions", flags=["--calls"])
+        source = PROGRAMS / "calls" / "calls.c"
+        line = source.read_text().splitlines().index("CALLED void nap(int milliseconds)") + 2
+        for form in FORMATS:
+            slices, readings = self.imported(form, more=[
+                "select value from counter c join track t on t.id = c.track_id "
+                "where t.name like 'residual%' order by ts"])
+            self.assert_same_visits(slices)
+            self.assertEqual([each["value"] for each in readings], [0, 1.5, 3])
+            naps = [each for each in slices if each["name"] == "nap"]
+            self.assertAlmostEqual(sum(each["dur"] for each in naps), delta=500_000,
+                                   second=self.report("flat", "-m", "time").row("nap")["total"])
+            said = naps[0]["arguments"]
+            self.assertEqual(said["phase"], '"first"')
+            self.assertEqual(said.get("source") or
+                             f"{said['source.file_name']}:{said['source.line_number']}",
+                             f"{source}:{line}")
+            self.assertEqual([each["dur"] for each in slices if each["name"] == "solved"], [0] * 3)
+            self.assertEqual(sum("continued" in each["arguments"] for each in slices), 6)
+
+    def test_samples(self):
+        self.record(BUILD / "examples" / "heat")
+        self.heddle("export", "--to", "perfetto", "-o", "trace")
+        [leaves] = self.query("""select f.name, count(*) n from perf_sample p
+            join stack_profile_callsite c on c.id = p.callsite_id
+            join stack_profile_frame f on f.id = c.frame_id group by 1""")
+        theirs = {each["name"]: each["n"] for each in leaves}
+        ours = self.report("flat").column("self")
+        self.assertEqual(set(theirs), {name for name in ours if ours[name]} - {"[unsampled]"})
+        self.assertAlmostEqual(theirs["relax"] / theirs["residual"],
+                               ours["relax"] / ours["residual"], delta=0.1)
+        for form in FORMATS[1:]:
+            stacks = [each["arguments"]["stack"] for each in self.imported(form)[0]
+                      if each["name"] == "[sample]"]
+            self.assertEqual(collections.Counter(stack.split(" < ")[0] for stack in stacks), theirs)
+
+    def test_a_range_and_a_window_mark_what_began_earlier(self):
+        self.record(calls_program(), "nested", 3000, flags=["--calls"])
+        [whole] = self.imported("fxt")
+        branches = [each["ts"] for each in whole if each["name"] == "branch"]
+        flags = ("--start", f"{branches[1000]}ns", "--end", f"{branches[2000]}ns")
+        for form in FORMATS:
+            [slices] = self.imported(form, *flags)
+            self.assert_same_visits(slices, *flags)
+            self.assertEqual([each["name"] for each in slices
+                              if "began_earlier" in each["arguments"]], ["main", "nested"])
+        self.record(calls_program(), "in_late_thread", 100_000,
+                    flags=["--calls", "--keep-last", "8K", "--trigger", "rare"])
+        for form in FORMATS:
+            [slices] = self.imported(form)
+            self.assert_same_visits(slices)
+            self.assertEqual(["began_earlier" in each["arguments"] for each in slices
+                              if each["name"] == "incident"], [True, True])
+            self.assertEqual([each["arguments"]["reason"] for each in slices
+                              if each["name"] == "[snapshot]"], ["rare was entered"])
+
+    def test_filters(self):
+        self.record(calls_program(), "nested", 10, flags=["--calls"])
+        for flags in (("--hide", "twig"), ("--ignore", "twig")):
+            self.assert_same_visits(*self.imported("perfetto", *flags), *flags)
+
+    def test_deep_stacks_are_cut_where_viewers_need_it(self):
+        self.record(build_traced("control_flow/deep_recursion.c"), flags=["--calls"])
+        for form in FORMATS:
+            paths = [each["path"] for each in self.imported(form)[0]]
+            self.assertIn(f"deep_thread;{'descend;' * 249}[deeper]", paths)
+            self.assertIn("deep_thread;work", paths)
+
+    def test_any_name_and_more_than_fit_the_tables_of_fxt(self):
+        self.record("sh", "-c", '"$0" names; "$1" 80000 40000; "$2" many_threads 300',
+                    regions_program(), build(SOURCE / "bench" / "regions.c", *LINK_HEDDLE),
+                    calls_program(), flags=["--calls=work_briefly"])
+        ours = +collections.Counter(self.report("flat", "-m", "time").column("count"))
+        del ours["[heddle]"]
+        for form in FORMATS:
+            self.heddle("export", "--to", form, "-o", "trace")
+            [rows, errors] = self.query("select name, count(*) n from slice group by 1", ERRORS)
+            theirs = {each["name"]: each["n"] for each in rows
+                      if each["name"] not in ("[heddle]", "[sample]")}
+            self.assertEqual(errors, [])
+            self.assertGreater(len(theirs), 16000)
+            self.assertEqual(theirs, ours)
+
+    def test_it_streams(self):
+        need("-sanitized" not in BUILD.name, "a build without sanitizers")
+        self.record(calls_program(), "nested", 1_000_000, flags=["--calls"])
+        for form in FORMATS:  # Each makes over 200 MB.
+            self.heddle("export", "--to", form, "-o", "/dev/null", preexec_fn=lambda: (
+                resource.setrlimit(resource.RLIMIT_DATA, (20 << 20, 20 << 20))))
+
+    def test_a_run_without_a_timeline_says_so(self):
+        self.record(calls_program(), "nested", 10, flags=["--calls", "--timeline-size", 0])
+        done = self.heddle("export", "--to", "chrome", "-o", "-")
+        self.assertEqual(json.loads(done.stdout)["traceEvents"], [])
+        self.assertIn("no timeline at all", done.stderr)
