@@ -9,6 +9,7 @@ import json
 import os
 import pathlib
 import re
+import shlex
 import statistics
 import subprocess
 import sys
@@ -25,6 +26,7 @@ QUIETLY = [*RECORD, "--quiet", "--"]
 PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
 ROUNDS = int(os.environ.get("ROUNDS", 5))
+CALLS = 10_000_000  # In one run of calls.c.
 
 Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
 
@@ -145,6 +147,84 @@ def regions() -> Iterator[Row]:
            f"two clock reads: {clock:.0f}", "4")
 
 
+def call_cost(tool: Sequence[str], program: str) -> float:
+    return float(run([*tool, program]).partition("ns_per_call=")[2].split()[0])
+
+
+def traced_calls(program: str, *flags: str,
+                 under: Sequence[str] = ()) -> tuple[float, float, float]:
+    """For each call: its cost in ns, the collector's CPU time, and its bytes on disk."""
+    cost = call_cost([*under, *RECORD, "--quiet", "--calls", *flags, "--"], program)
+    flat = report("--view", "flat", "--metric", "time")
+    stored = sum(row["count"] for row in flat["rows"] if row["kind"] == "function")
+    flaws = {problem["kind"] for problem in flat["problems"]} & {"lost_events", "timeline_full"}
+    if flaws or (stored != CALLS + 2 and "--calls=^main$" not in flags):
+        sys.exit(f"{stored} of {CALLS} calls were stored; problems: {flaws}")
+    return (cost, int(flat["run"]["metadata"]["collector_cpu_time"]) / CALLS,
+            os.path.getsize("run.heddle/rank0.heddle") / CALLS)
+
+
+def seconds(command: Sequence[str]) -> float:
+    start = time.perf_counter()
+    run(command)
+    return time.perf_counter() - start
+
+
+def replay_rate() -> float:
+    """Millions of events a second, over a range that cuts the run's first epoch at both ends."""
+    flags = ("--view", "flat", "--metric", "time", "--start", "1ns", "--end",
+             f"{min(report()['run']['duration'], 490 * 10**6) - 10**6}ns")
+    events = 2 * sum(row["count"] for row in report(*flags)["rows"])
+    taken = seconds(["taskset", "-c", "0", HEDDLE, "report", *flags, "run.heddle"])
+    return float(events / taken / 1e6)
+
+
+def calls() -> Iterator[Row]:
+    clock = compile_program("regions")
+    builds = {"best": shlex.split(run([HEDDLE, "flags", "cc"])), "pg": ["-pg"], "plain": [],
+              "instrumented": ["-finstrument-functions"]}
+    for name, flags in builds.items():
+        run(["cc", "-O2", "-pthread", str(HERE / "calls.c"), "-o", name, *flags])
+    uftrace = ["uftrace", "record", "--no-libcall", "--no-event"]
+    rounds: list[dict[str, float]] = []
+    for _ in range(3 * ROUNDS):
+        reads = json.loads(run([clock, "40", "1"]))["clock_ns"]
+        peer = min(call_cost(uftrace, "./pg"), call_cost(uftrace, "./instrumented"))
+        now = {"instrumented": traced_calls("./instrumented")[0] / reads,
+               "asking": traced_calls("./best", "--sampler", "timer")[0] / reads,
+               "pinned": traced_calls("./best", under=["taskset", "-c", "0"])[0] / reads,
+               "skipped": traced_calls("./best", "--calls=^main$")[0],
+               "idle": call_cost([], "./best"), "plain": call_cost([], "./plain")}
+        now["ns"], now["collector"], now["bytes"] = traced_calls("./best")
+        now.update(reads=reads, cost=now["ns"] / reads, peer=peer / reads, share=now["ns"] / peer,
+                   report=seconds([HEDDLE, "report", "--metric", "time", "run.heddle"]),
+                   peer_report=seconds(["uftrace", "report"]), replay=replay_rate())
+        rounds.append({**now, "faster": now["peer_report"] / now["report"]})
+
+    def figure(key: str, form: str) -> str:
+        return spread([each[key] for each in rounds], form)
+
+    def median(key: str) -> float:
+        return statistics.median(each[key] for each in rounds)
+
+    peer_bytes = sum(path.stat().st_size for path in pathlib.Path("uftrace.data").glob("*.dat"))
+    yield ("a call in pairs of clock reads", figure("cost", ".2f"),
+           f"uftrace: {median('peer'):.1f}", "1.3")
+    yield "  in ns", figure("ns", ".1f"), f"two clock reads: {median('reads'):.0f}", ""
+    yield "  as a part of uftrace's cost", figure("share", ".2f"), "", "0.33"
+    yield "  the collector's CPU time, ns", figure("collector", ".0f"), "", ""
+    yield "  bytes on disk", figure("bytes", ".2f"), f"uftrace: {peer_bytes / CALLS:.0f}", "3"
+    yield "the same with `-finstrument-functions`", figure("instrumented", ".2f"), "", "1.3"
+    yield "the same without `perf_event`", figure("asking", ".2f"), "", "1.3"
+    yield "the same with the collector on the program's core", figure("pinned", ".2f"), "", ""
+    yield "a call that is left out, ns", figure("skipped", ".1f"), "", ""
+    yield ("a call when nobody records, ns", figure("idle", ".1f"),
+           f"no hooks: {median('plain'):.1f}", "")
+    yield ("`report` on 10 million calls, times as fast as uftrace's", figure("faster", ".0f"),
+           f"{median('report'):.3f} s, and {median('peer_report'):.1f} s", "20")
+    yield "`report` over a range, million events a second", figure("replay", ".0f"), "", "50"
+
+
 def peak_memory(command: Sequence[str]) -> str:
     run([*QUIETLY, *command])
     about = report("--view", "metadata")["run"]
@@ -161,7 +241,7 @@ def memory() -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
-    each.__name__: each for each in (slowdown, turnaround, regions, memory)}
+    each.__name__: each for each in (slowdown, turnaround, regions, calls, memory)}
 
 
 def main() -> None:

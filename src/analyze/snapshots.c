@@ -7,7 +7,7 @@ bool hd_view_snapshots(struct hd_run *run, const struct hd_query *query, struct 
                                                {"time", HD_COLUMN_TIME, 0},
                                                {"tid", HD_COLUMN_ID, 0},
                                                {"reason", HD_COLUMN_TEXT, 0}};
-    table->why_empty = "No snapshots were saved. `heddle record --keep-last` saves them.";
+    table->why_empty = "No snapshot has been saved. Only a run under --keep-last has any.";
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, 0);
     HD_EACH(snapshot, run->snapshots)

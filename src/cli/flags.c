@@ -3,6 +3,9 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "collect/program.h"
+#include "symbols/function_list.h"
+
+#include <unistd.h>
 
 enum { MOST_FLAGS = 3 };
 
@@ -18,7 +21,7 @@ static const struct way {
 };
 
 struct settings {
-    bool only_compile, only_link;
+    bool only_compile, only_link, is_static;
 };
 
 static bool take_compile(void *settings, const char *value, struct hd_error *error)
@@ -35,28 +38,55 @@ static bool take_link(void *settings, const char *value, struct hd_error *error)
     return ((struct settings *)settings)->only_link = true;
 }
 
+static bool take_static(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return ((struct settings *)settings)->is_static = true;
+}
+
 /** Returns the compiler's exit status. */
 static int try_way(const char *compiler, const struct way *way)
 {
-    const char *command[] = {compiler,    "-###",        "-c",          "-x",          "c",
-                             "/dev/null", way->flags[0], way->flags[1], way->flags[2], NULL};
+    // It may be several words, as in "ccache gcc".
+    HD_AUTO_FREE char *words = hd_format("%s", compiler);
+    HD_AUTO_VECTOR HD_VECTOR(const char *) command = {0};
+    const char *const ours[] = {"-###",        "-c",          "-x",          "c", "/dev/null",
+                                way->flags[0], way->flags[1], way->flags[2], NULL};
+    const char *separators = access(compiler, X_OK) == 0 ? "" : " ";
+    char *rest = words;
+    for (const char *word; rest && (word = strtok_r(NULL, separators, &rest));)
+        HD_PUSH(command, word);
+    for (size_t i = 0; i < HD_COUNT(ours); i++)
+        HD_PUSH(command, ours[i]);
     HD_AUTO_BUFFER struct hd_buffer ignored = {0};
-    return hd_run_quietly(command, &ignored);
+    return hd_memory_failed() ? -1 : hd_run_quietly(command.at, &ignored);
 }
 
-static bool add_link_flags(struct hd_buffer *line, struct hd_error *error)
+static void add_word(struct hd_buffer *line, const char *before, const char *folder,
+                     const char *after)
+{
+    HD_AUTO_FREE char *word = hd_format("%s%s%s", before, folder, after);
+    hd_append_shell_word(line, word ? word : "");
+}
+
+/** They may stand before the sources, as well as after. */
+static bool add_link_flags(struct hd_buffer *line, const struct way *way, bool is_static,
+                           struct hd_error *error)
 {
     HD_AUTO_FREE char *folder = hd_find_probes(error);
     if (!folder)
         return false;
-    HD_AUTO_FREE char *search = hd_format("-L%s", folder);
-    HD_AUTO_FREE char *run_path = hd_format("-Wl,-rpath,%s", folder);
-    // Lazy binding would lose r10 and r11 at the first exit. The rest lets it come before the
-    // sources.
-    const char *const words[] = {search, run_path, "-Wl,-z,now,--push-state,--no-as-needed",
-                                 "-lheddle", "-Wl,--pop-state"};
-    for (size_t i = 0; search && run_path && i < HD_COUNT(words); i++)
-        hd_append_shell_word(line, words[i]);
+    if (is_static) {
+        add_word(line, "-Wl,-u,", way->needs_library ? HD_EXIT_HOOK : HD_PROFILE_HOOK, "");
+        add_word(line, "-Wl,", folder, "/libheddle.a");
+    } else if (way->needs_library) {
+        add_word(line, "-L", folder, "");
+        add_word(line, "-Wl,-rpath,", folder, "");
+        add_word(line, "-Wl,", folder, "/heddle/early-binding.o");
+        // With other linkers than GNU's, lazy binding would lose r10 and r11 at the first exit.
+        hd_buffer_print(line, " -Wl,-z,now,--push-state,--no-as-needed -lheddle -Wl,--pop-state");
+    }
     return hd_check_memory(error);
 }
 
@@ -69,9 +99,9 @@ static int run_flags(int argc, char **argv)
         return status;
     if (operands[0] && operands[1])
         return hd_wrong_call(&hd_flags_command, "flags takes one compiler");
-    const char *usual = getenv("CC"), *compiler = *operands ? *operands
-                                                  : usual && *usual && !strchr(usual, ' ') ? usual
-                                                                                           : "cc";
+    const char *usual = getenv("CC"), *compiler = *operands         ? *operands
+                                                  : usual && *usual ? usual
+                                                                    : "cc";
     const struct way *way = ways;
     while (way < ways + HD_COUNT(ways) && (status = try_way(compiler, way)) != 0)
         way++;
@@ -87,7 +117,7 @@ static int run_flags(int argc, char **argv)
     const bool both = settings.only_compile == settings.only_link;
     for (size_t i = 0; (both || settings.only_compile) && i < MOST_FLAGS && way->flags[i]; i++)
         hd_append_shell_word(&line, way->flags[i]);
-    if ((both || settings.only_link) && way->needs_library && !add_link_flags(&line, &error))
+    if ((both || settings.only_link) && !add_link_flags(&line, way, settings.is_static, &error))
         return hd_say_error(&error);
     puts(hd_buffer_text(&line));
     return hd_finish_output();
@@ -96,6 +126,8 @@ static int run_flags(int argc, char **argv)
 static const struct hd_option options[] = {
     {"compile", 0, NULL, "print only those for compiling", take_compile},
     {"link", 0, NULL, "print only those for linking; there may be none", take_link},
+    {"static", 0, NULL, "print those for a program that is linked with -static or -static-pie",
+     take_static},
     {0},
 };
 

@@ -150,6 +150,9 @@ static int run_record(int argc, char **argv)
     hd_clear_progress();
     if (recording.error.kind != HD_OK)
         hd_say("%s", recording.error.cause);
+    if (!recording.run && recording.exit_status == HD_EXIT_NOT_FOUND &&
+        settings.record.traces_calls && !settings.record.traced.count)
+        hd_say("if that was meant as a pattern, write --calls=%s", *settings.record.command);
     if (recording.run && !settings.quiet)
         print_summary(recording.run);
     free(recording.run);

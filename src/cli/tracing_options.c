@@ -105,7 +105,8 @@ const struct hd_option hd_snapshot_options[] = {
      take_trigger},
     {"trigger-slow", 0, "NAME=TIME", "save one when a region or a traced function takes longer",
      take_trigger_slow},
-    {"snapshots", 0, "N", "the most that triggers and heddle_snapshot() may save (default 20)",
+    {"snapshots", 0, "N",
+     "the most that triggers and heddle_snapshot() may save (default 20); implies --keep-last",
      take_snapshots},
     {0},
 };

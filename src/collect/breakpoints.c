@@ -4,25 +4,59 @@
 #include <errno.h>
 #include <unistd.h>
 
-static bool is_set(const struct hd_triggers *triggers, const struct hd_breakpoint *wanted)
+static void remove_breakpoint(struct hd_triggers *triggers, size_t index)
 {
-    HD_EACH(known, triggers->breakpoints)
-        if (known->pid == wanted->pid && known->address == wanted->address &&
-            known->binary == wanted->binary)
-            return true;
+    struct hd_breakpoint *breakpoint = &triggers->breakpoints.at[index];
+    HD_EACH(fd, breakpoint->descriptors)
+        close(*fd);
+    free(breakpoint->descriptors.at);
+    *breakpoint = triggers->breakpoints.at[--triggers->breakpoints.count];
+}
+
+static bool lives_on(const struct hd_tasks *tasks, uint64_t lineage)
+{
+    for (const struct hd_process *process = tasks->processes; process; process = process->next)
+        for (const struct hd_thread *thread = process->threads;
+             thread && process->lineage == lineage; thread = thread->next)
+            if (!thread->has_ended)
+                return true;
     return false;
+}
+
+void hd_sweep_breakpoints(struct hd_collector *collector)
+{
+    for (size_t i = collector->triggers.breakpoints.count; i-- > 0;)
+        if (!lives_on(&collector->tasks, collector->triggers.breakpoints.at[i].lineage))
+            remove_breakpoint(&collector->triggers, i);
+}
+
+/** False if it is set already. Nothing tells of dlclose, but that the function turns up elsewhere.
+ */
+static bool make_way_for(struct hd_triggers *triggers, const struct hd_breakpoint *wanted)
+{
+    for (size_t i = triggers->breakpoints.count; i-- > 0;) {
+        const struct hd_breakpoint *known = &triggers->breakpoints.at[i];
+        if (known->pid != wanted->pid || known->binary != wanted->binary ||
+            known->own_address != wanted->own_address)
+            continue;
+        if (known->address == wanted->address && known->lineage == wanted->lineage)
+            return false;
+        remove_breakpoint(triggers, i);
+    }
+    return true;
 }
 
 /** Returns 0, or the errno of a failure. */
 static int set_in_threads(struct hd_collector *collector, const struct hd_process *process,
-                          uint64_t address)
+                          struct hd_breakpoint *breakpoint)
 {
     for (const struct hd_thread *thread = process->threads; thread; thread = thread->next) {
         for (size_t cpu = 0; !thread->has_ended && cpu < collector->perf.cpus; cpu++) {
-            const int fd = hd_perf_break_at(&collector->perf.rings.at[cpu], thread->tid, address);
+            const int fd =
+                hd_perf_break_at(&collector->perf.rings.at[cpu], thread->tid, breakpoint->address);
             if (fd < 0 && errno != ESRCH)
                 return errno;
-            if (fd >= 0 && !HD_PUSH(collector->triggers.descriptors, fd))
+            if (fd >= 0 && !HD_PUSH(breakpoint->descriptors, fd))
                 close(fd);
         }
     }
@@ -32,10 +66,12 @@ static int set_in_threads(struct hd_collector *collector, const struct hd_proces
 static void set_breakpoint(struct hd_collector *collector, const struct hd_process *process,
                            struct hd_breakpoint breakpoint)
 {
-    if (is_set(&collector->triggers, &breakpoint) ||
-        !HD_PUSH(collector->triggers.breakpoints, breakpoint))
+    struct hd_triggers *triggers = &collector->triggers;
+    hd_sweep_breakpoints(collector);
+    if (!make_way_for(triggers, &breakpoint) || !HD_PUSH(triggers->breakpoints, breakpoint))
         return;
-    const int failure = set_in_threads(collector, process, breakpoint.address);
+    const int failure = set_in_threads(collector, process,
+                                       &triggers->breakpoints.at[triggers->breakpoints.count - 1]);
     if (failure)
         hd_builder_problem(
             collector->builder, "no_trigger", HD_NOTE, collector->now, 1,
@@ -61,7 +97,13 @@ void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *proce
             hd_note_trigger_found(collector, trigger);
             if (!collector->calls || !hd_has_entry_hook(binary, symbol->start))
                 set_breakpoint(collector, process,
-                               (struct hd_breakpoint){process->pid, address, binary, trigger});
+                               (struct hd_breakpoint){process->pid,
+                                                      process->lineage,
+                                                      address,
+                                                      symbol->start,
+                                                      binary,
+                                                      trigger,
+                                                      {0}});
         }
     }
 }
@@ -81,9 +123,8 @@ void hd_hit_breakpoint(struct hd_collector *collector, struct hd_thread *thread,
 
 void hd_clear_breakpoints(struct hd_collector *collector)
 {
-    HD_EACH(fd, collector->triggers.descriptors)
-        close(*fd);
-    collector->triggers.descriptors.count = 0;
+    while (collector->triggers.breakpoints.count)
+        remove_breakpoint(&collector->triggers, 0);
     collector->wants_breakpoints = false;
     if (collector->rings.control)
         HD_STORE(collector->rings.control->awaits_triggers, 0);

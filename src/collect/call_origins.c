@@ -194,10 +194,12 @@ struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code 
 
     struct hd_origin *known = &tracer->origins[hd_signature_place(entry->signature)];
     if (entry->stack.size) {
-        *known = origin_in_copy(entry);
+        struct hd_origin origin = origin_in_copy(entry);
         // Calls that had to be rebuilt may have to be again.
-        known->signature = tracer->unseen.count ? 0 : entry->signature;
-        return place_from(entry, *known);
+        origin.signature = tracer->unseen.count ? 0 : entry->signature;
+        if (!entry->evidence.follows_jump)
+            *known = origin;
+        return place_from(entry, origin);
     }
     if (known->signature == entry->signature)
         return place_from(entry, *known);

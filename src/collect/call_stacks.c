@@ -18,15 +18,22 @@ static bool has_outlived_host(const struct hd_collector *collector, const struct
     return call->frame != fiber->host.frame || call->hook != fiber->host.hook;
 }
 
+static bool holds_own_call(const struct hd_thread *thread, const struct hd_fiber *fiber)
+{
+    const size_t depth = hd_calls_above(&thread->spans, fiber->low);
+    return depth && thread->spans.calls.at[depth - 1].frame < fiber->high;
+}
+
 /** The living fiber that holds an address. Otherwise `above` becomes where the next one starts. */
-static struct hd_fiber *fiber_holding(struct hd_collector *collector, struct hd_process *process,
+static struct hd_fiber *fiber_holding(struct hd_collector *collector, struct hd_thread *thread,
                                       int64_t time, uint64_t address, uint64_t *above)
 {
+    struct hd_process *process = thread->process;
     for (;;) {
         uint64_t low = address;
         *above = address + 1;
         struct hd_fiber *fiber = hd_fiber_find(&process->fibers, &low, above);
-        if (!fiber || !has_outlived_host(collector, fiber))
+        if (!fiber || !(has_outlived_host(collector, fiber) || holds_own_call(thread, fiber)))
             return fiber;
         hd_end_fiber(collector, process, time, fiber);
     }
@@ -38,7 +45,7 @@ struct hd_place hd_find_frame(struct hd_collector *collector, struct hd_thread *
     struct hd_place place = {.fiber = thread->fiber};
     if ((place.depth = hd_find_call(hd_spans_of(thread, place.fiber), frame)))
         return place;
-    place.fiber = fiber_holding(collector, thread->process, time, frame - 1, &(uint64_t){0});
+    place.fiber = fiber_holding(collector, thread, time, frame - 1, &(uint64_t){0});
     if (place.fiber && (place.depth = hd_find_call(&place.fiber->spans, frame)))
         return place;
     return (struct hd_place){.depth = hd_find_call(&thread->spans, frame)};
@@ -60,12 +67,12 @@ bool hd_find_stack(struct hd_collector *collector, struct hd_thread *thread, int
         *fiber = thread->fiber;
         return true;
     }
-    *fiber = fiber_holding(collector, thread->process, time, address, &above);
+    *fiber = fiber_holding(collector, thread, time, address, &above);
     if (*fiber)
         return true;
     const uint64_t below_own = depth_below_own(thread, address);
     if (above != UINT64_MAX && above - address <= reach && above - address < below_own)
-        *fiber = fiber_holding(collector, thread->process, time, above, &(uint64_t){0});
+        *fiber = fiber_holding(collector, thread, time, above, &(uint64_t){0});
     if (*fiber && (*fiber)->is_declared)
         *fiber = NULL;
     return *fiber || (below_own != UINT64_MAX && below_own <= HD_MAX(reach, USUAL_THREAD_STACK));
@@ -84,11 +91,15 @@ static void take_over(struct hd_collector *collector, struct hd_process *process
     }
 }
 
-void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber)
+void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber, uint64_t own_stack_pointer)
 {
+    // Just below the stack of any thread but the first there may be other memory.
+    const bool is_local =
+        depth_below_own(thread, fiber->low) <=
+            (thread->tid == thread->process->pid ? USUAL_THREAD_STACK : 0) ||
+        (own_stack_pointer && fiber->low >= own_stack_pointer && fiber->high <= thread->stack_top);
     const size_t depth = hd_calls_above(&thread->spans, fiber->high - 1);
-    if (!depth || depth_below_own(thread, fiber->low) > USUAL_THREAD_STACK ||
-        thread->spans.calls.at[depth - 1].frame == HD_UNKNOWN_FRAME)
+    if (!is_local || depth <= hd_calls_are_truncated(&thread->spans))
         return;
     fiber->host_tid = thread->tid;
     fiber->host_depth = depth;
@@ -101,7 +112,7 @@ struct hd_fiber *hd_fiber_for_root(struct hd_collector *collector, struct hd_thr
     struct hd_process *process = thread->process;
     if (low >= high)
         return NULL;
-    struct hd_fiber *known = fiber_holding(collector, process, time, high - 1, &(uint64_t){0});
+    struct hd_fiber *known = fiber_holding(collector, thread, time, high - 1, &(uint64_t){0});
     const bool is_declared = known && known->is_declared;
     // A second root means a second life of the stack, unless the first has returned.
     if (known && (is_declared || known->high == high) &&
@@ -115,7 +126,7 @@ struct hd_fiber *hd_fiber_for_root(struct hd_collector *collector, struct hd_thr
     struct hd_fiber *fiber = hd_add_fiber(collector, process, low, high);
     if (fiber) {
         fiber->is_declared = is_declared;
-        hd_note_host(thread, fiber);
+        hd_note_host(thread, fiber, 0);
     }
     return fiber;
 }

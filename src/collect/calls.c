@@ -6,27 +6,22 @@
 /** Two return addresses lie between the stack pointer of __fentry__ and the function's frame. */
 enum { FRAME_ABOVE_HOOK = 2 * sizeof(uint64_t) };
 
-/** The frame address of a function that has called a hook of -finstrument-functions, or 0. */
-static uint64_t frame_by_table(const struct hd_code *code, uint64_t stack_pointer,
-                               uint32_t frame_pointer)
+static bool is_by_stack_pointer(const struct hd_rule *rule)
+{
+    return rule->kind == HD_RULE_SIMPLE && rule->base_register == HD_STACK_POINTER;
+}
+
+uint64_t hd_frame_by_table(const struct hd_code *code, uint64_t stack_pointer,
+                           uint32_t frame_pointer)
 {
     const struct hd_rule *rule = &code->site.rule;
     const uint64_t above = (uint32_t)(frame_pointer - stack_pointer);
-    if (rule->kind == HD_RULE_SIMPLE && rule->base_register == HD_STACK_POINTER)
+    if (is_by_stack_pointer(rule))
         return stack_pointer + rule->base_offset;
     if (rule->kind == HD_RULE_SIMPLE && rule->base_register == HD_FRAME_POINTER)
         return stack_pointer + above + rule->base_offset;
     // One that aligns its stack has a frame pointer, which is as steady, and nearly as high.
     return rule->kind == HD_RULE_COMPLEX ? stack_pointer + above + FRAME_ABOVE_HOOK : 0;
-}
-
-void hd_answer_frame(struct hd_collector *collector, struct hd_thread *thread, uint64_t hook,
-                     uint64_t stack_pointer, uint64_t frame_pointer)
-{
-    const struct hd_code code = hd_code_in(collector, thread->process, hook - 1);
-    struct hd_ring *ring = thread->ring->reader.ring;
-    ring->answer[0] = frame_by_table(&code, stack_pointer, frame_pointer);
-    HD_STORE(ring->answered, hook);
 }
 
 static bool is_in_function(const struct hd_entry *entry, uint64_t hook, const struct hd_code *code)
@@ -86,11 +81,10 @@ static struct hd_place place_under_caller(const struct hd_entry *entry,
     const struct hd_rule *rule = &caller->site.rule;
     if (!caller->binary || !hd_function_site(caller)->is_traced || hd_return_is_planted(caller))
         return (struct hd_place){0};
-    const struct hd_place place =
-        rule->kind == HD_RULE_SIMPLE && rule->base_register == HD_STACK_POINTER
-            ? hd_find_frame(entry->collector, entry->thread, entry->time,
-                            entry->call.frame + rule->base_offset)
-            : place_under_function(entry, caller);
+    const struct hd_place place = is_by_stack_pointer(rule)
+                                      ? hd_find_frame(entry->collector, entry->thread, entry->time,
+                                                      entry->call.frame + rule->base_offset)
+                                      : place_under_function(entry, caller);
     // A copy of the stack may show what lies above.
     const bool may_heal =
         entry->stack.size && hd_calls_are_truncated(hd_spans_of(entry->thread, place.fiber));
@@ -124,7 +118,7 @@ static struct hd_place place_entry(struct hd_entry *entry, bool is_own_code, uin
     return hd_place_by_origin(entry, &caller);
 }
 
-static void add_shortcut(struct hd_call_tracer *tracer, const struct hd_spans *spans,
+static void add_shortcut(const struct hd_entry *entry, const struct hd_spans *spans,
                          uint32_t parent_node, uint64_t via)
 {
     const struct hd_pen *pen = &spans->lane->pen;
@@ -132,11 +126,18 @@ static void add_shortcut(struct hd_call_tracer *tracer, const struct hd_spans *s
         return;
     const struct hd_open_call *call = &spans->calls.at[spans->calls.count - 1];
     const uint64_t distance = (call[-1].stack_pointer - call->stack_pointer) / sizeof(uint64_t),
-                   frame_size = (call->frame - call->stack_pointer) / sizeof(uint64_t);
+                   frame_size = (call->frame - entry->frame_base) / sizeof(uint64_t);
     const uint32_t lane = spans->lane->serial;
     if (!call->is_handler && (distance | frame_size) <= UINT16_MAX)
-        *hd_shortcut_for(tracer, lane, parent_node, call->hook, via) = (struct hd_shortcut){
-            call->hook, via, lane, parent_node, pen->current - pen->nodes, distance, frame_size};
+        *hd_shortcut_for(entry->collector->calls, lane, parent_node, call->hook, via) =
+            (struct hd_shortcut){call->hook,
+                                 via,
+                                 lane,
+                                 parent_node,
+                                 pen->current - pen->nodes,
+                                 entry->frame_base != call->stack_pointer,
+                                 distance,
+                                 frame_size};
 }
 
 static void doubt(const struct hd_entry *entry, struct hd_lane *lane)
@@ -149,6 +150,26 @@ static void doubt(const struct hd_entry *entry, struct hd_lane *lane)
     hd_lane_doubt(lane);
 }
 
+static void end_calls(struct hd_collector *collector, struct hd_thread *thread,
+                      struct hd_spans *spans, int64_t time, size_t depth)
+{
+    while (spans->calls.count > depth) {
+        const struct hd_span_key ended = hd_call_end(spans, time);
+        if (spans->timed.count)
+            hd_watch_end(collector, thread, spans, time, ended);
+    }
+}
+
+void hd_end_left_calls(struct hd_collector *collector, struct hd_thread *thread,
+                       struct hd_spans *spans, int64_t time, uint64_t stack_pointer)
+{
+    // The event's stack pointer may be its function's, or lie one return address below that.
+    if (hd_ordered_calls(spans) == spans->calls.count &&
+        (thread->fiber || stack_pointer <= thread->stack_top))
+        end_calls(collector, thread, spans, time,
+                  hd_calls_above(spans, stack_pointer + sizeof(uint64_t)));
+}
+
 /** The stack with the parent as its innermost call, or NULL when memory runs out. */
 static struct hd_spans *go_to_parent(const struct hd_entry *entry, struct hd_place place)
 {
@@ -157,7 +178,7 @@ static struct hd_spans *go_to_parent(const struct hd_entry *entry, struct hd_pla
         hd_switch_to(entry->collector, entry->thread, entry->time, place.fiber);
     if (!spans)
         return NULL;
-    hd_calls_end(spans, entry->time, place.depth);
+    end_calls(entry->collector, entry->thread, spans, entry->time, place.depth);
     if (place.is_truncated)
         hd_calls_truncate(spans, entry->time);
     for (size_t i = tracer->unseen.count; i-- > 0;) {
@@ -188,8 +209,9 @@ static void begin_call(struct hd_entry *entry, const struct hd_code *function, b
     if (place.is_guess && !collector->calls->unseen.count)
         doubt(entry, spans->lane);
     hd_cover_calls(collector, entry->thread, entry->time);
-    if (!hd_watch_call(collector, entry->thread, spans, entry->time, function))
-        add_shortcut(collector->calls, spans, parent_node, via);
+    const bool is_repeatable = via == entry->call.return_address || !entry->evidence.follows_jump;
+    if (!hd_watch_call(collector, entry->thread, spans, entry->time, function) && is_repeatable)
+        add_shortcut(entry, spans, parent_node, via);
 }
 
 void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
@@ -204,6 +226,7 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
         .time = time,
         .call = {stack_pointer, stack_pointer + FRAME_ABOVE_HOOK, call.return_address, call.hook,
                  call.function, false},
+        .frame_base = stack_pointer,
         .signature = hd_call_signature(thread->call_trail, stack_pointer, call.return_address),
 
         .hook = hd_code_in(collector, thread->process, call.hook - 1)};
@@ -218,8 +241,10 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
 
     struct hd_code function = entry.hook;
     if (call.function) {
-        const uint64_t frame = frame_by_table(&entry.hook, stack_pointer, call.frame_pointer);
+        const uint64_t frame = hd_frame_by_table(&entry.hook, stack_pointer, call.frame_pointer);
         entry.call.frame = frame ? frame : entry.call.frame;
+        if (frame && !is_by_stack_pointer(&entry.hook.site.rule))
+            entry.frame_base = call.frame_pointer;
         function = hd_code_in(collector, thread->process, call.function);
     } else if (function.binary && hd_lacks_exit_hooks(function.binary)) {
         if (!function.binary->has_warned_of_hooks)
@@ -244,8 +269,9 @@ static struct hd_place place_of_return(struct hd_collector *collector, struct hd
                                        struct hd_return leaving)
 {
     const struct hd_code code = hd_code_at(&thread->process->space, leaving.hook - 1);
-    const uint64_t frame =
-        leaving.hook ? frame_by_table(&code, stack_pointer, leaving.frame_pointer) : stack_pointer;
+    const uint64_t frame = leaving.hook
+                               ? hd_frame_by_table(&code, stack_pointer, leaving.frame_pointer)
+                               : stack_pointer;
     struct hd_place place =
         hd_find_frame(collector, thread, time, frame ? frame : stack_pointer + FRAME_ABOVE_HOOK);
     const struct hd_spans *spans = hd_spans_of(thread, place.fiber);
@@ -281,14 +307,7 @@ void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int6
         place.depth ? hd_switch_to(collector, thread, time, place.fiber) : NULL;
     if (!spans) // Its entry was lost.
         return;
-    hd_calls_end(spans, time, place.depth);
-    struct hd_open_span span = hd_lane_innermost(spans->lane);
-    while (span.node && hd_key_is_region(&span.node->key))
-        span = hd_lane_outward(spans->lane, span);
-    const struct hd_span_node ended = span.node ? *span.node : (struct hd_span_node){0};
-    hd_calls_end(spans, time, place.depth - 1);
-    if (ended.watched)
-        hd_watch_end(collector, thread, spans, time, ended.key);
+    end_calls(collector, thread, spans, time, place.depth - 1);
     if (!hd_lane_depth(spans->lane))
         hd_leave_fiber(thread, time);
 }

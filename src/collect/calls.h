@@ -16,9 +16,10 @@ struct hd_shortcut {
     uint64_t hook;
     uint64_t via;          // The return address if that tells the parent, else the signature.
     uint32_t lane, parent; // A lane's serial number, and one of its nodes.
-    uint32_t node;
-    uint16_t distance;   // From the parent's stack pointer down to its own, in words.
-    uint16_t frame_size; // From its stack pointer up to its frame address, in words.
+    uint32_t node : 31, has_frame_pointer : 1;
+    uint16_t distance; // From the parent's stack pointer down to its own, in words.
+    uint16_t
+        frame_size; // From its frame pointer, or else its stack pointer, up to its frame address.
 };
 
 /** What a copy of the stack has told about an entry. */
@@ -65,6 +66,7 @@ struct hd_entry {
     int64_t time;
     struct hd_open_call call;
     uint64_t signature;
+    uint64_t frame_base; // The pointer that its frame address is a fixed distance from.
     struct hd_code hook;
     struct hd_evidence evidence;
     struct hd_memory stack; // Empty if there is no evidence.
@@ -81,6 +83,11 @@ static inline struct hd_spans *hd_spans_of(struct hd_thread *thread, struct hd_f
 {
     return fiber ? &fiber->spans : &thread->spans;
 }
+
+// calls.c
+/** The frame address of a function that has called a hook of -finstrument-functions, or 0. */
+uint64_t hd_frame_by_table(const struct hd_code *code, uint64_t stack_pointer,
+                           uint32_t frame_pointer);
 
 // call_stacks.c
 /** The open call with this frame, on any stack that the thread could run. Depth 0 if none has it.
@@ -103,6 +110,6 @@ void hd_cover_calls(struct hd_collector *collector, struct hd_thread *thread, in
 /** Places an entry whose caller is not an open call. It fills the tracer's `unseen`. */
 struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code *caller);
 
-// chosen_code.c
+// questions.c
 /** By the patterns of --calls and --skip-calls. `symbol` may be NULL. */
 bool hd_symbol_is_chosen(const struct hd_record_options *options, const char *symbol);

@@ -106,17 +106,22 @@ bool hd_drain_predicted(struct hd_collector *collector, struct hd_thread *thread
 /** Takes entries and exits that need no thought. True if there were any. */
 bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
 
-// calls.c, call_stacks.c, chosen_code.c
+// calls.c, call_stacks.c
 void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                    const struct hd_event *event);
 void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                   const struct hd_event *event);
-/** If the fiber's stack lies in the frame of one of the thread's calls, ties its life to that. */
-void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber);
-void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread, uint64_t page,
-                    uint64_t own_code, uint64_t unloads);
-void hd_answer_frame(struct hd_collector *collector, struct hd_thread *thread, uint64_t hook,
-                     uint64_t stack_pointer, uint64_t frame_pointer);
+/**
+ * If the fiber's stack lies in the frame of one of the thread's calls, ties its life to that.
+ * `own_stack_pointer` is a low address on the thread's own stack, or 0.
+ */
+void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber, uint64_t own_stack_pointer);
+/** At an event of the program's own: ends the calls below it, which have been jumped out of. */
+void hd_end_left_calls(struct hd_collector *collector, struct hd_thread *thread,
+                       struct hd_spans *spans, int64_t time, uint64_t stack_pointer);
+
+// questions.c
+void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *ring, int64_t horizon);
 
 // snapshots.c
 void hd_prepare_triggers(struct hd_collector *collector);
@@ -143,6 +148,8 @@ void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *proce
                         const struct hd_mapping *mapping);
 void hd_hit_breakpoint(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                        uint64_t address);
+/** Frees those that no living process has. */
+void hd_sweep_breakpoints(struct hd_collector *collector);
 void hd_clear_breakpoints(struct hd_collector *collector);
 
 // ring_owners.c
@@ -169,8 +176,9 @@ struct hd_spans *hd_switch_to(struct hd_collector *collector, struct hd_thread *
 struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread *thread,
                                 int64_t time, uint64_t stack_pointer);
 void hd_leave_fiber(struct hd_thread *thread, int64_t time);
+/** By an event with that stack pointer. */
 void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
-                      uint64_t low, uint64_t high);
+                      uint64_t low, uint64_t high, uint64_t stack_pointer);
 /** The stretch must be no other fiber's. NULL when memory runs out. */
 struct hd_fiber *hd_add_fiber(struct hd_collector *collector, struct hd_process *process,
                               uint64_t low, uint64_t high);

@@ -159,6 +159,7 @@ static void serve(struct service *service)
             hd_save_snapshot(collector, 0, horizon, hd_bytes_of("SIGUSR2"));
         if (horizon >= next_sweep) {
             hd_sweep_tasks(collector, horizon - LINGERING);
+            hd_sweep_breakpoints(collector);
             next_sweep = horizon + LINGERING;
         }
         if (hd_end_signal() && deadline == INT64_MAX) {

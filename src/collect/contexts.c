@@ -75,10 +75,8 @@ struct hd_spans *hd_spans_to_change(struct hd_collector *collector, struct hd_th
 {
     struct hd_spans *spans =
         hd_switch_to(collector, thread, time, fiber_at(collector, thread, time, stack_pointer));
-    // Calls that lie below it have been jumped out of.
-    if (spans && stack_pointer && hd_ordered_calls(spans) == spans->calls.count &&
-        (thread->fiber || stack_pointer <= thread->stack_top))
-        hd_calls_end(spans, time, hd_calls_above(spans, stack_pointer));
+    if (spans)
+        hd_end_left_calls(collector, thread, spans, time, stack_pointer);
     return spans;
 }
 
@@ -145,7 +143,7 @@ struct hd_fiber *hd_add_fiber(struct hd_collector *collector, struct hd_process 
 }
 
 void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
-                      uint64_t low, uint64_t high)
+                      uint64_t low, uint64_t high, uint64_t stack_pointer)
 {
     if (low >= high)
         return;
@@ -154,7 +152,7 @@ void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, 
     if (!fiber)
         return;
     fiber->is_declared = true;
-    hd_note_host(thread, fiber);
+    hd_note_host(thread, fiber, thread->fiber ? 0 : stack_pointer);
 }
 
 void hd_set_labels(struct hd_thread *thread, int64_t time, uint32_t labels)

@@ -2,12 +2,26 @@
 #include "base/clock.h"
 #include "collect/collector.h"
 
+/** Passes over events that a signal handler has jumped away from. */
+static bool peek(struct hd_collector *collector, struct hd_ring_reader *reader,
+                 struct hd_event *event)
+{
+    while (!hd_ring_peek(reader, event)) {
+        if (!hd_ring_skip_jumped_over(reader))
+            return false;
+        hd_builder_problem(collector->builder, "unfinished_event", HD_NOTE, collector->now, 1,
+                           "a signal handler jumped away from an event that was being written, "
+                           "which was left out");
+    }
+    return true;
+}
+
 /** False if there is no next event before `until`. */
 static bool drain_one(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
     struct hd_ring_reader *reader = &thread->ring->reader;
     struct hd_event event;
-    if (!hd_ring_peek(reader, &event))
+    if (!peek(collector, reader, &event))
         return false;
     const int64_t time = hd_time_of(&collector->timebase.scale, event.ticks);
     // A time that has not come yet is nonsense, and waiting for it would block the ring.
@@ -76,11 +90,10 @@ void hd_drain_dead_thread(struct hd_collector *collector, struct hd_thread *thre
     }
 }
 
-static bool next_time_of(const struct hd_collector *collector, const struct hd_used_ring *ring,
-                         int64_t *time)
+static bool next_time_of(struct hd_collector *collector, struct hd_used_ring *ring, int64_t *time)
 {
     struct hd_event event;
-    if (!ring->thread || !hd_ring_peek(&ring->reader, &event))
+    if (!ring->thread || !peek(collector, &ring->reader, &event))
         return false;
     *time = hd_time_of(&collector->timebase.scale, event.ticks);
     return *time <= collector->now;

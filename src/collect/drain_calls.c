@@ -68,8 +68,10 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                                     distance);
             if (HD_UNLIKELY(!way || top == last_room || (!by_fentry && slot->size != sizeof call)))
                 break;
+            const uint64_t base =
+                !by_fentry && way->has_frame_pointer ? call.frame_pointer : stack_pointer;
             *++top = (struct hd_open_call){
-                stack_pointer,       stack_pointer + way->frame_size * sizeof(uint64_t),
+                stack_pointer,       base + way->frame_size * sizeof(uint64_t),
                 call.return_address, call.hook,
                 call.function,       false};
             hd_pen_visit(&pen, time, &pen.nodes[way->node]);

@@ -44,6 +44,9 @@ static struct hd_spans *spans_of(const struct delivery *d)
 
 static struct hd_context context_of(const struct delivery *d)
 {
+    hd_end_left_calls(d->collector, d->thread,
+                      hd_spans_at(d->collector, d->thread, d->time, d->event->stack_pointer),
+                      d->time, d->event->stack_pointer);
     return hd_context_at(d->collector, d->thread, d->time, d->event->stack_pointer);
 }
 
@@ -206,7 +209,8 @@ static void on_stack(const struct delivery *d)
     // A local array becomes ordinary stack again, and only traced calls tell when. Without them its
     // regions stay the thread's, where crossed ends are at least reported.
     if (d->collector->calls || low - d->event->stack_pointer >= LARGEST_LOCALS)
-        hd_declare_fiber(d->collector, d->thread, d->time, low, low + word_of(d->event, 1));
+        hd_declare_fiber(d->collector, d->thread, d->time, low, low + word_of(d->event, 1),
+                         d->event->stack_pointer);
 }
 
 static void on_switch(const struct delivery *d)
@@ -223,12 +227,6 @@ static void on_entry(const struct delivery *d)
 static void on_exit_of_call(const struct delivery *d)
 {
     hd_take_exit(d->collector, d->thread, d->time, d->event);
-}
-
-static void on_question(const struct delivery *d)
-{
-    (d->event->kind == HD_EVENT_PAGE ? hd_answer_page : hd_answer_frame)(
-        d->collector, d->thread, word_of(d->event, 0), word_of(d->event, 1), word_of(d->event, 2));
 }
 
 static void on_snapshot(const struct delivery *d)
@@ -251,8 +249,6 @@ static const struct {
     [HD_EVENT_EXIT] = {on_exit_of_call, 0},
     [HD_EVENT_RETURN] = {on_exit_of_call, 0},
     [HD_EVENT_CALL] = {on_entry, sizeof(struct hd_call)},
-    [HD_EVENT_PAGE] = {on_question, 3 * sizeof(uint64_t)},
-    [HD_EVENT_FRAME] = {on_question, 3 * sizeof(uint64_t)},
     [HD_EVENT_SWITCH] = {on_switch, sizeof(uint64_t)},
     [HD_EVENT_SNAPSHOT] = {on_snapshot, 0},
     [HD_EVENT_MARK] = {on_mark, 0},

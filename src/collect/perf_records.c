@@ -101,6 +101,7 @@ static void on_fork(struct hd_collector *collector, const struct task_record *re
         if (process && parent) {
             hd_space_copy(&process->space, &parent->space);
             process->is_paused = parent->is_paused;
+            process->lineage = parent->lineage;
         }
     }
     struct hd_thread *thread =
@@ -122,7 +123,7 @@ static void on_exec(struct hd_collector *collector, struct hd_thread *survivor, 
     hd_end_image(collector, survivor->process, time);
     hd_space_clear(&survivor->process->space);
     survivor->has_ended = false;
-    collector->programs++;
+    survivor->process->lineage = ++collector->programs;
 }
 
 static void on_name(struct hd_collector *collector, const struct name_record *record, int64_t time)

@@ -103,6 +103,34 @@ static bool complain(const struct inspection *inspection, struct hd_buffer *text
     return true;
 }
 
+static bool matches_any_function(const struct inspection *inspection,
+                                 const struct hd_pattern *pattern)
+{
+    HD_EACH(file, inspection->files.all) {
+        for (size_t i = has_hooks(inspection, file) ? file->functions.table.symbols.count : 0;
+             i-- > 0;) {
+            HD_AUTO_FREE char *name = hd_display_name(file->functions.table.symbols.at[i].name);
+            if (name && hd_pattern_matches(pattern, name))
+                return true;
+        }
+    }
+    return false;
+}
+
+static void warn_of_idle_patterns(const struct inspection *inspection,
+                                  const hd_pattern_list *patterns)
+{
+    HD_EACH(pattern, *patterns) {
+        if (matches_any_function(inspection, pattern))
+            continue;
+        HD_AUTO_BUFFER struct hd_buffer text = {0};
+        hd_buffer_print(&text, "'%.100s' matches no function with hooks in '%s' or its libraries.",
+                        pattern->text, inspection->program);
+        append_near_names(&text, inspection, pattern->text, true);
+        inspection->options->notify(hd_buffer_text(&text));
+    }
+}
+
 static bool check_hooks(const struct inspection *inspection)
 {
     const struct hd_record_options *options = inspection->options;
@@ -117,8 +145,11 @@ static bool check_hooks(const struct inspection *inspection)
         for (size_t i = 0; !any_chosen && i < file->functions.table.symbols.count; i++)
             any_chosen = hd_symbol_is_chosen(options, file->functions.table.symbols.at[i].name);
     }
-    if (any_chosen)
+    if (any_chosen) {
+        warn_of_idle_patterns(inspection, &options->traced);
+        warn_of_idle_patterns(inspection, &options->skipped);
         return true;
+    }
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     if (any_hooks && options->traced.count) {
         hd_buffer_print(&text,
@@ -137,14 +168,13 @@ static bool check_hooks(const struct inspection *inspection)
         hd_buffer_print(
             &text,
             "--calls has nothing to trace: '%s' and its libraries have %s. Build it with the flags "
-            "that `heddle flags` prints, or with -finstrument-functions%s; or leave out --calls, "
-            "and it is sampled as it is.",
+            "that `heddle flags%s` prints; or leave out --calls, and it is sampled as it is.",
             inspection->program,
             lacks_exits ? "hooks on entries, but none on exits"
             : hd_defines(&inspection->files.all.at[0].functions, HD_PROFILE_HOOK)
                 ? "hooks that do not lead to heddle"
                 : "no hooks",
-            inspection->files.is_static ? " and -lheddle" : "");
+            inspection->files.is_static ? " --static" : "");
     }
     return complain(inspection, &text);
 }

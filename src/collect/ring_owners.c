@@ -106,8 +106,10 @@ void hd_report_losses(struct hd_collector *collector, struct hd_used_ring *ring)
                            HD_LOST_SAMPLES_MESSAGE);
 }
 
-static void look_after(struct hd_collector *collector, struct hd_used_ring *ring)
+static void look_after(struct hd_collector *collector, struct hd_used_ring *ring, int64_t horizon)
 {
+    if (collector->calls)
+        hd_answer_question(collector, ring, horizon);
     if (hd_ring_skip_abandoned(&ring->reader, collector->now, false))
         hd_builder_problem(
             collector->builder, "lost_events", HD_ERROR, collector->now, 1,
@@ -124,7 +126,7 @@ void hd_retire_rings(struct hd_collector *collector, int64_t horizon)
         // Only once the horizon has passed the death have all the thread's samples been seen.
         if (!ring->seen_dead || ring->seen_dead > horizon || ring->is_waiting) {
             if (ring->thread)
-                look_after(collector, ring);
+                look_after(collector, ring, horizon);
             rings->used.at[kept++] = ring;
             continue;
         }

@@ -76,6 +76,24 @@ void hd_ring_publish(struct hd_ring_reader *reader, int64_t now)
         hd_futex_wake(&ring->tail_moves);
 }
 
+/** How many of the next `reserved` slots come before a finished event. */
+static uint32_t unfinished_slots(const struct hd_ring_reader *reader, uint64_t reserved)
+{
+    uint64_t header;
+    uint32_t slots = 0;
+    while (slots < reserved && !is_finished(reader, reader->position + slots, &header))
+        slots++;
+    return slots;
+}
+
+bool hd_ring_skip_jumped_over(struct hd_ring_reader *reader)
+{
+    const uint64_t before_jump = HD_LOAD(reader->ring->head_at_jump) - reader->position;
+    const uint32_t slots = before_jump <= HD_RING_SLOTS ? unfinished_slots(reader, before_jump) : 0;
+    hd_ring_consume(reader, &(struct hd_event){.slots = slots});
+    return slots > 0;
+}
+
 bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thread_is_dead)
 {
     uint64_t header;
@@ -88,16 +106,17 @@ bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thr
         reader->stuck_since = now;
         reader->stuck_position = reader->position;
     }
-    if (!thread_is_dead && now - reader->stuck_since < LONGEST_INTERRUPTION)
+    // A thread that waits for room cannot go back to finish it.
+    const bool is_hopeless =
+        thread_is_dead || (HD_LOAD(reader->ring->thread_waits) && reserved > HD_RING_WINDOW / 2);
+    if (!is_hopeless && now - reader->stuck_since < LONGEST_INTERRUPTION)
         return false;
 
-    uint32_t slots = 1;
-    while (slots < reserved && !is_finished(reader, reader->position + slots, &header))
-        slots++;
+    const uint32_t slots = unfinished_slots(reader, reserved);
     // With nothing finished after it, its thread may just be stopped: unless it waits for room.
-    if (slots == reserved && !thread_is_dead && !HD_LOAD(reader->ring->thread_waits))
+    if (slots == reserved && !is_hopeless)
         return false;
-    if (is_finished(reader, reader->position, &header))
+    if (!slots || is_finished(reader, reader->position, &header))
         return false;
     hd_ring_consume(reader, &(struct hd_event){.slots = slots});
     return true;

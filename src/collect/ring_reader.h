@@ -54,5 +54,8 @@ void hd_ring_publish(struct hd_ring_reader *reader, int64_t now);
  */
 bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thread_is_dead);
 
+/** The same at once, if the thread is known to have called longjmp since. */
+bool hd_ring_skip_jumped_over(struct hd_ring_reader *reader);
+
 /** Makes the ring as new, and gives back its memory. Its thread must be dead. */
 void hd_ring_reset(struct hd_ring_reader *reader);

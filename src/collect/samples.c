@@ -22,12 +22,12 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
     const struct hd_sampled_stack *stack = &collector->stack;
     if (stack->ending != HD_STACK_WHOLE)
         hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
-                           "stacks hang under " HD_TRUNCATED_NAME ", because %s",
+                           "sampled stacks hang under " HD_TRUNCATED_NAME ", because %s",
                            causes[stack->ending]);
     else if (stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
-            "stacks pass through code without unwind tables, whose callers were inferred");
+            "sampled stacks pass through code without unwind tables, whose callers were inferred");
 }
 
 static uint32_t stack_of(struct hd_collector *collector, struct hd_process *process,

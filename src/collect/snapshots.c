@@ -161,6 +161,6 @@ void hd_triggers_deinit(struct hd_collector *collector)
 {
     hd_clear_breakpoints(collector);
     free(collector->triggers.breakpoints.at);
-    free(collector->triggers.descriptors.at);
+
     free(collector->triggers.slow_spans.at);
 }

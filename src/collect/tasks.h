@@ -10,7 +10,8 @@ struct hd_collector;
 struct hd_process {
     int pid;
     uint32_t track, fiber_count;
-    uint64_t image; // The probe's number for it; 0 until it claims a ring.
+    uint64_t image;   // The probe's number for it; 0 until it claims a ring.
+    uint64_t lineage; // Changes at exec, and is inherited by fork, as breakpoints are.
     bool is_paused;
     struct hd_address_space space;
     struct hd_fiber_stacks fibers;

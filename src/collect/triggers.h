@@ -6,9 +6,11 @@
 /** A hardware breakpoint on a function in one process, which its threads and children inherit. */
 struct hd_breakpoint {
     int pid;
-    uint64_t address;
+    uint64_t lineage;               // Of the process.
+    uint64_t address, own_address;  // In the process, and in the binary.
     const struct hd_binary *binary; // Only to be compared.
     const struct hd_trigger *trigger;
+    HD_VECTOR(int) descriptors;
 };
 
 /** A region or a function that one of --trigger-slow names. */
@@ -19,7 +21,7 @@ struct hd_slow_span {
 
 struct hd_triggers {
     HD_VECTOR(struct hd_breakpoint) breakpoints;
-    HD_VECTOR(int) descriptors;
+
     HD_VECTOR(struct hd_slow_span) slow_spans;
     uint64_t found;    // A bit for each of the options' triggers whose function or region was seen.
     int64_t snapshots; // Those that count towards the limit.

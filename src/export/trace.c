@@ -12,6 +12,8 @@ struct track_state {
     int64_t ids[SIDE_COUNT]; // The pid or tid in the trace; 0 until it has been written.
     hd_verdicts shown;       // For each open span.
     size_t depth;            // Of the open spans that pass the filters.
+    int64_t latest;
+    int64_t earliest_end; // Some viewers sort an end before the begin that it ties with.
 };
 
 struct tracer {
@@ -19,6 +21,7 @@ struct tracer {
     const struct hd_trace_writer *writer;
     struct hd_filter filter;
     struct track_state *tracks;
+    bool *shown_paths; // Those that pass the filters, and those that lead to one.
     uint32_t *sources; // By location.
     HD_DICT(int64_t) used_ids;
     int64_t made_up_ids;
@@ -146,13 +149,17 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
     const struct hd_run *run = tracer->run;
     struct track_state *track = &tracer->tracks[context->track];
     const struct hd_function *function = hd_leaf_function(run, context->span);
-    const bool is_shown = passes(tracer, context, context->span) &&
+    const bool is_shown = hd_filter_keeps_context(&tracer->filter, context) &&
+                          tracer->shown_paths[context->span] &&
                           !hd_filter_hides(&tracer->filter, function - run->functions.at);
     if (!HD_PUSH(track->shown, is_shown) || !is_shown || ++track->depth > HD_DEEPEST_SLICE + 1)
         return;
+    time = HD_MAX(time, track->latest);
+    track->latest = time;
     struct hd_trace_event event;
     begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, context->track, OWN), time,
                 function->name);
+    track->earliest_end = time + 1;
     if (track->depth > HD_DEEPEST_SLICE) {
         event.name = string_for(tracer, HD_DEEPER_NAME);
         tracer->has_cut_depth = true;
@@ -178,14 +185,16 @@ static void on_end(void *state, int64_t time, uint32_t id)
     struct tracer *tracer = state;
     struct track_state *track = &tracer->tracks[id];
     if (track->shown.count && track->shown.at[--track->shown.count] &&
-        track->depth-- <= HD_DEEPEST_SLICE + 1)
-        end_slice(tracer, track_for(tracer, id, OWN), time);
+        track->depth-- <= HD_DEEPEST_SLICE + 1) {
+        track->latest = HD_MAX(time, track->earliest_end);
+        end_slice(tracer, track_for(tracer, id, OWN), track->latest);
+    }
 }
 
 static void write_stretch(struct tracer *tracer, uint32_t id, enum side side,
                           struct hd_range stretch, uint32_t name)
 {
-    if (!hd_filter_keeps_track(&tracer->filter, id))
+    if (!hd_filter_keeps_track(&tracer->filter, id) || stretch.end - stretch.start < 2)
         return;
     struct hd_trace_event event;
     begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, id, side), stretch.start, name);
@@ -273,6 +282,18 @@ static void add_snapshots(struct tracer *tracer, struct hd_range range)
     }
 }
 
+static void choose_paths(struct tracer *tracer)
+{
+    struct hd_run *run = tracer->run;
+    // One more, for the [unknown] that a damaged timeline may yet add.
+    tracer->shown_paths = hd_allocate(run->paths.count + 1, sizeof *tracer->shown_paths);
+    for (uint32_t path = run->paths.count; tracer->shown_paths && path > 0; path--) {
+        const bool exists = path < run->paths.count;
+        tracer->shown_paths[path] |= !exists || hd_filter_keeps_path(&tracer->filter, path);
+        tracer->shown_paths[exists ? run->paths.at[path].parent : 0] |= tracer->shown_paths[path];
+    }
+}
+
 bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
                     const struct hd_trace_writer *writer, struct hd_error *error)
 {
@@ -282,11 +303,15 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
                             .tracks = hd_allocate(run->tracks.count, sizeof *tracer.tracks),
                             .sources =
                                 hd_allocate(run->locations.count + 1, sizeof *tracer.sources)};
+    choose_paths(&tracer);
     if (HD_SET_INIT(tracer.used_ids) && !hd_memory_failed()) {
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
                                            on_point, on_reading});
         add_snapshots(&tracer, query->range);
     }
+    if (!tracer.made_up_ids && tracer.used_ids.count <= 1 && hd_query_has_filters(query))
+        hd_run_problem(run, "filtered_out", HD_NOTE, NULL, HD_NO_OFFSET,
+                       "no event passes the filters, so the trace is empty");
     if (tracer.has_cut_depth)
         hd_run_problem(run, "folded", HD_NOTE, NULL, HD_NO_OFFSET,
                        "slices deeper than %d are left out, and drawn as one named " HD_DEEPER_NAME
@@ -296,6 +321,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
         free(tracer.tracks[id].shown.at);
     free(tracer.tracks);
     free(tracer.sources);
+    free(tracer.shown_paths);
     hd_dict_deinit(&tracer.used_ids.dict);
     hd_buffer_deinit(&tracer.text);
     hd_filter_deinit(&tracer.filter);

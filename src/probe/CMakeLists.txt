@@ -4,7 +4,8 @@
 function(heddle_probe target)
     heddle_own_code(${target})
     # Optimised in every build type: the timer probe relies on tail calls to stay out of stacks.
-    target_compile_options(${target} PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt)
+    target_compile_options(${target} PRIVATE -O2 -fvisibility=hidden -fasynchronous-unwind-tables -fno-plt
+        -fno-stack-protector) # Hooks may run before a thread has storage of its own.
     if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
         target_compile_options(${target} PRIVATE -mprfchw) # Older CPUs take it for a no-op.
     endif()
@@ -23,8 +24,8 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
 endif()
 
-add_library(heddle SHARED ${core} shared_copy.c sanitizers.c libraries.c fibers.c
-    ucontext_${CMAKE_SYSTEM_PROCESSOR}.S)
+add_library(heddle SHARED ${core} shared_copy.c sanitizers.c libraries.c fibers.c jumps.c
+    wrappers_${CMAKE_SYSTEM_PROCESSOR}.S)
 heddle_probe(heddle)
 # -Bsymbolic-functions: a program with a static copy must not capture our calls to ourselves.
 target_link_options(heddle PRIVATE ${link_options} LINKER:-Bsymbolic-functions "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/heddle.map")
@@ -44,6 +45,15 @@ target_link_options(heddle_timer PRIVATE ${link_options})
 target_link_libraries(heddle_timer PRIVATE heddle ${CMAKE_DL_LIBS})
 set_target_properties(heddle_timer PROPERTIES OUTPUT_NAME heddle-timer
     LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle" INSTALL_RPATH "$ORIGIN/..")
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    set(early_binding "${HEDDLE_LIBRARY_FOLDER}/heddle/early-binding.o")
+    add_library(heddle_early_binding OBJECT early_binding_x86_64.S)
+    add_dependencies(heddle_timer heddle_early_binding)
+    add_custom_command(TARGET heddle_timer POST_BUILD
+        COMMAND "${CMAKE_COMMAND}" -E copy $<TARGET_OBJECTS:heddle_early_binding> "${early_binding}")
+    install(FILES "${early_binding}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")
+endif()
 
 install(TARGETS heddle heddle_static EXPORT heddle)
 install(TARGETS heddle_timer DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")

@@ -55,8 +55,8 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
         return;
     const struct piece piece = text_piece(text);
     const uint32_t slots = hd_slots_for(piece.size);
-    struct hd_ring *ring = hd_thread.ring;
-    if (ring->head + slots > *hd_thread.checkpoint) {
+    struct hd_ring *ring = hd_ring_with_room(slots);
+    if (!ring) {
         post_pieces(kind, stack_pointer, piece, (struct piece){0});
         return;
     }
@@ -74,10 +74,9 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
 static inline __attribute__((always_inline)) bool post_short_name(const char *name,
                                                                   enum hd_event_kind kind)
 {
-    struct hd_ring *ring = hd_thread.ring;
+    struct hd_ring *ring = hd_ring_with_room(1);
     hd_short_name bytes;
-    if (__builtin_expect(ring->head >= *hd_thread.checkpoint || !hd_load_short_name(name, &bytes),
-                         0))
+    if (__builtin_expect(!ring || !hd_load_short_name(name, &bytes), 0))
         return false;
     const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 1);
@@ -88,9 +87,9 @@ static inline __attribute__((always_inline)) bool post_short_name(const char *na
 static inline __attribute__((always_inline)) bool post_wide_name(const char *name,
                                                                  enum hd_event_kind kind)
 {
-    struct hd_ring *ring = hd_thread.ring;
+    struct hd_ring *ring = hd_ring_with_room(1);
     hd_short_name parts[3];
-    if (ring->head >= *hd_thread.checkpoint || !hd_load_wide_name(name, parts))
+    if (!ring || !hd_load_wide_name(name, parts))
         return false;
     const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 2);

@@ -9,51 +9,53 @@
 enum {
     ABOVE_STACK_TOP = 64, // For the frames of libc above a first thread's __libc_stack_end.
     SMALL_FRAME = 4096,
+    HANDLER_COPY = 8192,   // Signals may come thick and fast.
     SAVED_REGISTERS = 256, // At most so much lies below a frame's address.
 };
 
-/** Only where return addresses are pushed. It may stop early, at an old copy; 0 if it finds none.
- */
-static uint64_t search_for_frame(const struct hd_call *call, uintptr_t stack_pointer)
+/** Only where return addresses are pushed. An old copy of the address may hide a large frame. */
+static bool has_large_frame(const struct hd_call *call, uintptr_t stack_pointer)
 {
-    if (!call->function)
-        return stack_pointer + 2 * sizeof(uint64_t);
-    const size_t words =
-        hd_prologue_is_large(call->function, call->hook) ? 0 : SMALL_FRAME / sizeof(uint64_t);
-    for (const uint64_t *word = (const uint64_t *)stack_pointer, *end = word + words; word < end;
-         word++)
-        if (*word == call->return_address)
-            return (uintptr_t)(word + 1);
-    return 0;
-}
-
-static uint64_t ask_for_frame(struct hd_control *control, struct hd_ring *ring,
-                              const struct hd_call *call, uintptr_t stack_pointer)
-{
-    const uint64_t question[] = {call->hook, stack_pointer, call->frame_pointer};
-    return call->function && hd_ask(control, ring, HD_EVENT_FRAME, question) ? ring->answer[0] : 0;
+    if (!call->function || hd_prologue_is_large(call->function, call->hook))
+        return call->function != 0;
+    const uint64_t *word = (const uint64_t *)stack_pointer,
+                   *end = word + SMALL_FRAME / sizeof *word;
+    while (word < end && *word != call->return_address)
+        word++;
+    return word == end;
 }
 
 static bool is_signal_handler(const struct hd_call *call)
 {
+    static uint64_t known_return;
     uint64_t code[2] = {0};
+    if (call->return_address == HD_LOAD(known_return))
+        return call->return_address != 0;
     hd_copy_stack((char *)code, call->return_address, sizeof code, false);
+    if (hd_is_signal_return(code))
+        HD_STORE(known_return, call->return_address);
     return hd_is_signal_return(code);
 }
 
 /** A handler's own stack tells nothing, so the one that it interrupted is taken. */
-static bool look_through_signal(uint64_t frame, struct hd_evidence *evidence)
+static void look_through_signal(const struct hd_call *call, uintptr_t stack_pointer,
+                                struct hd_evidence *evidence)
 {
-    mcontext_t interrupted;
-    if (!frame ||
-        hd_copy_stack((char *)&interrupted, frame + offsetof(ucontext_t, uc_mcontext),
-                      sizeof interrupted, true) != sizeof interrupted ||
-        !hd_is_saved_at(&interrupted, frame))
-        return false;
-    const uint64_t stack_pointer = hd_stack_pointer_of(&interrupted);
-    *evidence = (struct hd_evidence){hd_program_counter_of(&interrupted), stack_pointer,
-                                     hd_frame_pointer_of(&interrupted), stack_pointer, frame};
-    return true;
+    // It stops at the kernel's frame at the latest, and passes over old copies of the address.
+    const uint64_t *word = (const uint64_t *)stack_pointer;
+    const mcontext_t *interrupted;
+    for (;; word++) {
+        interrupted = &((const ucontext_t *)(word + 1))->uc_mcontext;
+        if (*word == call->return_address &&
+            (!call->function || hd_is_saved_at(interrupted, (uintptr_t)word)))
+            break;
+        if ((uintptr_t)word - stack_pointer > HD_LARGEST_STACK_COPY)
+            return;
+    }
+    evidence->program_counter = hd_program_counter_of(interrupted);
+    evidence->stack_pointer = evidence->copied_from = hd_stack_pointer_of(interrupted);
+    evidence->frame_pointer = hd_frame_pointer_of(interrupted);
+    evidence->handler_frame = (uintptr_t)(word + 1);
 }
 
 static struct hd_evidence choose_evidence(struct hd_control *control, struct hd_ring *ring,
@@ -63,18 +65,18 @@ static struct hd_evidence choose_evidence(struct hd_control *control, struct hd_
                                    .stack_pointer =
                                        stack_pointer + (call->function ? 0 : sizeof(uint64_t)),
                                    .frame_pointer = call->frame_pointer,
-                                   .copied_from = stack_pointer};
+                                   .copied_from = stack_pointer,
+                                   .follows_jump = ring->call_trail == HD_TRAIL_OF_JUMP};
     if (!HD_RETURN_IS_PUSHED)
         return evidence;
-    const uint64_t found = search_for_frame(call, stack_pointer);
-    if (is_signal_handler(call)) {
-        if (!look_through_signal(found, &evidence))
-            look_through_signal(ask_for_frame(control, ring, call, stack_pointer), &evidence);
-    } else if (!found) { // The copy must not be spent on the function's own frame.
-        const uint64_t frame = ask_for_frame(control, ring, call, stack_pointer);
+    const struct hd_question question = {
+        HD_ASK_FRAME, 0, {call->hook, stack_pointer, call->frame_pointer}};
+    if (is_signal_handler(call))
+        look_through_signal(call, stack_pointer, &evidence);
+    else if (has_large_frame(call, stack_pointer) && hd_ask(control, ring, question) &&
+             ring->answer[0] > stack_pointer + SAVED_REGISTERS)
         evidence.copied_from =
-            frame > stack_pointer + SAVED_REGISTERS ? frame - SAVED_REGISTERS : stack_pointer;
-    }
+            ring->answer[0] - SAVED_REGISTERS; // The copy is not to be spent on it.
     return evidence;
 }
 
@@ -90,7 +92,9 @@ void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
     const struct hd_evidence evidence = choose_evidence(control, ring, call, stack_pointer);
     const uint64_t own_size = ring->stack_top + ABOVE_STACK_TOP - evidence.copied_from;
     const bool is_own_stack = own_size - 1 < HD_LARGEST_STACK_COPY;
-    const uint32_t size = is_own_stack ? own_size : HD_LARGEST_STACK_COPY;
+    const uint32_t most =
+        evidence.handler_frame && !evidence.follows_jump ? HANDLER_COPY : HD_LARGEST_STACK_COPY;
+    const uint32_t size = is_own_stack && own_size < most ? own_size : most;
     const struct hd_reservation reservation =
         heddle_probe_reserve(HD_EVENT_CALL, sizeof *call + sizeof evidence + size);
     if (reservation.slot) {
@@ -101,7 +105,7 @@ void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
                                                 evidence.copied_from, size, is_own_stack);
         ring->call_trail = hd_call_trail(call->hook, stack_pointer);
         hd_commit(reservation, (const void *)stack_pointer);
-        if (!evidence.handler_frame) // A signal may come anywhere.
+        if (!evidence.handler_frame && !evidence.follows_jump) // Those may come from anywhere.
             hd_known_callers[hd_signature_place(signature)] = signature;
         hd_post_words(HD_EVENT_STALL, &began, sizeof began);
     }

@@ -33,7 +33,7 @@ int hd_decide_call_mode(void)
 {
     // The program's own getenv or malloc may be traced, and we call them as we attach.
     static HD_THREAD_LOCAL bool is_deciding;
-    if (HD_LOAD(hd_call_mode) != HD_CALLS_UNDECIDED || !environ || is_deciding)
+    if (HD_LOAD(hd_call_mode) != HD_CALLS_UNDECIDED || !hd_probe_is_usable() || is_deciding)
         return HD_LOAD(hd_call_mode);
     HD_KEEP_ERRNO;
     HD_STORE(is_deciding, true);
@@ -69,6 +69,10 @@ void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
         hd_post_with_evidence(control, ring, call, stack_pointer);
         return;
     }
+    if (!call->function) {
+        hd_post_two_words(HD_EVENT_ENTER, call->hook, call->return_address, stack_pointer);
+        return;
+    }
     const struct hd_reservation reservation = heddle_probe_reserve(HD_EVENT_CALL, sizeof *call);
     if (!reservation.slot)
         return;
@@ -77,7 +81,8 @@ void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
     hd_commit(reservation, (const void *)stack_pointer);
 }
 
-void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer)
+void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
+                       uintptr_t stack_pointer)
 {
     struct hd_ring *ring = ring_for_call(heddle_probe_control());
     const struct hd_reservation reservation =
@@ -97,8 +102,9 @@ bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is
         return hd_decide_call_mode() == HD_CALLS_UNDECIDED;
     if (HD_LOAD(hd_call_mode) == HD_CALLS_CHOSEN && !hd_is_chosen(hook))
         return true;
+    stack_pointer += !is_exit && *(const uint16_t *)hook == HD_POP_STATIC_CHAIN;
     if (is_exit)
-        hd_post_exit(HD_EVENT_EXIT, hook, 0, (uintptr_t)stack_pointer);
+        hd_post_two_words(HD_EVENT_EXIT, hook, 0, (uintptr_t)stack_pointer);
     else
         hd_post_entry(&(struct hd_call){hook, stack_pointer[1], 0, frame_pointer},
                       (uintptr_t)stack_pointer);

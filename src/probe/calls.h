@@ -10,6 +10,9 @@
 #define HD_CALLS_UNDECIDED 3
 #define HD_CALLS_DEFERRED 4 // To the shared library, by a static copy.
 
+// A nested function has `push %r10` before its entry hook, and this after it.
+#define HD_POP_STATIC_CHAIN 0x5a41
+
 // The layout that the assembly relies on. calls.c checks it.
 #define HD_AT_CHECKPOINT 8
 #define HD_AT_TRAIL 8
@@ -44,6 +47,8 @@ extern struct hd_hooks hd_next_hooks;
 
 /** In a static copy of the probe: the shared library's hooks, if that is loaded too. */
 const struct hd_hooks *hd_find_shared_hooks(void);
+/** False while ifunc resolvers may run, which is before we can touch libc or thread storage. */
+bool hd_probe_is_usable(void);
 /** Settles hd_call_mode if that can be done yet, and returns it. */
 int hd_decide_call_mode(void);
 /** Asks the collector if need be. */
@@ -54,14 +59,15 @@ void hd_forget_chosen_code(void);
 bool hd_post_words(enum hd_event_kind kind, const void *words, uint32_t size);
 
 /** With signals blocked. True once the answer lies in the ring. */
-bool hd_ask(struct hd_control *control, struct hd_ring *ring, enum hd_event_kind kind,
-            const uint64_t question[3]);
+bool hd_ask(struct hd_control *control, struct hd_ring *ring, struct hd_question question);
 
 // The slow paths. The address has been found to be chosen.
 void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer);
 void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
                            const struct hd_call *call, uintptr_t stack_pointer);
-void hd_post_exit(enum hd_event_kind kind, uint64_t hook, uint64_t rest, uintptr_t stack_pointer);
+/** An event of one slot. */
+void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
+                       uintptr_t stack_pointer);
 /** For the assembly. False if the hook is to start again, since its mode has changed. */
 bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit);
 

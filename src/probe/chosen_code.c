@@ -51,10 +51,10 @@ static __attribute__((noinline)) bool learn(uintptr_t address)
         return true; // The event will then be counted as lost.
     const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
     const uint64_t began = hd_ticks(control->uses_cpu_ticks);
-    const uint64_t question[] = {address - address % HD_CODE_PAGE, (uintptr_t)learn,
-                                 HD_LOAD(unloads)};
-    const bool is_answered = hd_ask(control, ring, HD_EVENT_PAGE, question) &&
-                             hd_post_words(HD_EVENT_STALL, &began, sizeof began);
+    const struct hd_question question = {
+        HD_ASK_PAGE, 0, {address - address % HD_CODE_PAGE, (uintptr_t)learn, HD_LOAD(unloads)}};
+    const bool is_answered =
+        hd_ask(control, ring, question) && hd_post_words(HD_EVENT_STALL, &began, sizeof began);
     const bool is_chosen = is_answered && bit_at(ring->answer, address);
     if (is_answered)
         remember(address / HD_CODE_PAGE, ring->answer);

@@ -93,6 +93,8 @@ static void claim(struct hd_control *control, uint64_t image)
     *hd_thread.checkpoint = 0;
 }
 
+bool hd_thread_has_ring(void) { return hd_thread.ring != NO_RING; }
+
 void hd_forget_parent_rings(void)
 {
     hd_thread.checkpoint = &zero;
@@ -125,5 +127,5 @@ struct hd_ring *hd_own_ring(struct hd_control *control)
             take_turn(control);
         hd_change_signal_mask(SIG_SETMASK, mask);
     }
-    return hd_thread_has_claimed() && hd_thread.ring != NO_RING ? hd_thread.ring : NULL;
+    return hd_thread_has_claimed() && hd_thread_has_ring() ? hd_thread.ring : NULL;
 }

@@ -34,10 +34,10 @@ static inline bool hd_prologue_is_large(uintptr_t start, uintptr_t hook)
     return false;
 }
 
-/** Whether these could be the registers that the kernel saved for a handler with that frame. */
-static inline bool hd_is_saved_at(const mcontext_t *registers, uint64_t frame)
+/** Whether these could be the registers that the kernel saved just above that address. */
+static inline bool hd_is_saved_at(const mcontext_t *registers, uint64_t address)
 {
-    return (uintptr_t)registers->fpregs - frame < 1024;
+    return (uintptr_t)registers->fpregs - address < 1024;
 }
 
 static inline bool hd_is_signal_return(const uint64_t code[2])

@@ -35,12 +35,15 @@
     spill
 .Lchosen\@:
     mov hd_thread@gottpoff(%rip), %rax
-    mov %fs:(%rax), %rcx // The ring, which starts with its head.
-    mov %fs:HD_AT_CHECKPOINT(%rax), %rax
-    mov (%rcx), %rdx
-    cmp (%rax), %rdx
+    mov %fs:HD_AT_CHECKPOINT(%rax), %rsi // First: see hd_ring_with_room().
+    mov %fs:(%rax), %rcx
+    mov (%rcx), %rdx // A ring starts with its head.
+    cmp (%rsi), %rdx
     jae .Lslow\@
 .if !\is_exit
+    mov (%rsp), %rax
+    cmpw $HD_POP_STATIC_CHAIN, (%rax)
+    je .Lslow\@
     mov 8(%rsp), %rsi
     mov hd_known_callers(%rip), %rdx
     movzwl %si, %eax

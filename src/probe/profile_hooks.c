@@ -30,9 +30,8 @@ static inline void finish(struct hd_ring *ring, uint64_t position, enum hd_event
 
 static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
 {
-    struct hd_ring *ring = hd_thread.ring;
-    if (__builtin_expect(ring->head >= *hd_thread.checkpoint ||
-                             !hd_caller_is_known(ring, call.return_address, stack_pointer),
+    struct hd_ring *ring = hd_ring_with_room(1);
+    if (__builtin_expect(!ring || !hd_caller_is_known(ring, call.return_address, stack_pointer),
                          0)) {
         const struct hd_call copy = call; // So that the fast path keeps it in registers.
         hd_post_entry(&copy, stack_pointer);
@@ -50,9 +49,9 @@ static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
 
 static inline void post_exit(uint64_t hook, uint64_t halves, uintptr_t stack_pointer)
 {
-    struct hd_ring *ring = hd_thread.ring;
-    if (__builtin_expect(ring->head >= *hd_thread.checkpoint, 0)) {
-        hd_post_exit(HD_EVENT_RETURN, hook, halves, stack_pointer);
+    struct hd_ring *ring = hd_ring_with_room(1);
+    if (__builtin_expect(!ring, 0)) {
+        hd_post_two_words(HD_EVENT_RETURN, hook, halves, stack_pointer);
         return;
     }
     const uint64_t ticks = hd_cpu_ticks(), position = hd_advance_head(&ring->head, 1);

@@ -1,6 +1,7 @@
 // Questions to the collector, which alone knows names and unwind tables. The thread waits.
 #include "probe/calls.h"
 #include "probe/stack_copy.h"
+#include "wire/ticks.h"
 
 bool hd_post_words(enum hd_event_kind kind, const void *words, uint32_t size)
 {
@@ -12,16 +13,17 @@ bool hd_post_words(enum hd_event_kind kind, const void *words, uint32_t size)
     return reservation.slot != NULL;
 }
 
-bool hd_ask(struct hd_control *control, struct hd_ring *ring, enum hd_event_kind kind,
-            const uint64_t question[3])
+bool hd_ask(struct hd_control *control, struct hd_ring *ring, struct hd_question question)
 {
-    HD_STORE(ring->answered, 0);
-    if (hd_collector_seems_dead(control) || !hd_post_words(kind, question, 3 * sizeof *question))
+    if (hd_collector_seems_dead(control))
         return false;
+    question.ticks = hd_ticks(control->uses_cpu_ticks);
+    hd_copy_plainly((char *)&ring->question, (uintptr_t)&question, sizeof question);
+    const uint64_t number = HD_INCREASE(ring->asked, 1);
     struct hd_patience patience = {0};
     for (;;) {
         const uint32_t heartbeat = HD_LOAD(control->heartbeat);
-        if (HD_LOAD(ring->answered) == question[0])
+        if (HD_LOAD(ring->answered) == number)
             return true;
         if (!hd_wait_for_pass(control, &patience, heartbeat))
             return false;

@@ -29,3 +29,10 @@ __attribute__((constructor)) static void find_hidden_hooks(void)
     if (enter != leave) // Those of libc are one function, which does nothing.
         hd_next_hooks = (struct hd_hooks){.profile_enter = enter, .profile_exit = leave};
 }
+
+bool hd_probe_is_usable(void)
+{
+    // Another library may be relocated first, and call us from a resolver.
+    static const void *volatile self = (const void *)&self;
+    return self == (const void *)&self && environ;
+}

@@ -33,6 +33,21 @@ static inline bool hd_thread_has_claimed(void)
 {
     return hd_thread.image == HD_LOAD(hd_wiped->image);
 }
+bool hd_thread_has_ring(void);
+
+/** The thread's ring, if it is below its checkpoint by this many slots; else NULL. */
+static inline struct hd_ring *hd_ring_with_room(uint32_t slots)
+{
+    // In this order: a signal handler may claim a ring in between, and its checkpoint is not for
+    // the stand-in.
+    const uint64_t *checkpoint = __atomic_load_n(&hd_thread.checkpoint, __ATOMIC_RELAXED);
+    __atomic_signal_fence(__ATOMIC_ACQUIRE);
+    struct hd_ring *ring = __atomic_load_n(&hd_thread.ring, __ATOMIC_RELAXED);
+    if (!ring)
+        __builtin_unreachable();
+    return __builtin_expect(ring->head + (slots - 1) < *checkpoint, 1) ? ring : NULL;
+}
+
 /** For a child, where the kernel may be too old to have wiped. */
 void hd_forget_parent_rings(void);
 

@@ -31,3 +31,10 @@ const struct hd_hooks *hd_find_shared_hooks(void)
 {
     return hd_find_shared_probe() ? dlsym(RTLD_DEFAULT, "heddle_probe_hooks") : NULL;
 }
+
+static bool has_started;
+
+// With the first priority that a program may use.
+__attribute__((constructor(101))) static void note_start(void) { has_started = true; }
+
+bool hd_probe_is_usable(void) { return has_started; }

@@ -15,11 +15,14 @@ static double fraction_of(const struct hd_table *table, int64_t amount)
     return table->total ? (double)amount / (double)table->total : 0;
 }
 
-/** Returns the columns taken. Past half the field, the depth is written out instead of drawn. */
-static int put_indent(const struct page *page, const struct hd_field *field, int64_t depth)
+/** Returns the columns taken. If it would crowd the name, the depth is written out instead of
+ * drawn. */
+static int put_indent(const struct page *page, const struct hd_field *field, int64_t depth,
+                      int name_width)
 {
     const int step = page->layout.indent_step,
-              most = page->terminal->width ? field->width / 2 : 200;
+              most =
+                  page->terminal->width ? HD_MAX(field->width / 2, field->width - name_width) : 200;
     hd_set_style(page->terminal, HD_FAINT);
     int taken = (int)HD_MIN(depth, most + 1) * step;
     if (taken > most)
@@ -49,9 +52,12 @@ static int put_text_field(const struct page *page, const struct hd_field *field,
 {
     const struct hd_terminal *terminal = page->terminal;
     const char *text = row[field->column].is_null ? "" : row[field->column].text;
-    int taken = field->is_name && page->layout.depth_column >= 0
-                    ? put_indent(page, field, row[page->layout.depth_column].number)
-                    : 0;
+    int taken =
+        field->is_name && page->layout.depth_column >= 0
+            ? put_indent(page, field, row[page->layout.depth_column].number,
+                         row[field->column].is_null ? 0
+                                                    : (int)strnlen(row[field->column].text, 1000))
+            : 0;
     struct hd_short_text remarks =
         field->is_name ? hd_remarks_of(page->table, row) : (struct hd_short_text){""};
     if (terminal->width && field->width - taken < 2 * (int)strlen(remarks.text) &&

@@ -80,15 +80,8 @@ void hd_calls_truncate(struct hd_spans *spans, int64_t time)
                    hd_builder_synthetic(spans->lane->builder, HD_TRUNCATED_NAME));
 }
 
-void hd_calls_end(struct hd_spans *spans, int64_t time, size_t depth)
+struct hd_span_key hd_call_end(struct hd_spans *spans, int64_t time)
 {
-    struct hd_lane *lane = spans->lane;
-    for (; spans->calls.count > depth; spans->calls.count--) {
-        size_t regions = 0;
-        struct hd_open_span span = hd_lane_innermost(lane);
-        for (; span.node && hd_key_is_region(&span.node->key); span = hd_lane_outward(lane, span))
-            regions++;
-        if (span.node) // Unless the lane has given it up.
-            hd_lane_leave_outer(lane, time, regions);
-    }
+    spans->calls.count--;
+    return hd_lane_leave_innermost(spans->lane, time, false);
 }

@@ -33,5 +33,5 @@ void hd_call_resume(struct hd_spans *spans, int64_t time, struct hd_open_call ca
                     uint32_t location);
 /** Opens [truncated] on a stack without calls. */
 void hd_calls_truncate(struct hd_spans *spans, int64_t time);
-/** Ends all calls but the outermost `depth`. */
-void hd_calls_end(struct hd_spans *spans, int64_t time, size_t depth);
+/** Ends the innermost call, and returns its key. */
+struct hd_span_key hd_call_end(struct hd_spans *spans, int64_t time);

@@ -57,18 +57,6 @@ static bool is_open(const struct hd_lane *lane, struct hd_span_key key)
     return false;
 }
 
-/** Ends the innermost region, of which there must be one, and returns its key. */
-static struct hd_span_key end_innermost(struct hd_lane *lane, int64_t time)
-{
-    size_t calls = 0;
-    struct hd_open_span span = hd_lane_innermost(lane);
-    for (; !hd_key_is_region(&span.node->key); span = hd_lane_outward(lane, span))
-        calls++;
-    const struct hd_span_key key = span.node->key;
-    hd_lane_leave_outer(lane, time, calls);
-    return key;
-}
-
 void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name)
 {
     struct hd_lane *lane = spans->lane;
@@ -82,7 +70,8 @@ void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name)
         return;
     }
     for (struct hd_span_key ended;
-         !hd_memory_failed() && !hd_span_key_equal(ended = end_innermost(lane, time), key);) {
+         !hd_memory_failed() &&
+         !hd_span_key_equal(ended = hd_lane_leave_innermost(lane, time, true), key);) {
         hd_builder_problem(
             lane->builder, "crossed_end", HD_NOTE, time, 1,
             "region \"%.*s\" ended while \"%.*s\" was open within it, so that was ended too; "

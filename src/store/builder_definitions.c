@@ -162,7 +162,11 @@ uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, con
 uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kind, uint32_t parent,
                               int64_t number, int64_t begin)
 {
-    return DEFINE(builder, HD_RECORD_TRACK, kind, parent, hd_zigzag(number), HD_MAX(begin, 0));
+    const uint32_t track =
+        DEFINE(builder, HD_RECORD_TRACK, kind, parent, hd_zigzag(number), HD_MAX(begin, 0));
+    if (builder->keeper.limit && kind == HD_TRACK_THREAD)
+        hd_keeper_begin_thread(&builder->keeper, track);
+    return track;
 }
 
 void hd_builder_flag_path(struct hd_builder *builder, uint32_t path, enum hd_path_flag flag)

@@ -24,28 +24,33 @@ static void put(struct hd_pool *pool, struct hd_kept *kept, size_t limit)
         free(take_earliest(pool));
 }
 
-static struct hd_pool *pool_for(struct hd_keeper *keeper, uint32_t thread)
+void hd_keeper_begin_thread(struct hd_keeper *keeper, uint32_t thread)
 {
-    struct hd_pool *pool = hd_map_get(&keeper->pool_by_track, thread);
-    if (pool)
-        return pool;
-    pool = hd_allocate(1, sizeof *pool);
+    struct hd_pool *pool = hd_allocate(1, sizeof *pool);
     if (!pool || !hd_map_set(&keeper->pool_by_track, thread, pool)) {
         free(pool);
-        return NULL;
+        return;
     }
-    *pool = (struct hd_pool){.track = thread, .next = keeper->pools};
+    *pool = (struct hd_pool){.next = keeper->pools, .link = &keeper->pools};
+    if (pool->next)
+        pool->next->link = &pool->next;
+    keeper->pools = pool;
     keeper->most_pools = HD_MAX(keeper->most_pools, keeper->pool_by_track.count);
-    return keeper->pools = pool;
+}
+
+static void put_among_ended(struct hd_keeper *keeper, struct hd_kept *kept)
+{
+    size_t limit;
+    put(&keeper->ended, kept,
+        __builtin_mul_overflow(keeper->limit, keeper->most_pools, &limit) ? SIZE_MAX : limit);
 }
 
 void hd_keep(struct hd_keeper *keeper, uint32_t thread, int64_t time, uint32_t type,
              const struct hd_bytes parts[3])
 {
-    struct hd_pool *pool = pool_for(keeper, thread);
+
     struct hd_kept *kept =
-        pool ? hd_reallocate(NULL, 1, sizeof *kept + parts[0].size + parts[1].size + parts[2].size)
-             : NULL;
+        hd_reallocate(NULL, 1, sizeof *kept + parts[0].size + parts[1].size + parts[2].size);
     if (!kept)
         return;
     *kept = (struct hd_kept){.time = time, .serial = keeper->serial++, .type = type};
@@ -54,7 +59,11 @@ void hd_keep(struct hd_keeper *keeper, uint32_t thread, int64_t time, uint32_t t
             memcpy(kept->bytes + kept->size, parts[i].data, parts[i].size);
         kept->size += kept->part_sizes[i] = parts[i].size;
     }
-    put(pool, kept, keeper->limit);
+    struct hd_pool *pool = hd_map_get(&keeper->pool_by_track, thread);
+    if (pool)
+        put(pool, kept, keeper->limit);
+    else
+        put_among_ended(keeper, kept);
 }
 
 struct hd_bytes hd_kept_part(const struct hd_kept *kept, size_t index)
@@ -67,14 +76,14 @@ struct hd_bytes hd_kept_part(const struct hd_kept *kept, size_t index)
 
 void hd_keeper_end_thread(struct hd_keeper *keeper, uint32_t thread)
 {
-    struct hd_pool *pool = hd_map_get(&keeper->pool_by_track, thread), **link = &keeper->pools;
+    struct hd_pool *pool = hd_map_get(&keeper->pool_by_track, thread);
     if (!pool)
         return;
     while (pool->pieces.count)
-        put(&keeper->ended, take_earliest(pool), keeper->limit * keeper->most_pools);
-    while (*link != pool)
-        link = &(*link)->next;
-    *link = pool->next;
+        put_among_ended(keeper, take_earliest(pool));
+    *pool->link = pool->next;
+    if (pool->next)
+        pool->next->link = pool->link;
     hd_map_remove(&keeper->pool_by_track, thread);
     free(pool->pieces.at);
     free(pool);
@@ -93,18 +102,16 @@ static void empty_into(hd_kept_list *all, struct hd_pool *pool)
         if (!HD_PUSH(*all, entry->item))
             free(entry->item);
     free(pool->pieces.at);
+    pool->pieces = (hd_heap){0};
+    pool->size = 0;
 }
 
 hd_kept_list hd_keeper_take_all(struct hd_keeper *keeper)
 {
     hd_kept_list all = {0};
     empty_into(&all, &keeper->ended);
-    keeper->ended = (struct hd_pool){0};
-    for (struct hd_pool *pool; (pool = keeper->pools); free(pool)) {
-        keeper->pools = pool->next;
-        hd_map_remove(&keeper->pool_by_track, pool->track);
+    for (struct hd_pool *pool = keeper->pools; pool; pool = pool->next)
         empty_into(&all, pool);
-    }
     HD_SORT(all, compare_earliest_first);
     return all;
 }
@@ -114,5 +121,7 @@ void hd_keeper_deinit(struct hd_keeper *keeper)
     HD_AUTO_VECTOR hd_kept_list all = hd_keeper_take_all(keeper);
     HD_EACH(kept, all)
         free(*kept);
+    for (struct hd_pool *pool; (pool = keeper->pools); free(pool))
+        keeper->pools = pool->next;
     hd_map_deinit(&keeper->pool_by_track);
 }

@@ -16,10 +16,10 @@ struct hd_kept {
 };
 
 struct hd_pool {
-    uint32_t track;
+
     size_t size;
     hd_heap pieces;
-    struct hd_pool *next;
+    struct hd_pool *next, **link; // The second points to it.
 };
 
 /** A zeroed keeper, given a limit, is empty. */
@@ -36,8 +36,9 @@ typedef HD_VECTOR(struct hd_kept *) hd_kept_list;
 /** Keeps a copy of the three parts. The pieces of one track must come in order of time. */
 void hd_keep(struct hd_keeper *keeper, uint32_t thread, int64_t time, uint32_t type,
              const struct hd_bytes parts[3]);
+void hd_keeper_begin_thread(struct hd_keeper *keeper, uint32_t thread);
 void hd_keeper_end_thread(struct hd_keeper *keeper, uint32_t thread);
-/** Hands over all pieces in order of time, and is empty again. The caller frees each. */
+/** Hands over all pieces in order of time, and keeps none. The caller frees each. */
 hd_kept_list hd_keeper_take_all(struct hd_keeper *keeper);
 void hd_keeper_deinit(struct hd_keeper *keeper);
 

@@ -199,7 +199,7 @@ void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, 
         lane->counted_depth = hd_lane_depth(lane);
 }
 
-void hd_lane_leave_outer(struct hd_lane *lane, int64_t time, size_t within)
+static void leave_outer(struct hd_lane *lane, int64_t time, size_t within)
 {
     HD_AUTO_VECTOR hd_id_vector inner = {0};
     const size_t depth = hd_lane_depth(lane), counted = lane->counted_depth;
@@ -213,6 +213,19 @@ void hd_lane_leave_outer(struct hd_lane *lane, int64_t time, size_t within)
         lane->pen.current->inherited |= node.inherited;
     }
     lane->counted_depth = HD_MIN(counted - was_counted, hd_lane_depth(lane));
+}
+
+struct hd_span_key hd_lane_leave_innermost(struct hd_lane *lane, int64_t time, bool region)
+{
+    size_t within = 0;
+    struct hd_open_span span = hd_lane_innermost(lane);
+    for (; span.node && hd_key_is_region(&span.node->key) != region;
+         span = hd_lane_outward(lane, span))
+        within++;
+    const struct hd_span_key key = span.node ? span.node->key : (struct hd_span_key){0};
+    if (span.node)
+        leave_outer(lane, time, within);
+    return key;
 }
 
 void hd_lane_doubt(struct hd_lane *lane)

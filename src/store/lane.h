@@ -74,8 +74,11 @@ void hd_lane_enter(struct hd_lane *lane, int64_t time, struct hd_span_key key, u
 bool hd_lane_reenter(struct hd_lane *lane, int64_t time, struct hd_span_key key);
 /** Ends the innermost span; there must be one. */
 void hd_lane_leave(struct hd_lane *lane, int64_t time);
-/** Ends the span that has `within` others open in it. Those go on under its parent. */
-void hd_lane_leave_outer(struct hd_lane *lane, int64_t time, size_t within);
+/**
+ * Ends the innermost region, or the innermost span that is none. Those within it go on under its
+ * parent. Returns its key, which is zero if there was none.
+ */
+struct hd_span_key hd_lane_leave_innermost(struct hd_lane *lane, int64_t time, bool region);
 /** Opens a span that began earlier, and is not counted. */
 void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location);
 /** Flags the current path: its parent is only a guess. */

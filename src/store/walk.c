@@ -15,7 +15,7 @@ struct place {
     uint32_t path, labels, runner;
     int64_t known_until; // The end of the last record.
     int64_t last_seen;   // The last moment at which its spans were running.
-    int64_t since;       // When `path` last became or ceased to be a span's, or the runner changed.
+    int64_t running_since, waiting_since;
     int64_t last_leave;
     bool is_waiting;
 };
@@ -71,19 +71,24 @@ static void pass_time(struct walker *walker, uint32_t track, int64_t time)
     place->last_seen = time;
 }
 
-static void end_stretch(struct walker *walker, uint32_t track, int64_t time)
+/** Ends the stretches that do not go on with this path and runner. A wait is part of a run. */
+static void end_stretches(struct walker *walker, uint32_t track, int64_t time, uint32_t path,
+                          uint32_t runner)
 {
     const struct hd_walk *walk = walker->walk;
     struct place *place = &walker->places[track];
-    const struct hd_range stretch = {within_range(walker, place->since),
-                                     within_range(walker, time)};
-    place->since = time;
-    if (stretch.start >= stretch.end || !place->path)
+    const int64_t end = within_range(walker, time);
+    if (place->is_waiting && path != place->path) {
+        if (walk->wait && place->waiting_since < end)
+            walk->wait(walk->state, (struct hd_range){place->waiting_since, end}, track);
+    } else if (!place->is_waiting) {
+        place->waiting_since = end;
+    }
+    if (place->path && path && runner == place->runner)
         return;
-    if (place->is_waiting && walk->wait)
-        walk->wait(walk->state, stretch, track);
-    else if (!place->is_waiting && place->runner && walk->run)
-        walk->run(walk->state, stretch, place->runner, track);
+    if (walk->run && place->path && place->runner && place->running_since < end)
+        walk->run(walk->state, (struct hd_range){place->running_since, end}, place->runner, track);
+    place->running_since = end;
 }
 
 /** Makes the open spans those of `path`, keeping the ones that it shares. */
@@ -126,9 +131,7 @@ static void take_step(struct walker *walker, const struct hd_steps *steps, enum 
     const uint32_t track = steps->track;
     struct place *place = &walker->places[track];
     const bool was_running = is_running(place), is_waiting = is_overhead(walker, steps->path);
-    if (!steps->path != !place->path || is_waiting != place->is_waiting ||
-        steps->runner != place->runner)
-        end_stretch(walker, track, steps->time);
+    end_stretches(walker, track, steps->time, steps->path, steps->runner);
     place->path = steps->path;
     place->labels = steps->labels;
     place->runner = steps->runner;
@@ -157,9 +160,10 @@ static void take_step(struct walker *walker, const struct hd_steps *steps, enum 
 static void lose_sight(struct walker *walker, uint32_t track)
 {
     struct place *place = &walker->places[track];
-    end_stretch(walker, track, place->known_until);
+    end_stretches(walker, track, place->known_until, 0, 0);
     close_down_to(walker, track, 0, place->last_seen);
     place->path = 0;
+    place->is_waiting = false;
 }
 
 static void walk_spans(struct walker *walker, struct hd_cursor *fields)

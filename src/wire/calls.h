@@ -45,7 +45,24 @@ struct hd_evidence {
     uint64_t program_counter, stack_pointer, frame_pointer;
     uint64_t copied_from;
     uint64_t handler_frame; // For a signal handler: what the probe took for its frame address.
+    uint64_t follows_jump;
 };
+
+enum hd_question_kind {
+    // A page of code; an address in the probe, to prove the pid; the libraries unloaded so far.
+    // The answer has a bit for each byte that is traced.
+    HD_ASK_PAGE,
+    // A hook's return address, stack pointer and frame pointer. The answer is the frame address.
+    HD_ASK_FRAME,
+};
+
+struct hd_question {
+    uint64_t kind, ticks;
+    uint64_t words[3];
+};
+
+/** After a longjmp, what came before tells nothing. No signature is kept for it. */
+#define HD_TRAIL_OF_JUMP 1
 
 /** What an entry or an exit leaves behind for the signature of the next entry. */
 static inline uint64_t hd_call_trail(uint64_t hook, uint64_t stack_pointer)

@@ -22,9 +22,6 @@ enum hd_event_kind {
     HD_EVENT_RETURN, // hd_return.
 
     HD_EVENT_CALL, // hd_call. From an unknown caller: then hd_evidence, and `split` bytes of stack.
-    // Two questions of three words, whose answers the thread waits for.
-    HD_EVENT_PAGE, // A page of code; an address in the probe, to prove the pid; the unloads so far.
-    HD_EVENT_FRAME,    // A hook's return address, stack pointer and frame pointer.
     HD_EVENT_SWITCH,   // The stack pointer that the thread is about to take.
     HD_EVENT_MARK,     // The name.
     HD_EVENT_COUNTER,  // A double, then the name.

@@ -23,6 +23,7 @@ struct hd_ring {
     // Written by the thread.
     uint64_t head; // The next position to reserve.
     uint64_t call_trail;
+    uint64_t head_at_jump; // At its last longjmp.
     uint64_t lost_events, lost_samples;
     uint64_t lost_at_last_gap;
     uint64_t stall_began, stall_ended; // The last wait for room, in ticks. It may still go on.
@@ -44,9 +45,9 @@ struct hd_ring {
     uint32_t has_lifeline;
     pthread_mutex_t lifeline;
 
-    // Written by the collector after a question: its first word, and a frame address or a bit for
-    // each byte of the page that is traced.
-    uint64_t answered;
+    // Questions lie outside the slots, since a signal handler may ask behind an unfinished event.
+    uint64_t asked, answered; // Counts.
+    struct hd_question question;
     uint64_t answer[HD_CODE_PAGE_WORDS];
 
     // Slots start on a page, so that the collector can give their memory back.

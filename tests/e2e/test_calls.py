@@ -4,8 +4,9 @@ import pathlib
 import platform
 import signal
 
-from harness import (LIBRARIES, LINK_HEDDLE, MILLISECOND, SOURCE, Case, build, build_traced,
-                     children_of, each_hook, each_sampler, hook_flags, need, samplers, wait_until)
+from harness import (LIBRARIES, LINK_HEDDLE, MILLISECOND, PROGRAMS, SOURCE, Case, build,
+                     build_traced, children_of, each_hook, each_sampler, hook_flags, need, samplers,
+                     wait_until)
 
 NESTED = {"main": 1, "main;nested": 1, "main;nested;branch": 1000, "main;nested;branch;leaf": 1000,
           "main;nested;branch;twig": 1000, "main;nested;branch;twig;leaf": 3000}
@@ -19,6 +20,10 @@ class Hooks(Case):
     def trace(self, *command, flags=("--calls",), **options):
         self.record(*command, flags=flags, **options)
         return self.region_counts()
+
+    def wait_for_an_epoch(self):
+        first = self.regions()["run"]["duration"]
+        wait_until(lambda: self.regions()["run"]["duration"] > first + 900 * MILLISECOND)
 
     @each_hook
     def test_counts_are_exact_over_many_ring_fulls(self, hooks):
@@ -83,6 +88,46 @@ class Hooks(Case):
         self.assertEqual(others["main;with_alarms;nested;branch;twig;leaf"], 1_500_000)
 
     @each_hook
+    def test_a_handler_that_jumps_out_of_a_hook(self, hooks):
+        counts = self.trace(calls_program(hooks), "with_timeouts", 1000)
+        handlers = {path: count for path, count in counts.items() if path.endswith("on_timeout")}
+        self.assertEqual(sum(handlers.values()), 1000)
+        self.assertLessEqual({path.removesuffix(";on_timeout") for path in handlers},
+                             {"main;with_timeouts", "main;with_timeouts;leaf"})
+        self.assertEqual(self.regions().errors(), {})
+
+    @each_hook
+    def test_any_event_ends_the_calls_that_an_exception_has_left(self, hooks):
+        self.assertEqual(self.trace(build_traced("calls/unwinding.cpp", *LINK_HEDDLE, hooks=hooks)),
+                         {"main": 1, "main;fails": 2, "main;recover": 1, "main;attempt": 1,
+                          "main;attempt;fails": 1})
+        self.assertGreater(self.regions().paths("self")["main"], 349 * MILLISECOND)
+
+    def test_nested_procedures(self):
+        program = build("calls/contained.f90", *hook_flags("fentry")[2], "-O0", compiler="gfortran")
+        self.assertEqual(self.trace(program)["main;contained;outer;add;host_of_inner;inner"], 5)
+        self.assertEqual(self.report("fibers")["rows"], [])
+
+    def test_resolvers_run_before_anything_is_ready(self):
+        for hooks, more in (("fentry", "-Wl,--gc-sections"), ("instrument", "-fno-plt")):
+            library = build_traced("calls/resolved.c", "-DLIBRARY", "-shared", "-fPIC", more,
+                                   hooks=hooks, name="libresolved.so")
+            program = build("calls/resolved_user.c", library)
+            self.command(program)
+            self.record(program)
+            self.assertEqual(self.trace(program), {"plain": 1})
+        flags = self.heddle("flags", "--static", "gcc").stdout.split()
+        for kind in ("-static", "-static-pie"):
+            self.command("gcc", kind, *flags, PROGRAMS / "calls" / "resolved.c", "-o", "static")
+            self.command("./static")
+            self.assertEqual(self.trace("./static"), {"main": 1, "main;plain": 1})
+
+    @each_hook
+    def test_a_fiber_next_to_a_small_thread_stack(self, hooks):
+        self.assertEqual(self.trace(calls_program(hooks), "on_small_stack")["busy_fiber;busy_step"],
+                         10)
+
+    @each_hook
     def test_patterns(self, hooks):
         for flags, wanted in (
                 (["--calls=^(twig|nested)$"], {"nested": 1, "nested;twig": 1000}),
@@ -105,10 +150,10 @@ class Hooks(Case):
         self.assertEqual(self.regions().errors(), {})
 
     def test_patterns_match_demangled_names(self):
-        program = build_traced("names/shapes.cpp")
-        counts = self.trace(program, flags=["--calls=^geometry::"])
-        self.assertTrue(counts)
-        self.assertEqual([path for path in counts if not path.startswith("geometry::")], [])
+        program = build_traced("names/shapes.cpp", *LINK_HEDDLE)
+        self.record(program, flags=[r"--calls=Grid<.*>::sweep\(int\)"])
+        [traced] = [row for row in self.regions()["rows"] if row["kind"] == "function"]
+        self.assertRegex(traced["name"], r"^shapes::Grid<\w+>::sweep\(int\) const$")
 
     @each_hook
     def test_regions_and_calls_need_not_nest(self, hooks):
@@ -142,7 +187,8 @@ class Hooks(Case):
                 rounds.run()
             with rounds.collector_stopped():
                 rounds.run()
-            wait_until(lambda: "lost_events" in self.regions().errors())
+            rounds.run()  # The gap ends at the next event.
+            self.wait_for_an_epoch()
             before = self.region_counts()
             rounds.run()
             rounds.end()
@@ -154,7 +200,7 @@ class Hooks(Case):
                 **{f"main;on_demand;round_of_fibers{path}": count for path, count in {
                     "": 1, ";branch": 1, ";branch;leaf": 1, ";branch;twig": 1,
                     ";branch;twig;leaf": 3}.items()}})
-            unseen = 200_000 * (rounds_before + 2) - after["busy_fiber;busy_step;twig;leaf"]
+            unseen = 200_000 * (rounds_before + 3) - after["busy_fiber;busy_step;twig;leaf"]
             self.assertAlmostEqual(tree.errors()["lost_events"], 2 * unseen, delta=40)
             self.assertFalse(any(row["guessed"] for row in tree["rows"]))
 
@@ -210,6 +256,9 @@ class BadInput(Case):
         self.assertIn("Near names: branch", self.refusal(calls_program(), "--calls=brnach"))
         self.assertIn("leaves out every", self.refusal(calls_program(), "--skip-calls", "."))
         self.refusal(calls_program(), "--calls=(", status=2)
+        self.assertIn("write --calls=leaf", self.refusal("leaf", "--calls", status=127))
+        said = self.record(calls_program(), "nested", flags=["--skip-calls", "twgi"]).stderr
+        self.assertIn("Near names: twig", " ".join(said.split()))
 
     def test_a_launcher_is_warned_of_and_run(self):
         done = self.heddle("record", "-o", self.run_folder, "--calls", "sh", "-c", "exit 3",
@@ -226,6 +275,10 @@ class Flags(Case):
                               for half in ("--compile", "--link"))
         self.assertEqual(compiling, ["-fprofile", "-mfentry", "-minstrument-return=call"])
         self.assertEqual((*compiling, *linking), hook_flags("fentry")[2])
+
+    def test_a_compiler_behind_a_wrapper(self):
+        self.env["CC"] = "env clang"
+        self.assertEqual(self.heddle("flags").stdout, "-finstrument-functions-after-inlining\n")
 
     def test_what_is_no_compiler(self):
         self.assertIn("cannot run", self.heddle("flags", "no-such-cc", status=1).stderr)

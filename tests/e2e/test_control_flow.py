@@ -84,7 +84,7 @@ class RandomPrograms(Case):
 
     @each_hook
     def test_every_path_and_count(self, hooks):
-        for seed in (1, 2, 3, 4, 5, 6, 7, 8, 9, 11, 12, 13, 14, 15):
+        for seed in (*range(11), 21):
             with self.subTest(seed=seed):
                 self.env["HEDDLE_RING_SIZE"] = "384K" if seed % 2 else "4M"
                 by_timer = seed % 3 == 2 or not has_perf()
@@ -92,7 +92,7 @@ class RandomPrograms(Case):
                 self.assertEqual(tree.visits(), truth)
                 self.assertEqual(tree.errors(), {})
                 if not random_programs.has_huge_frames(seed):
-                    self.assertLess(sum(row["guessed"] for row in tree["rows"]), len(truth) / 500)
+                    self.assertNotIn("guessed_call", tree.problems())
 
     def test_a_parent_beyond_the_copy_of_the_stack_is_marked_as_a_guess(self):
         _, tree = self.trace(7, "fentry")

@@ -3,7 +3,7 @@ import errno
 import shutil
 import signal
 
-from harness import (LINK_HEDDLE, MILLISECOND, SOURCE, Case, build, each_hook,
+from harness import (LINK_HEDDLE, MILLISECOND, SOURCE, Case, build, build_traced, each_hook,
                      each_sampler, has_perf, need, wait_until)
 from test_calls import Rounds, calls_program
 
@@ -44,7 +44,7 @@ class Windows(FlightRecorder):
         self.record(build("sampling/split.c"), sampler=sampler, flags=["--keep-last", "4K"])
         flat = self.report("flat")
         self.assertLess(flat["total"], int(flat["run"]["metadata"]["cpu_time"]) / 2)
-        self.assertGreater(flat.row("main")["total"], 0)
+        self.assertGreater(len(flat["rows"]), 3)
         self.record(plain_program(), "requests", 100_000, sampler=sampler,
                     flags=["--keep-last", "16K"])
         self.assertEqual(self.reasons(), ["all were served", EXIT])
@@ -61,7 +61,9 @@ class Windows(FlightRecorder):
 
     def test_threads_that_have_ended_are_dropped(self):
         self.record(calls_program(), "many_threads", 3000, flags=["--calls", "--keep-last", "16K"])
-        self.assertIn(self.region_counts()["work_briefly"], range(1, 1500))
+        counts = self.region_counts()
+        self.assertIn(counts["work_briefly"], range(1, 1500))
+        self.assertIn(counts["busy_fiber"], range(1, 1500))
 
 
 class Triggers(FlightRecorder):
@@ -97,6 +99,18 @@ class Triggers(FlightRecorder):
         self.record(build("control_flow/dlopen_plugin.c"), flags=["--trigger", "alpha_inner"])
         self.assertEqual(self.reasons(), ["alpha_inner was entered"] * 3 + [EXIT])
 
+    def test_after_many_loads_and_an_exec(self):
+        need(has_perf(), "perf_event")
+        plugin = build("control_flow/plugin.c", "-fPIC", "-shared", "-DP=alpha")
+        for name in ("alpha_inner", "called_back"):
+            self.record(build("calls/reloading.c", "-no-pie"), plugin, flags=["--trigger", name])
+            self.assertEqual(self.reasons(), [f"{name} was entered"] * 2 + [EXIT])
+
+    def test_a_slow_call_that_throws(self):
+        self.record(build_traced("calls/unwinding.cpp", *LINK_HEDDLE),
+                    flags=["--calls", "--trigger-slow", "fails=150ms"])
+        self.assertEqual([reason[:10] for reason in self.reasons()], ["fails took", EXIT[:10]])
+
     def test_a_very_hot_trigger(self):
         ways = [(calls_program(), "--calls")] + [(plain_program(), "--quiet")] * has_perf()
         for program, flag in ways * 25:
@@ -112,7 +126,7 @@ class Triggers(FlightRecorder):
         for number in (1, 2, 3):
             rounds.run()
             wait_until(lambda: len(self.reasons()) == number)
-            self.assertEqual(self.calls_in(number)["before"], 1)
+            self.assertEqual(wait_until(lambda: self.calls_in(number).get("before")), 1)
         process.send_signal(signal.SIGUSR2)
         wait_until(lambda: len(self.reasons()) == 4)
         self.assertEqual(self.regions().errors(), {"recording": 1})

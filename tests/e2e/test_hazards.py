@@ -2,7 +2,7 @@
 import functools
 import shutil
 
-from harness import BUILD, LINK_HEDDLE, Case, build, samplers
+from harness import BUILD, LINK_HEDDLE, Case, build, hook_flags, samplers
 
 SUDDEN = {"main": 1, "main;step": 100, "main;last": 1}
 CALLER = {"main": 1, "main;plugin_load": 1, "plugin_unload": 1}
@@ -74,10 +74,10 @@ def build_libraries():
         shutil.copy(build(f"hazards/{source}.c", "-O1", "-shared", "-fPIC", *flags), FOLDER / name)
 
 
-def build_hazard(name):
+def build_hazard(name, *hooks):
     build_libraries()
     source, compiler, *flags = SPECIAL_BUILDS.get(name, (name, "cc"))
-    return build(f"hazards/{source}.c", "-O1", "-fPIC", "-pie", *HERE, *flags, "-lshim",
+    return build(f"hazards/{source}.c", "-O1", "-fPIC", "-pie", *HERE, *flags, *hooks, "-lshim",
                  compiler=compiler)
 
 
@@ -105,6 +105,19 @@ class Hazards(Case):
             flat = self.report("flat", "--metric", "cpu")
             self.assertGreater(flat.row("burn")["total"], 0.4 * flat["total"])
 
+    def check_traced(self, command):
+        name, *arguments = command.split()
+        (self.folder / "plugins").symlink_to(FOLDER / "plugins")
+        under = ("setarch", "-R") if "san_" in name else ()
+        for hooks in ("instrument",) if "clang" in name else ("fentry", "instrument"):
+            program = build_hazard(name, *hook_flags(hooks)[2])
+            done = self.record(program, *arguments, under=under, flags=["--calls"],
+                               sampler="timer" if hooks == "instrument" else "auto")
+            self.assertRegex(done.stdout + done.stderr, r"^ok \w+\n$")
+            flat = self.report("flat", "--metric", "time")
+            self.assertEqual(flat.errors(), {})
+            self.assertIn(("main", "function"), [(row["name"], row["kind"]) for row in flat["rows"]])
+
     def test_asan_under_a_script_that_sets_its_options(self):
         done = self.record("env", "ASAN_OPTIONS=detect_leaks=0", build_hazard("asan_gcc"),
                            under=("setarch", "-R"))
@@ -112,6 +125,8 @@ class Hazards(Case):
 
 
 for hazard in HAZARDS:
+    setattr(Hazards, f"test_{hazard.replace(' ', '_')}_with_calls",
+            functools.partialmethod(Hazards.check_traced, hazard))
     for kind in samplers():
         setattr(Hazards, f"test_{hazard.replace(' ', '_')}_under_{kind}",
                 functools.partialmethod(Hazards.check, hazard, kind))

@@ -86,7 +86,8 @@ class Timeline(Case):
                              f"{said['source.file_name']}:{said['source.line_number']}",
                              f"{source}:{line}")
             self.assertEqual([each["dur"] for each in slices if each["name"] == "solved"], [0] * 3)
-            self.assertEqual(sum("continued" in each["arguments"] for each in slices), 6)
+            self.assertEqual(sum("continued" in each["arguments"] for each in slices
+                                 if each["name"] != "all"), 6)
 
     def test_samples(self):
         self.record(BUILD / "examples" / "heat")
@@ -128,6 +129,11 @@ class Timeline(Case):
         self.record(calls_program(), "nested", 10, flags=["--calls"])
         for flags in (("--hide", "twig"), ("--ignore", "twig")):
             self.assert_same_visits(*self.imported("perfetto", *flags), *flags)
+        paths = collections.Counter(each["path"] for each in self.imported("fxt", "--focus=twig")[0])
+        self.assertEqual(paths["main;nested;branch;twig;leaf"], 30)
+        self.assertNotIn("main;nested;branch;leaf", paths)
+        done = self.heddle("export", "--to", "chrome", "-o", "-", "--thread", "none")
+        self.assertIn("the trace is empty", done.stderr)
 
     def test_deep_stacks_are_cut_where_viewers_need_it(self):
         self.record(build_traced("control_flow/deep_recursion.c"), flags=["--calls"])
@@ -145,11 +151,11 @@ class Timeline(Case):
         for form in FORMATS:
             self.heddle("export", "--to", form, "-o", "trace")
             [rows, errors] = self.query("select name, count(*) n from slice group by 1", ERRORS)
-            theirs = {each["name"]: each["n"] for each in rows
+            theirs = {each["name"].replace("[No name]", ""): each["n"] for each in rows
                       if each["name"] not in ("[heddle]", "[sample]")}
             self.assertEqual(errors, [])
             self.assertGreater(len(theirs), 16000)
-            self.assertEqual(theirs, ours)
+            self.assertEqual({*theirs.items()} ^ {*ours.items()}, set())
 
     def test_it_streams(self):
         need("-sanitized" not in BUILD.name, "a build without sanitizers")

@@ -1,6 +1,7 @@
 // The collector, on rings that a program has scribbled over. What it writes must still be readable.
 //
-// The input fills the slots of two rings in turn. Only lap tags and times are made plausible.
+// The input fills the slots of two rings in turn. Only lap tags and times are made plausible. Its
+// size chooses whether calls are traced, and whether it is a flight recording.
 #include "../memory_file.h"
 #include "collect/collector.h"
 #include "fuzzing.h"
@@ -30,7 +31,11 @@ static void fill_ring(struct hd_collector *collector, uint32_t index, const uint
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const struct memory_file file = memory_file_of(NULL, 0);
-    const struct hd_record_options options = {.hz = 1000, .timeline_size = 1 << 20};
+    const struct hd_record_options options = {.hz = 1000,
+                                              .timeline_size = 1 << 20,
+                                              .traces_calls = size % 2,
+                                              .keep_last = size % 3 ? 0 : HD_LEAST_KEPT,
+                                              .most_snapshots = 3};
     struct hd_collector collector = {.options = &options, .sampler = HD_SAMPLER_TIMER};
     hd_timebase_init(&collector.timebase);
     if (!hd_collector_init(&collector, file.fd, &(struct hd_error){0}))
@@ -41,6 +46,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hd_collect(&collector, 0);
     hd_end_all_tasks(&collector, hd_collect(&collector, 0));
     hd_collector_flush(&collector, collector.now);
+    if (options.keep_last)
+        hd_save_snapshot(&collector, 0, collector.now, hd_bytes_of("end"));
     hd_builder_finish(collector.builder);
     hd_collector_deinit(&collector);
 

@@ -7,19 +7,42 @@
 #include "export/formats.h"
 #include "fuzzing.h"
 #include "render/render.h"
+#include "store/builder.h"
 #include "store/chunk_writer.h"
 
-enum { AS_IT_IS = 1, WITH_RANGE = 2, WITH_SPLITS = 4, WITH_FILTERS = 8 };
+enum { AS_IT_IS = 1, WITH_RANGE = 2, WITH_SPLITS = 4, WITH_FILTERS = 8, WITH_DEFINITIONS = 16 };
 
-static void pack(int fd, const uint8_t *data, size_t size)
+/** A few of everything, so that small numbers in the input are ids that exist. */
+static void define_basics(int fd)
+{
+    struct hd_builder *builder = hd_builder_create(fd, (struct hd_file_header){0}, UINT64_MAX);
+    for (uint32_t kind = HD_TRACK_RANK; kind <= HD_TRACK_FIBER; kind++)
+        hd_builder_add_track(builder, kind, HD_MIN(kind, HD_TRACK_THREAD), kind, 0);
+    hd_builder_metric(builder, hd_bytes_of(HD_TIME_METRIC), "ns", HD_METRIC_MEASURED);
+    hd_builder_metric(builder, hd_bytes_of(HD_CPU_METRIC), "ns", HD_METRIC_SAMPLED);
+    hd_builder_relabel(builder, 0, hd_bytes_of("a"), &(struct hd_bytes){"b", 1});
+    hd_builder_synthetic_path(builder, 0, HD_OVERHEAD_NAME);
+    for (uint32_t i = 0; i < 8; i++)
+        hd_builder_path(
+            builder, i / 2 * 2,
+            hd_builder_named_location(builder, i % 3, (struct hd_bytes){&"abc"[i % 3], 1}));
+    hd_builder_flush_definitions(builder);
+    hd_builder_destroy(builder);
+}
+
+static void pack(int fd, const uint8_t *data, size_t size, bool with_definitions)
 {
     struct hd_chunk_writer writer;
     hd_chunk_writer_init(&writer, fd, (struct hd_file_header){0});
+    if (with_definitions && lseek(fd, 0, SEEK_SET) == 0)
+        define_basics(fd);
     for (int64_t index = 0; size && index < 9; index++) {
         const uint8_t *mark = memmem(data, size, "\xff\xfe", 2);
         const size_t length = mark ? (size_t)(mark - data) : size, taken = mark ? length + 2 : size;
-        hd_chunk_pack(&writer, HD_CHUNK_DEFINITIONS + index % 3, index / 3 * 100,
-                      index / 3 * 100 + 100,
+        hd_chunk_pack(&writer,
+                      with_definitions ? HD_CHUNK_TIMELINE - index % 3
+                                       : HD_CHUNK_DEFINITIONS + index % 3,
+                      index / 3 * 100, index / 3 * 100 + 100,
                       (struct hd_chunk_part){{(const char *)data, length}, HD_PACK_NOTHING},
                       (struct hd_chunk_part){0});
         hd_chunk_append(&writer);
@@ -55,7 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     const struct memory_file file = memory_file_of(data + 1, *data & AS_IT_IS ? size - 1 : 0);
     if (!(*data & AS_IT_IS))
-        pack(file.fd, data + 1, size - 1);
+        pack(file.fd, data + 1, size - 1, *data & WITH_DEFINITIONS);
     HD_AUTO(hd_query_deinit) struct hd_query query = HD_EMPTY_QUERY;
     struct hd_error error = {0};
     if (*data & WITH_RANGE)

@@ -2,10 +2,12 @@
 #define _GNU_SOURCE
 #include <heddle.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <ucontext.h>
@@ -176,6 +178,62 @@ CALLED void with_alarms(void)
     printf("%ld\n", alarms);
 }
 
+static sigjmp_buf timeout;
+
+CALLED void on_timeout(int signal)
+{
+    char room[2000];
+    __asm__ volatile("" : : "r"(room) : "memory");
+    alarms++;
+    siglongjmp(timeout, 1);
+}
+
+CALLED void with_timeouts(void)
+{
+    signal(SIGALRM, on_timeout);
+    sigsetjmp(timeout, 1);
+    if (alarms == amount)
+        return;
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
+    for (;;)
+        leaf();
+}
+
+CALLED void switch_to_fiber(void)
+{
+    swapcontext(&host, &fibers[0]);
+    NO_TAIL();
+}
+
+CALLED void make_mapped_fiber(void)
+{
+    getcontext(&fibers[0]);
+    fibers[0].uc_stack = (stack_t){
+        .ss_sp = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+        .ss_size = 1 << 20};
+    makecontext(&fibers[0], (void (*)(void))busy_fiber, 1, 0);
+    NO_TAIL();
+}
+
+CALLED void *run_mapped_fiber(void *unused)
+{
+    make_mapped_fiber();
+    for (int i = 0; i < 10; i++)
+        switch_to_fiber();
+    return unused;
+}
+
+/** The fiber's stack will lie just below the thread's. */
+CALLED void on_small_stack(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, 1 << 20);
+    pthread_setattr_default_np(&attributes);
+    in_thread(run_mapped_fiber, NULL);
+    NO_TAIL();
+}
+
 CALLED void before(void) { NO_TAIL(); }
 CALLED void after(void) { NO_TAIL(); }
 CALLED void rare(void) { NO_TAIL(); }
@@ -235,7 +293,10 @@ CALLED void crash(void)
 
 CALLED void *work_briefly(void *unused)
 {
-    twig(2000);
+    twig(1000);
+    // The next thread ends this fiber, by taking its stack.
+    make_fiber(0, busy_fiber);
+    switch_to_fiber();
     return unused;
 }
 
@@ -261,6 +322,8 @@ int main(int argc, char **argv)
                 {"incidents", incidents},
                 {"requests", requests},
                 {"crash", crash},
+                {"with_timeouts", with_timeouts},
+                {"on_small_stack", on_small_stack},
                 {"many_threads", many_threads}};
     amount = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof ways / sizeof *ways; i++) {

@@ -1,4 +1,4 @@
-// Answers the probe's questions about which code to trace.
+// Answers the probe's questions: which code to trace, and where a frame lies.
 #include "collect/calls.h"
 #include "symbols/demangle.h"
 
@@ -41,8 +41,8 @@ static void choose_functions(const struct hd_record_options *options, struct hd_
     }
 }
 
-void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread, uint64_t page,
-                    uint64_t own_code, uint64_t unloads)
+static void answer_page(struct hd_collector *collector, struct hd_thread *thread, uint64_t page,
+                        uint64_t own_code, uint64_t unloads)
 {
     const struct hd_record_options *options = collector->options;
     struct hd_process *process = thread->process;
@@ -58,5 +58,23 @@ void hd_answer_page(struct hd_collector *collector, struct hd_thread *thread, ui
     memset(ring->answer, options->traced.count ? 0 : 0xff, sizeof ring->answer);
     if (mapping && mapping->binary && (options->traced.count || options->skipped.count))
         choose_functions(options, mapping->binary, page - mapping->shift, ring->answer);
-    HD_STORE(ring->answered, page);
+}
+
+void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *used, int64_t horizon)
+{
+    struct hd_ring *ring = used->reader.ring;
+    const uint64_t asked = HD_LOAD(ring->asked);
+    const struct hd_question question = ring->question;
+    // The mappings must be known up to its time.
+    if (asked == ring->answered ||
+        hd_time_of(&collector->timebase.scale, question.ticks) >= horizon)
+        return;
+    const uint64_t *words = question.words;
+    if (question.kind == HD_ASK_PAGE) {
+        answer_page(collector, used->thread, words[0], words[1], words[2]);
+    } else {
+        const struct hd_code code = hd_code_in(collector, used->thread->process, words[0] - 1);
+        ring->answer[0] = hd_frame_by_table(&code, words[1], words[2]);
+    }
+    HD_STORE(ring->answered, asked);
 }

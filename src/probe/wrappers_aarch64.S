@@ -1,4 +1,4 @@
-// makecontext takes any number of arguments, and the other two must see their true caller. So
+// makecontext takes any number of arguments, and the others must see their true caller. So
 // these wrappers leave all in place, and end in a jump.
 
 .macro wrapper name
@@ -31,8 +31,8 @@
 .endm
 
     .text
-    wrapper makecontext
-    wrapper swapcontext
-    wrapper setcontext
+    .irp name, makecontext, swapcontext, setcontext, longjmp, _longjmp, siglongjmp, __longjmp_chk
+    wrapper \name
+    .endr
 
     .section .note.GNU-stack, "", %progbits

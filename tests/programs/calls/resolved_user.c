@@ -1,0 +1,3 @@
+extern int (*volatile increase)(int);
+
+int main(void) { return increase(-1); }
