@@ -188,8 +188,9 @@ def calls() -> Iterator[Row]:
     uftrace = ["uftrace", "record", "--no-libcall", "--no-event"]
     rounds: list[dict[str, float]] = []
     for _ in range(3 * ROUNDS):
-        reads = json.loads(run([clock, "40", "1"]))["clock_ns"]
         peer = min(call_cost(uftrace, "./pg"), call_cost(uftrace, "./instrumented"))
+        os.sync()  # Or the kernel would write that during our turn.
+        reads = json.loads(run([clock, "40", "1"]))["clock_ns"]
         now = {"instrumented": traced_calls("./instrumented")[0] / reads,
                "asking": traced_calls("./best", "--sampler", "timer")[0] / reads,
                "pinned": traced_calls("./best", under=["taskset", "-c", "0"])[0] / reads,
@@ -210,6 +211,7 @@ def calls() -> Iterator[Row]:
     peer_bytes = sum(path.stat().st_size for path in pathlib.Path("uftrace.data").glob("*.dat"))
     yield ("a call in pairs of clock reads", figure("cost", ".2f"),
            f"uftrace: {median('peer'):.1f}", "1.3")
+    yield "  in the best round", f"{min(each['cost'] for each in rounds):.2f}", "", ""
     yield "  in ns", figure("ns", ".1f"), f"two clock reads: {median('reads'):.0f}", ""
     yield "  as a part of uftrace's cost", figure("share", ".2f"), "", "0.33"
     yield "  the collector's CPU time, ns", figure("collector", ".0f"), "", ""

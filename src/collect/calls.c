@@ -237,7 +237,7 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
                                          entry.evidence.copied_from,
                                          HD_MIN(event->split, event->size - before_stack)};
     }
-    thread->call_trail = hd_call_trail(call.hook, stack_pointer);
+    thread->call_trail = hd_entry_trail(call.hook, stack_pointer);
 
     struct hd_code function = entry.hook;
     if (call.function) {
@@ -298,7 +298,7 @@ void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int6
 {
     struct hd_return leaving;
     memcpy(&leaving, event->data, sizeof leaving);
-    thread->call_trail = hd_call_trail(leaving.hook, event->stack_pointer);
+    thread->call_trail = event->stack_pointer;
     const struct hd_place place =
         event->kind == HD_EVENT_EXIT
             ? hd_find_frame(collector, thread, time, event->stack_pointer + FRAME_ABOVE_HOOK)

@@ -75,7 +75,7 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                 call.return_address, call.hook,
                 call.function,       false};
             hd_pen_visit(&pen, time, &pen.nodes[way->node]);
-            trail = hd_call_trail(call.hook, stack_pointer);
+            trail = hd_entry_trail(call.hook, stack_pointer);
             if (!by_fentry)
                 hd_ring_disarm(stretch->ring, stretch->position + (slot++ - first), 2);
             continue;
@@ -89,7 +89,7 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
             break;
         top--;
         hd_pen_leave(&pen, time);
-        trail = hd_call_trail(slot->name[0], stack_pointer);
+        trail = stack_pointer;
     }
     spans->lane->pen = pen;
     spans->calls.count = top - root + 1;

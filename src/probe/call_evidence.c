@@ -103,7 +103,7 @@ void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
         hd_copy_plainly(data + sizeof *call, (uintptr_t)&evidence, sizeof evidence);
         reservation.slot->split = hd_copy_stack(data + sizeof *call + sizeof evidence,
                                                 evidence.copied_from, size, is_own_stack);
-        ring->call_trail = hd_call_trail(call->hook, stack_pointer);
+        ring->call_trail = hd_entry_trail(call->hook, stack_pointer);
         hd_commit(reservation, (const void *)stack_pointer);
         if (!evidence.handler_frame && !evidence.follows_jump) // Those may come from anywhere.
             hd_known_callers[hd_signature_place(signature)] = signature;

@@ -77,7 +77,7 @@ void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
     if (!reservation.slot)
         return;
     hd_copy_plainly(hd_slot_data(reservation.slot), (uintptr_t)call, sizeof *call);
-    ring->call_trail = hd_call_trail(call->hook, stack_pointer);
+    ring->call_trail = hd_entry_trail(call->hook, stack_pointer);
     hd_commit(reservation, (const void *)stack_pointer);
 }
 
@@ -91,7 +91,7 @@ void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
         return;
     reservation.slot->name[0] = hook;
     reservation.slot->name[1] = rest;
-    ring->call_trail = hd_call_trail(hook, stack_pointer);
+    ring->call_trail = kind == HD_EVENT_ENTER ? hd_entry_trail(hook, stack_pointer) : stack_pointer;
     hd_commit(reservation, (const void *)stack_pointer);
 }
 

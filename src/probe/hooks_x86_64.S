@@ -41,9 +41,6 @@
     cmp (%rsi), %rdx
     jae .Lslow\@
 .if !\is_exit
-    mov (%rsp), %rax
-    cmpw $HD_POP_STATIC_CHAIN, (%rax)
-    je .Lslow\@
     mov 8(%rsp), %rsi
     mov hd_known_callers(%rip), %rdx
     movzwl %si, %eax
@@ -51,37 +48,40 @@
     jne .Lsignature\@
 .endif
 .Lwrite\@:
-    imul $HD_CALL_MIX, (%rsp), %rsi
-    add %rsp, %rsi
-    mov %rsi, HD_AT_TRAIL(%rcx)
+    .if \is_exit
+    mov %rsp, HD_AT_TRAIL(%rcx)
+.endif
     rdtsc
     mov $1, %esi
     xadd %rsi, (%rcx)
     shl $32, %rdx
     or %rdx, %rax
     mov %esi, %edx
-    and $(1 << HD_SLOT_ORDER) - 1, %edx
-    shl $5, %edx
-    lea HD_AT_SLOTS(%rcx,%rdx), %rcx
-    mov %rsp, 2(%rcx) // Runs on into the ticks.
-    mov %rax, 8(%rcx)
-    mov (%rsp), %rax
-    mov %rax, 16(%rcx)
+    shl $32 - HD_SLOT_ORDER, %edx
+    shr $32 - HD_SLOT_ORDER - 5, %edx
+    mov %rsp, HD_AT_SLOTS + 2(%rcx,%rdx) // Runs on into the ticks.
+    mov %rax, HD_AT_SLOTS + 8(%rcx,%rdx)
 .if !\is_exit
+    mov (%rsp), %rax
+    mov %rax, HD_AT_SLOTS + 16(%rcx,%rdx)
+    lea (%rsp,%rax,8), %rax
+    mov %rax, HD_AT_TRAIL(%rcx)
     mov 8(%rsp), %rax
-    mov %rax, 24(%rcx)
+    mov %rax, HD_AT_SLOTS + 24(%rcx,%rdx)
 .endif
     shr $HD_SLOT_ORDER, %esi
     movzbl %sil, %esi
     or $\header_bits, %esi
-    mov %si, (%rcx)
-    prefetchw 1024(%rcx)
-.Ldone\@:
+    mov %si, HD_AT_SLOTS(%rcx,%rdx)
+    prefetchw HD_AT_SLOTS + 1024(%rcx,%rdx)
     unspill
     ret
 
 .if !\is_exit
 .Lsignature\@:
+    mov (%rsp), %rax
+    cmpw $HD_POP_STATIC_CHAIN, (%rax)
+    je .Lslow\@
     imul $HD_CALL_MIX, HD_AT_TRAIL(%rcx), %rax
     add %rsp, %rax
     imul $HD_CALL_MIX, %rax, %rax

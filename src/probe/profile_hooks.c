@@ -20,10 +20,10 @@ static inline bool is_traced(const void *function)
 }
 
 static inline void finish(struct hd_ring *ring, uint64_t position, enum hd_event_kind kind,
-                          uint64_t hook, uintptr_t stack_pointer)
+                          uint64_t trail, uintptr_t stack_pointer)
 {
     struct hd_slot *slot = hd_ring_slot(ring, position);
-    ring->call_trail = hd_call_trail(hook, stack_pointer);
+    ring->call_trail = trail;
     HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, stack_pointer));
     __builtin_prefetch(slot + PREFETCHED_SLOTS, 1);
 }
@@ -44,7 +44,7 @@ static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
     slot->size = sizeof call;
     slot->split = 0;
     memcpy(hd_slot_data(slot), &call, sizeof call);
-    finish(ring, position, HD_EVENT_CALL, call.hook, stack_pointer);
+    finish(ring, position, HD_EVENT_CALL, hd_entry_trail(call.hook, stack_pointer), stack_pointer);
 }
 
 static inline void post_exit(uint64_t hook, uint64_t halves, uintptr_t stack_pointer)
@@ -59,7 +59,7 @@ static inline void post_exit(uint64_t hook, uint64_t halves, uintptr_t stack_poi
     slot->ticks = ticks;
     slot->name[0] = hook;
     slot->name[1] = halves;
-    finish(ring, position, HD_EVENT_RETURN, hook, stack_pointer);
+    finish(ring, position, HD_EVENT_RETURN, stack_pointer, stack_pointer);
 }
 
 #define CALLER_FRAME_POINTER (*(const uint64_t *)__builtin_frame_address(0))

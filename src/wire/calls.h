@@ -64,10 +64,10 @@ struct hd_question {
 /** After a longjmp, what came before tells nothing. No signature is kept for it. */
 #define HD_TRAIL_OF_JUMP 1
 
-/** What an entry or an exit leaves behind for the signature of the next entry. */
-static inline uint64_t hd_call_trail(uint64_t hook, uint64_t stack_pointer)
+/** What an entry leaves behind for the signature of the next. An exit leaves its stack pointer. */
+static inline uint64_t hd_entry_trail(uint64_t hook, uint64_t stack_pointer)
 {
-    return hook * HD_CALL_MIX + stack_pointer;
+    return hook * 8 + stack_pointer;
 }
 
 static inline uint64_t hd_call_signature(uint64_t trail, uint64_t stack_pointer,

@@ -18,7 +18,7 @@ enum hd_event_kind {
     HD_EVENT_LONG_END,   // The name.
     // One slot, with two words in place of the name.
     HD_EVENT_ENTER,  // From __fentry__: the first two words of an hd_call.
-    HD_EVENT_EXIT,   // From __return__: the first word.
+    HD_EVENT_EXIT,   // From __return__: nothing.
     HD_EVENT_RETURN, // hd_return.
 
     HD_EVENT_CALL, // hd_call. From an unknown caller: then hd_evidence, and `split` bytes of stack.
