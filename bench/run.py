@@ -181,8 +181,9 @@ def replay_rate() -> float:
 
 def calls() -> Iterator[Row]:
     clock = compile_program("regions")
-    builds = {"best": shlex.split(run([HEDDLE, "flags", "cc"])), "pg": ["-pg"], "plain": [],
-              "instrumented": ["-finstrument-functions"]}
+    builds: dict[str, list[str]] = {
+        "best": shlex.split(run([HEDDLE, "flags", "cc"])), "pg": ["-pg"], "plain": [],
+        "instrumented": ["-finstrument-functions"]}
     for name, flags in builds.items():
         run(["cc", "-O2", "-pthread", str(HERE / "calls.c"), "-o", name, *flags])
     uftrace = ["uftrace", "record", "--no-libcall", "--no-event"]

@@ -140,7 +140,8 @@ const struct hd_command hd_flags_command = {
                    "`heddle record --calls` then traces all code that was built with them. Without "
                    "heddle the program runs as before, a few nanoseconds slower for each call.",
     .groups = {{"Options", options}},
-    .examples = "  gcc -O2 -g $(heddle flags gcc) app.c -o app\n"
+    .examples = "  heddle flags clang++\n"
+                "  gcc -O2 -g $(heddle flags gcc) app.c -o app\n"
                 "  make CXXFLAGS=\"-O2 $(heddle flags --compile mpicxx)\" LDFLAGS=\"$(heddle flags "
                 "--link mpicxx)\"\n",
     .run = run_flags,

@@ -163,11 +163,10 @@ static void end_calls(struct hd_collector *collector, struct hd_thread *thread,
 void hd_end_left_calls(struct hd_collector *collector, struct hd_thread *thread,
                        struct hd_spans *spans, int64_t time, uint64_t stack_pointer)
 {
-    // The event's stack pointer may be its function's, or lie one return address below that.
+
     if (hd_ordered_calls(spans) == spans->calls.count &&
         (thread->fiber || stack_pointer <= thread->stack_top))
-        end_calls(collector, thread, spans, time,
-                  hd_calls_above(spans, stack_pointer + sizeof(uint64_t)));
+        end_calls(collector, thread, spans, time, hd_calls_above(spans, stack_pointer));
 }
 
 /** The stack with the parent as its innermost call, or NULL when memory runs out. */

@@ -9,7 +9,7 @@
 #define HEDDLE_LIBRARY_ // The functions themselves, not their guards.
 #include <heddle.h>
 
-/** The caller's stack pointer, near enough to tell which stack it is on. */
+/** The caller's stack pointer, which tells the stack, and the calls that are still open on it. */
 #define CALLER_STACK __builtin_dwarf_cfa()
 
 enum { PREFETCHED_SLOTS = 32 };
@@ -71,8 +71,8 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
 }
 
 /** False if the event needs more thought. */
-static inline __attribute__((always_inline)) bool post_short_name(const char *name,
-                                                                  enum hd_event_kind kind)
+static inline __attribute__((always_inline)) bool
+post_short_name(const char *name, enum hd_event_kind kind, const void *stack_pointer)
 {
     struct hd_ring *ring = hd_ring_with_room(1);
     hd_short_name bytes;
@@ -80,12 +80,12 @@ static inline __attribute__((always_inline)) bool post_short_name(const char *na
         return false;
     const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 1);
-    hd_write_short_event(ring, position, kind, ticks, bytes);
+    hd_write_short_event(ring, position, kind, ticks, bytes, stack_pointer);
     return true;
 }
 
-static inline __attribute__((always_inline)) bool post_wide_name(const char *name,
-                                                                 enum hd_event_kind kind)
+static inline __attribute__((always_inline)) bool
+post_wide_name(const char *name, enum hd_event_kind kind, const void *stack_pointer)
 {
     struct hd_ring *ring = hd_ring_with_room(1);
     hd_short_name parts[3];
@@ -96,19 +96,21 @@ static inline __attribute__((always_inline)) bool post_wide_name(const char *nam
     hd_short_name *rest = (hd_short_name *)(hd_ring_slot(ring, position) + 1);
     rest[0] = parts[1];
     rest[1] = parts[2];
-    hd_write_short_event(ring, position, kind, ticks, parts[0]);
+    hd_write_short_event(ring, position, kind, ticks, parts[0], stack_pointer);
     return true;
 }
 
 __attribute__((aligned(64))) void heddle_begin(const char *name)
 {
-    if (!post_short_name(name, HD_EVENT_BEGIN) && !post_wide_name(name, HD_EVENT_WIDE_BEGIN))
+    if (!post_short_name(name, HD_EVENT_BEGIN, CALLER_STACK) &&
+        !post_wide_name(name, HD_EVENT_WIDE_BEGIN, CALLER_STACK))
         post_text(name, HD_EVENT_LONG_BEGIN, CALLER_STACK);
 }
 
 __attribute__((aligned(64))) void heddle_end(const char *name)
 {
-    if (!post_short_name(name, HD_EVENT_END) && !post_wide_name(name, HD_EVENT_WIDE_END))
+    if (!post_short_name(name, HD_EVENT_END, CALLER_STACK) &&
+        !post_wide_name(name, HD_EVENT_WIDE_END, CALLER_STACK))
         post_text(name, HD_EVENT_LONG_END, CALLER_STACK);
 }
 

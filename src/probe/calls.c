@@ -29,12 +29,13 @@ static int mode_for(struct hd_control *control)
     return control->call_mode <= HD_CALLS_CHOSEN ? (int)control->call_mode : HD_CALLS_OFF;
 }
 
-int hd_decide_call_mode(void)
+/** Apart, so that nothing of it is begun before the probe is usable. */
+static __attribute__((noinline)) void decide(void)
 {
     // The program's own getenv or malloc may be traced, and we call them as we attach.
     static HD_THREAD_LOCAL bool is_deciding;
-    if (HD_LOAD(hd_call_mode) != HD_CALLS_UNDECIDED || !hd_probe_is_usable() || is_deciding)
-        return HD_LOAD(hd_call_mode);
+    if (is_deciding)
+        return;
     HD_KEEP_ERRNO;
     HD_STORE(is_deciding, true);
     const struct hd_hooks *shared = hd_find_shared_hooks();
@@ -43,6 +44,12 @@ int hd_decide_call_mode(void)
         hd_next_hooks = *shared;
     HD_STORE(hd_call_mode, shared ? HD_CALLS_DEFERRED : control ? mode_for(control) : HD_CALLS_OFF);
     HD_STORE(is_deciding, false);
+}
+
+int hd_decide_call_mode(void)
+{
+    if (HD_LOAD(hd_call_mode) == HD_CALLS_UNDECIDED && hd_probe_is_usable())
+        decide();
     return HD_LOAD(hd_call_mode);
 }
 

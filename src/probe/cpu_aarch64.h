@@ -58,12 +58,11 @@ static inline hd_raw_ticks hd_read_raw_ticks(void) { return hd_cpu_ticks(); }
 
 static inline void hd_write_short_event(struct hd_ring *ring, uint64_t position,
                                         enum hd_event_kind kind, hd_raw_ticks ticks,
-                                        hd_short_name name)
+                                        hd_short_name name, const void *stack_pointer)
 {
     struct hd_slot *slot = hd_ring_slot(ring, position);
-    uintptr_t stack_pointer;
-    __asm__("mov %0, sp" : "=r"(stack_pointer));
+
     __builtin_memcpy(slot->name, &name, sizeof name);
     slot->ticks = ticks;
-    HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, stack_pointer));
+    HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, (uintptr_t)stack_pointer));
 }

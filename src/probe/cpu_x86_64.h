@@ -91,13 +91,13 @@ static inline hd_raw_ticks hd_read_raw_ticks(void)
 /** Stores the header's parts one by one, the tag last, which is cheaper than joining them. */
 static inline __attribute__((always_inline)) void
 hd_write_short_event(struct hd_ring *ring, uint64_t position, enum hd_event_kind kind,
-                     hd_raw_ticks ticks, hd_short_name name)
+                     hd_raw_ticks ticks, hd_short_name name, const void *stack_pointer)
 {
     const char *base =
         (const char *)ring + (uint32_t)position % HD_RING_SLOTS * sizeof(struct hd_slot);
     uint32_t start = (uint8_t)((uint32_t)position >> HD_RING_ORDER);
     __asm__ volatile("orl %[fixed_bits], %[start]\n\t"
-                     "movq %%rsp, %c[slot]+2(%[base])\n\t" // Runs on into the ticks.
+                     "movq %[stack], %c[slot]+2(%[base])\n\t" // Runs on into the ticks.
                      "movl %[low], %c[slot]+8(%[base])\n\t"
                      "movl %[high], %c[slot]+12(%[base])\n\t"
                      "movdqa %[name], %c[slot]+16(%[base])\n\t"
@@ -105,7 +105,7 @@ hd_write_short_event(struct hd_ring *ring, uint64_t position, enum hd_event_kind
                      "prefetchw %c[slot]+1024(%[base])" // The collector had that line last.
                      : [start] "+&r"(start)
                      : [base] "r"(base), [slot] "i"(offsetof(struct hd_ring, slots)),
-                       [name] "x"(name), [low] "r"(ticks.low), [high] "r"(ticks.high),
-                       [fixed_bits] "ri"((uint32_t)kind << 8 | HD_TAG_BIT)
+                       [stack] "r"(stack_pointer), [name] "x"(name), [low] "r"(ticks.low),
+                       [high] "r"(ticks.high), [fixed_bits] "ri"((uint32_t)kind << 8 | HD_TAG_BIT)
                      : "memory");
 }

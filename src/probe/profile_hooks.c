@@ -28,13 +28,21 @@ static inline void finish(struct hd_ring *ring, uint64_t position, enum hd_event
     __builtin_prefetch(slot + PREFETCHED_SLOTS, 1);
 }
 
+/** Apart, since a hook that let the address of a local variable out could not end in a jump. */
+static __attribute__((noinline)) void post_slowly(uint64_t hook, uint64_t return_address,
+                                                  uint64_t function, uint64_t frame_pointer,
+                                                  uintptr_t stack_pointer)
+{
+    hd_post_entry(&(struct hd_call){hook, return_address, function, frame_pointer}, stack_pointer);
+}
+
 static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
 {
     struct hd_ring *ring = hd_ring_with_room(1);
     if (__builtin_expect(!ring || !hd_caller_is_known(ring, call.return_address, stack_pointer),
                          0)) {
-        const struct hd_call copy = call; // So that the fast path keeps it in registers.
-        hd_post_entry(&copy, stack_pointer);
+        post_slowly(call.hook, call.return_address, call.function, call.frame_pointer,
+                    stack_pointer);
         return;
     }
     const uint64_t ticks = hd_cpu_ticks();

@@ -34,5 +34,5 @@ bool hd_probe_is_usable(void)
 {
     // Another library may be relocated first, and call us from a resolver.
     static const void *volatile self = (const void *)&self;
-    return self == (const void *)&self && environ;
+    return self == (const void *)&self && HD_LOAD(environ); // A plain load may come first.
 }

@@ -29,7 +29,7 @@ hd_reserve_fn *hd_find_shared_probe(void)
 
 const struct hd_hooks *hd_find_shared_hooks(void)
 {
-    return hd_find_shared_probe() ? dlsym(RTLD_DEFAULT, "heddle_probe_hooks") : NULL;
+    return dlsym && hd_find_shared_probe() ? dlsym(RTLD_DEFAULT, "heddle_probe_hooks") : NULL;
 }
 
 static bool has_started;

@@ -116,7 +116,8 @@ class Hazards(Case):
             self.assertRegex(done.stdout + done.stderr, r"^ok \w+\n$")
             flat = self.report("flat", "--metric", "time")
             self.assertEqual(flat.errors(), {})
-            self.assertIn(("main", "function"), [(row["name"], row["kind"]) for row in flat["rows"]])
+            self.assertIn("main", [row["name"] for row in flat["rows"]
+                                   if row["kind"] == "function"])
 
     def test_asan_under_a_script_that_sets_its_options(self):
         done = self.record("env", "ASAN_OPTIONS=detect_leaks=0", build_hazard("asan_gcc"),

@@ -205,7 +205,11 @@ class Linking(Case):
         listing = self.command("nm", "-D", "--defined-only", LIBRARIES / "libheddle.so.1").stdout
         names = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
         public = {f"heddle_{name}" for name in ("begin", "end", "mark", "counter", "metadata",
-                                                "label", "pause", "resume", "recording_")}
+                                                "label", "pause", "resume", "snapshot",
+                                                "recording_")}
+        hooks = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "__fentry__", "__return__",
+                 "__gmon_start__", "__asan_default_options"}
+        wrappers = {"makecontext", "swapcontext", "setcontext", "dlclose", "longjmp", "_longjmp",
+                    "siglongjmp", "__longjmp_chk"}
         self.assertEqual({name for name in names if not name.startswith("heddle_probe_")},
-                         public | {"HEDDLE_1", "HEDDLE_PRIVATE", "makecontext",
-                                   "__asan_default_options"})
+                         public | hooks | wrappers | {"HEDDLE_1", "HEDDLE_PRIVATE"})

@@ -129,7 +129,8 @@ class Timeline(Case):
         self.record(calls_program(), "nested", 10, flags=["--calls"])
         for flags in (("--hide", "twig"), ("--ignore", "twig")):
             self.assert_same_visits(*self.imported("perfetto", *flags), *flags)
-        paths = collections.Counter(each["path"] for each in self.imported("fxt", "--focus=twig")[0])
+        [slices] = self.imported("fxt", "--focus=twig")
+        paths = collections.Counter(each["path"] for each in slices)
         self.assertEqual(paths["main;nested;branch;twig;leaf"], 30)
         self.assertNotIn("main;nested;branch;leaf", paths)
         done = self.heddle("export", "--to", "chrome", "-o", "-", "--thread", "none")
