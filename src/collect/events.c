@@ -85,6 +85,8 @@ static void on_mark(const struct delivery *d)
         return;
     struct hd_builder *builder = d->collector->builder;
     struct hd_context context = context_of(d);
+    if (d->thread->fiber) // With the spans that it lies in.
+        context.track = d->thread->fiber->track;
     context.metric =
         hd_builder_metric(builder, hd_bytes_of(HD_MARKS_METRIC), "count", HD_METRIC_MEASURED);
     context.span =

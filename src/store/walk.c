@@ -80,7 +80,8 @@ static void end_stretches(struct walker *walker, uint32_t track, int64_t time, u
     const int64_t end = within_range(walker, time);
     if (place->is_waiting && path != place->path) {
         if (walk->wait && place->waiting_since < end)
-            walk->wait(walk->state, (struct hd_range){place->waiting_since, end}, track);
+            walk->wait(walk->state, (struct hd_range){place->waiting_since, end},
+                       place->runner ? place->runner : track);
     } else if (!place->is_waiting) {
         place->waiting_since = end;
     }

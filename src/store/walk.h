@@ -20,7 +20,7 @@ struct hd_walk {
     void (*end)(void *state, int64_t time, uint32_t track);
     /** A stretch in which a thread ran a fiber. */
     void (*run)(void *state, struct hd_range stretch, uint32_t thread, uint32_t fiber);
-    /** A stretch in which a track waited for heddle. */
+    /** A stretch in which a thread waited for heddle. */
     void (*wait)(void *state, struct hd_range stretch, uint32_t track);
     void (*point)(void *state, int64_t time, const struct hd_context *context,
                   struct hd_amount amount);

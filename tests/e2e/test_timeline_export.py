@@ -67,6 +67,11 @@ class Timeline(Case):
             self.assertEqual(collections.Counter((each["path"], each["track"]) for each in slices
                                                  if each["name"].startswith("fiber ")), ours)
 
+    def test_a_mark_lies_on_its_fiber(self):
+        self.record(calls_program(), "suspension", flags=["--calls"])
+        self.assertEqual([each["path"] for each in self.imported("perfetto")[0]
+                          if each["name"] == "rested"], ["fiber_main;fiber_step;step;rested"] * 3)
+
     def test_times_marks_counters_labels_and_sources(self):
         self.record(calls_program(), "with_regions", flags=["--calls"])
         source = PROGRAMS / "calls" / "calls.c"

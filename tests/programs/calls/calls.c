@@ -82,6 +82,7 @@ CALLED void fiber_step(int number)
 {
     HEDDLE_SCOPE("step");
     nap(10);
+    heddle_mark("rested");
     swapcontext(&fibers[number], &host);
 }
 
