@@ -122,7 +122,7 @@ static void add_shortcut(const struct hd_entry *entry, const struct hd_spans *sp
                          uint32_t parent_node, uint64_t via)
 {
     const struct hd_pen *pen = &spans->lane->pen;
-    if (spans->calls.count < 2 || pen->current->parent != parent_node || spans->lane->returns.count)
+    if (spans->calls.count < 2)
         return;
     const struct hd_open_call *call = &spans->calls.at[spans->calls.count - 1];
     const uint64_t distance = (call[-1].stack_pointer - call->stack_pointer) / sizeof(uint64_t),

@@ -30,9 +30,9 @@ static inline bool ends_plainly(const struct hd_span_node *node)
     return node->key.high == HD_CALL_KEY && !node->watched;
 }
 
-/** Compiled once for each kind of hook, and stops at an event of the other. */
+/** Compiled for each kind of hook, and stops at an event of the other. Folding costs extra. */
 static inline __attribute__((always_inline)) size_t take_calls(struct stretch *stretch,
-                                                               bool by_fentry)
+                                                               bool by_fentry, bool folds)
 {
     struct hd_spans *spans = stretch->spans;
     struct hd_call_tracer *tracer = stretch->tracer;
@@ -45,6 +45,7 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
     const uint32_t lane = spans->lane->serial;
     struct hd_open_call *root = spans->calls.at, *top = root + spans->calls.count - 1;
     const struct hd_open_call *last_room = root + spans->calls.capacity - 1;
+    hd_id_vector returns = spans->lane->returns;
     uint64_t trail = stretch->trail;
     struct hd_slot *first = hd_ring_slot(stretch->ring, stretch->position), *slot = first;
     for (const struct hd_slot *last = first + stretch->slots; slot < last; slot++) {
@@ -74,6 +75,8 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                 stack_pointer,       base + way->frame_size * sizeof(uint64_t),
                 call.return_address, call.hook,
                 call.function,       false};
+            if (folds && (returns.count || pen.nodes[way->node].parent != parent))
+                returns.at[returns.count++] = parent;
             hd_pen_visit(&pen, time, &pen.nodes[way->node]);
             trail = hd_entry_trail(call.hook, stack_pointer);
             if (!by_fentry)
@@ -88,23 +91,28 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                         !ends_plainly(pen.current)))
             break;
         top--;
-        hd_pen_leave(&pen, time);
+        if (folds && returns.count)
+            hd_pen_return(&pen, time, returns.at[--returns.count]);
+        else
+            hd_pen_leave(&pen, time);
         trail = stack_pointer;
     }
     spans->lane->pen = pen;
+    spans->lane->returns.count = returns.count;
     spans->calls.count = top - root + 1;
     stretch->trail = trail;
     return slot - first;
 }
 
-static __attribute__((noinline)) size_t take_fentry_calls(struct stretch *stretch)
-{
-    return take_calls(stretch, true);
-}
-static __attribute__((noinline)) size_t take_profile_calls(struct stretch *stretch)
-{
-    return take_calls(stretch, false);
-}
+#define VARIANT(name, by_fentry, folds)                                   \
+    static __attribute__((noinline)) size_t name(struct stretch *stretch) \
+    {                                                                     \
+        return take_calls(stretch, by_fentry, folds);                     \
+    }
+VARIANT(take_fentry_calls, true, false)
+VARIANT(take_profile_calls, false, false)
+VARIANT(fold_fentry_calls, true, true)
+VARIANT(fold_profile_calls, false, true)
 
 bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
@@ -112,16 +120,17 @@ bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, in
     struct hd_spans *spans = hd_spans_of(thread, thread->fiber);
     if (!spans->calls.count)
         return false;
-    const size_t room =
-        HD_MIN(hd_lane_pen_room(spans->lane), HD_RING_WINDOW - reader->position % HD_RING_WINDOW);
+    const bool folds = spans->lane->has_folded;
+    const size_t steps = (folds ? hd_lane_folding_room : hd_lane_pen_room)(spans->lane);
+    const size_t room = HD_MIN(steps, HD_RING_WINDOW - reader->position % HD_RING_WINDOW);
     struct stretch stretch = {
         collector->calls,          spans, reader->ring, reader->position, thread->call_trail, room,
         collector->timebase.scale, until};
     const enum hd_event_kind kind =
         hd_header_kind(HD_LOAD(hd_ring_slot(reader->ring, reader->position)->header));
     const size_t taken = kind == HD_EVENT_ENTER || kind == HD_EVENT_EXIT
-                             ? take_fentry_calls(&stretch)
-                             : take_profile_calls(&stretch);
+                             ? (folds ? fold_fentry_calls : take_fentry_calls)(&stretch)
+                             : (folds ? fold_profile_calls : take_profile_calls)(&stretch);
     if (!taken)
         return false;
     reader->position += taken;

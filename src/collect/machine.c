@@ -1,6 +1,7 @@
 #include "collect/machine.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/units.h"
 #include "collect/perf.h"
 #include "collect/program.h"
@@ -50,6 +51,11 @@ static void check_perf(struct checks *checks)
         "Raise `ulimit -l` or kernel.perf_event_mlock_kb for deeper stacks.",
         "rings of %s for each CPU; samples copy %s of stack",
         hd_size_text((int64_t)perf.ring_size).text, hd_size_text(perf.stack_size).text);
+    HD_AUTO_CLOSE int breakpoint = hd_perf_break_at(perf.rings.at, 0, (uintptr_t)abort);
+    add(checks, "breakpoints", breakpoint >= 0 ? HD_WORKS : HD_LIMITED,
+        "--trigger then needs --calls, and a build with hooks.", "%s",
+        breakpoint >= 0 ? "--trigger needs no special build"
+                        : "the CPU's breakpoints cannot be had");
     hd_perf_close(&perf);
 }
 

@@ -61,7 +61,7 @@ static bool push(struct hd_spans *spans, struct hd_open_call call)
 void hd_call_begin(struct hd_spans *spans, int64_t time, struct hd_open_call call,
                    uint32_t location)
 {
-    if (push(spans, call) && !hd_lane_reenter(spans->lane, time, hd_call_key(location)))
+    if (push(spans, call))
         hd_lane_enter(spans->lane, time, hd_call_key(location), location);
 }
 

@@ -90,7 +90,9 @@ static uint32_t node_for(struct hd_lane *lane, uint32_t parent, struct hd_span_k
         nodes[parent].depth >= HD_DEEPEST_SPAN ||
         (nodes[parent].region_depth >= HD_DEEPEST_REGION && hd_key_is_region(&key));
     const bool too_many = lane->nodes.count >= HD_MOST_SPAN_PATHS;
-    if ((!too_deep && !too_many) || find_child(lane, parent, key))
+    // Calls whose paths have exploded are all folded from then on, which keeps them few and fast.
+    const bool folds_all = too_many && key.high == HD_CALL_KEY;
+    if ((!too_deep && !too_many) || (!folds_all && find_child(lane, parent, key)))
         return add_child(lane, parent, key, location);
 
     uint32_t outer = parent;
@@ -98,12 +100,13 @@ static uint32_t node_for(struct hd_lane *lane, uint32_t parent, struct hd_span_k
         outer = nodes[outer].parent;
     if (!outer && !too_deep)
         return add_child(lane, parent, key, location);
-    if (!lane->returns.count)
+    if (!lane->has_folded)
         hd_builder_problem(
             lane->builder, "folded", HD_NOTE, lane->pen.time, 1,
             "regions nest deeper than %d or calls than %d, or they make more than %d paths; "
             "further recursion is folded into its outer visit, with counts and own times kept",
             HD_DEEPEST_REGION, HD_DEEPEST_SPAN, HD_MOST_SPAN_PATHS);
+    lane->has_folded = true;
     if (outer)
         return outer;
     while (hd_key_is_region(&key) && nodes[parent].region_depth >= HD_DEEPEST_REGION)
@@ -179,11 +182,11 @@ bool hd_lane_reenter(struct hd_lane *lane, int64_t time, struct hd_span_key key)
 void hd_lane_leave(struct hd_lane *lane, int64_t time)
 {
     const hd_id_vector *returns = &lane->returns;
-    if (!lane->hidden && returns->count)
-        hd_lane_log(lane, time, HD_STEP_SWITCH,
-                    lane->nodes.at[returns->at[returns->count - 1]].path);
-    else if (!lane->hidden)
-        hd_lane_log(lane, time, HD_STEP_LEAVE, 0);
+    const uint32_t parent = lane->pen.current->parent,
+                   outer = returns->count ? returns->at[returns->count - 1] : parent;
+    if (!lane->hidden)
+        hd_lane_log(lane, time, outer == parent ? HD_STEP_LEAVE : HD_STEP_SWITCH,
+                    lane->nodes.at[outer].path);
     ascend(lane);
     lane->counted_depth = HD_MIN(lane->counted_depth, hd_lane_depth(lane));
 }

@@ -56,6 +56,7 @@ struct hd_lane {
     uint32_t track, labels;
     uint32_t runner; // For a fiber: the thread that ran it last.
     unsigned hidden;
+    bool has_folded;
     size_t counted_depth; // While paused: how many of the open spans have been counted.
     HD_DICT(struct hd_span_node) nodes;
     hd_id_vector returns; // From the first folded span inwards: the node that each one returns to.
@@ -106,6 +107,8 @@ struct hd_open_span hd_lane_outward(const struct hd_lane *lane, struct hd_open_s
  * The caller copies `lane->pen`, steps, and copies it back before any other call.
  */
 size_t hd_lane_pen_room(struct hd_lane *lane);
+/** The same for a caller that keeps `returns` itself, and so can go on where spans are folded. */
+size_t hd_lane_folding_room(struct hd_lane *lane);
 
 static inline void hd_pen_list(struct hd_pen *pen, struct hd_span_node *node)
 {
@@ -159,4 +162,13 @@ static inline void hd_pen_enter(struct hd_pen *pen, int64_t time, struct hd_span
 static inline void hd_pen_leave(struct hd_pen *pen, int64_t time)
 {
     hd_pen_step(pen, time, HD_STEP_LEAVE, &pen->nodes[pen->current->parent]);
+}
+
+/** Ends a span that may have been folded. `outer` is the node that it was entered from. */
+static inline void hd_pen_return(struct hd_pen *pen, int64_t time, uint32_t outer)
+{
+    const bool is_parent = outer == pen->current->parent;
+    hd_pen_step(pen, time, is_parent ? HD_STEP_LEAVE : HD_STEP_SWITCH, &pen->nodes[outer]);
+    if (!is_parent)
+        pen->steps = hd_put_varint(pen->steps, pen->current->path);
 }

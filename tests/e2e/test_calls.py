@@ -32,6 +32,18 @@ class Hooks(Case):
                                   for path, count in NESTED.items()})
         self.assertEqual(self.regions().errors(), {})
 
+    @each_hook
+    def test_paths_that_explode_are_folded_with_exact_counts(self, hooks):
+        said = self.record(calls_program(hooks), "explosion", 21, flags=["--calls"]).stdout
+        self.assertEqual(int(said), 2**22 - 1)
+        for flags in ((), ("--start", "1ns")):  # From the totals, and from the timeline.
+            flat = self.report("flat", "-m", "time", *flags)
+            self.assertEqual([flat.row(name)["count"] for name in ("left", "right")],
+                             [2**21, 2**21 - 1])
+        self.assertIn("folded", flat.problems("note"))
+        counts = self.region_counts("--ignore", "left")
+        self.assertEqual(counts["main;explosion;branch;twig;leaf"], 3)
+
     def test_without_samples_or_the_cpus_clock(self):
         self.env["HEDDLE_CLOCK"] = "kernel"
         for sampler in samplers():

@@ -141,6 +141,14 @@ class Timeline(Case):
         done = self.heddle("export", "--to", "chrome", "-o", "-", "--thread", "none")
         self.assertIn("the trace is empty", done.stderr)
 
+    def test_folded_recursion_is_drawn_as_it_was(self):
+        self.record(calls_program(), "explosion", 18, flags=["--calls"])
+        self.assertIn("folded", self.regions().problems())
+        self.heddle("export", "--to", "fxt", "-o", "trace")
+        [levels] = self.query("select count(*) n from slice where name in ('left', 'right') "
+                              "group by depth order by depth")
+        self.assertEqual([level["n"] for level in levels], [2**depth for depth in range(19)])
+
     def test_deep_stacks_are_cut_where_viewers_need_it(self):
         self.record(build_traced("control_flow/deep_recursion.c"), flags=["--calls"])
         for form in FORMATS:

@@ -161,6 +161,27 @@ CALLED void on_demand(void)
     NO_TAIL();
 }
 
+CALLED long left(int depth);
+CALLED long right(int depth);
+
+#define BRANCH_OUT(name)                                                       \
+    long name(int depth)                                                       \
+    {                                                                          \
+        const long calls = depth ? left(depth - 1) + right(depth - 1) + 1 : 1; \
+        NO_TAIL();                                                             \
+        return calls;                                                          \
+    }
+BRANCH_OUT(left)
+BRANCH_OUT(right)
+
+/** Every call has a path of its own. */
+CALLED void explosion(void)
+{
+    printf("%ld\n", left((int)amount));
+    branch();
+    NO_TAIL();
+}
+
 static volatile long alarms;
 
 CALLED void on_alarm(int signal)
@@ -323,6 +344,7 @@ int main(int argc, char **argv)
                 {"incidents", incidents},
                 {"requests", requests},
                 {"crash", crash},
+                {"explosion", explosion},
                 {"with_timeouts", with_timeouts},
                 {"on_small_stack", on_small_stack},
                 {"many_threads", many_threads}};
