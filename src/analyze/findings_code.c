@@ -14,7 +14,8 @@ static bool is_synthetic(const struct hd_call_tree *tree, uint32_t callable, con
            (!name || strcmp(hd_callable_name(tree, callable), name) == 0);
 }
 
-/** ", called from f", naming the nearest caller that is a real call, if one has most of the time.
+/**
+ * ", called from f", naming the nearest caller that is a real call, if one has most of the time.
  */
 static const char *main_caller(struct hd_findings *findings, const struct hd_call_tree *tree,
                                const struct hd_call_sum *function)

@@ -110,6 +110,7 @@ static inline size_t hd_table_group_end(const struct hd_table *table, size_t gro
 /** The first column with a role, or -1. */
 int hd_table_find_role(const struct hd_table *table, enum hd_column_role role);
 
-/** Keeps the first groups, and the first rows of each: in a tree the heaviest, so it stays a tree.
+/**
+ * Keeps the first groups, and the first rows of each: in a tree the heaviest, so it stays a tree.
  */
 void hd_table_cut(struct hd_table *table, size_t most_groups, size_t most_rows);

@@ -30,7 +30,8 @@ void hd_sweep_breakpoints(struct hd_collector *collector)
             remove_breakpoint(&collector->triggers, i);
 }
 
-/** False if it is set already. Nothing tells of dlclose, but that the function turns up elsewhere.
+/**
+ * False if it is set already. Nothing tells of dlclose, but that the function turns up elsewhere.
  */
 static bool make_way_for(struct hd_triggers *triggers, const struct hd_breakpoint *wanted)
 {

@@ -38,8 +38,7 @@ static void note_unseen(const struct hd_entry *entry, const struct hd_code *code
                 call, hd_namer_locate(collector->namer, code->binary, hd_function_site(code))});
 }
 
-/** Goes up the stack to the nearest open call. Those under [truncated] count only if `trusts_all`.
- */
+/** Goes up to the nearest open call. Those under [truncated] count only if `trusts_all`. */
 static struct hd_origin trace_back(const struct hd_entry *entry,
                                    const struct hd_sampled_stack *stack, bool trusts_all)
 {

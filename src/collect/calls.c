@@ -163,10 +163,12 @@ static void end_calls(struct hd_collector *collector, struct hd_thread *thread,
 void hd_end_left_calls(struct hd_collector *collector, struct hd_thread *thread,
                        struct hd_spans *spans, int64_t time, uint64_t stack_pointer)
 {
-
-    if (hd_ordered_calls(spans) == spans->calls.count &&
-        (thread->fiber || stack_pointer <= thread->stack_top))
-        end_calls(collector, thread, spans, time, hd_calls_above(spans, stack_pointer));
+    const size_t depth = hd_calls_above(spans, stack_pointer);
+    struct hd_fiber *fiber;
+    if (depth < spans->calls.count && hd_ordered_calls(spans) == spans->calls.count &&
+        hd_find_stack(collector, thread, time, stack_pointer, HD_LARGEST_STACK_COPY, &fiber) &&
+        hd_spans_of(thread, fiber) == spans)
+        end_calls(collector, thread, spans, time, depth);
 }
 
 /** The stack with the parent as its innermost call, or NULL when memory runs out. */
@@ -227,7 +229,6 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
                  call.function, false},
         .frame_base = stack_pointer,
         .signature = hd_call_signature(thread->call_trail, stack_pointer, call.return_address),
-
         .hook = hd_code_in(collector, thread->process, call.hook - 1)};
     const size_t before_stack = sizeof call + sizeof entry.evidence;
     if (event->size > before_stack) {

@@ -90,7 +90,8 @@ uint64_t hd_frame_by_table(const struct hd_code *code, uint64_t stack_pointer,
                            uint32_t frame_pointer);
 
 // call_stacks.c
-/** The open call with this frame, on any stack that the thread could run. Depth 0 if none has it.
+/**
+ * The open call with this frame, on any stack that the thread could run. Depth 0 if none has it.
  */
 struct hd_place hd_find_frame(struct hd_collector *collector, struct hd_thread *thread,
                               int64_t time, uint64_t frame);

@@ -30,9 +30,12 @@ static inline bool ends_plainly(const struct hd_span_node *node)
     return node->key.high == HD_CALL_KEY && !node->watched;
 }
 
-/** Compiled for each kind of hook, and stops at an event of the other. Folding costs extra. */
+/**
+ * Compiled for each kind of hook, and stops at an event of the other. Only the general one
+ * can do with a lane that is folded or paused.
+ */
 static inline __attribute__((always_inline)) size_t take_calls(struct stretch *stretch,
-                                                               bool by_fentry, bool folds)
+                                                               bool by_fentry, bool is_general)
 {
     struct hd_spans *spans = stretch->spans;
     struct hd_call_tracer *tracer = stretch->tracer;
@@ -46,6 +49,8 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
     struct hd_open_call *root = spans->calls.at, *top = root + spans->calls.count - 1;
     const struct hd_open_call *last_room = root + spans->calls.capacity - 1;
     hd_id_vector returns = spans->lane->returns;
+    const bool is_hidden = is_general && spans->lane->hidden;
+    const struct hd_open_call *lowest = top;
     uint64_t trail = stretch->trail;
     struct hd_slot *first = hd_ring_slot(stretch->ring, stretch->position), *slot = first;
     for (const struct hd_slot *last = first + stretch->slots; slot < last; slot++) {
@@ -75,9 +80,12 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                 stack_pointer,       base + way->frame_size * sizeof(uint64_t),
                 call.return_address, call.hook,
                 call.function,       false};
-            if (folds && (returns.count || pen.nodes[way->node].parent != parent))
+            if (is_general && (returns.count || pen.nodes[way->node].parent != parent))
                 returns.at[returns.count++] = parent;
-            hd_pen_visit(&pen, time, &pen.nodes[way->node]);
+            if (is_hidden)
+                pen.current = &pen.nodes[way->node];
+            else
+                hd_pen_visit(&pen, time, &pen.nodes[way->node]);
             trail = hd_entry_trail(call.hook, stack_pointer);
             if (!by_fentry)
                 hd_ring_disarm(stretch->ring, stretch->position + (slot++ - first), 2);
@@ -91,7 +99,11 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
                         !ends_plainly(pen.current)))
             break;
         top--;
-        if (folds && returns.count)
+        lowest = is_general && top < lowest ? top : lowest;
+        if (is_hidden)
+            pen.current =
+                &pen.nodes[returns.count ? returns.at[--returns.count] : pen.current->parent];
+        else if (is_general && returns.count)
             hd_pen_return(&pen, time, returns.at[--returns.count]);
         else
             hd_pen_leave(&pen, time);
@@ -100,19 +112,23 @@ static inline __attribute__((always_inline)) size_t take_calls(struct stretch *s
     spans->lane->pen = pen;
     spans->lane->returns.count = returns.count;
     spans->calls.count = top - root + 1;
+    if (is_hidden) {
+        const size_t least_depth = hd_lane_depth(spans->lane) - (top - lowest);
+        spans->lane->counted_depth = HD_MIN(spans->lane->counted_depth, least_depth);
+    }
     stretch->trail = trail;
     return slot - first;
 }
 
-#define VARIANT(name, by_fentry, folds)                                   \
+#define VARIANT(name, by_fentry, is_general)                              \
     static __attribute__((noinline)) size_t name(struct stretch *stretch) \
     {                                                                     \
-        return take_calls(stretch, by_fentry, folds);                     \
+        return take_calls(stretch, by_fentry, is_general);                \
     }
 VARIANT(take_fentry_calls, true, false)
 VARIANT(take_profile_calls, false, false)
-VARIANT(fold_fentry_calls, true, true)
-VARIANT(fold_profile_calls, false, true)
+VARIANT(take_any_fentry_calls, true, true)
+VARIANT(take_any_profile_calls, false, true)
 
 bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
 {
@@ -120,8 +136,8 @@ bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, in
     struct hd_spans *spans = hd_spans_of(thread, thread->fiber);
     if (!spans->calls.count)
         return false;
-    const bool folds = spans->lane->has_folded;
-    const size_t steps = (folds ? hd_lane_folding_room : hd_lane_pen_room)(spans->lane);
+    const bool is_general = spans->lane->has_folded || spans->lane->hidden;
+    const size_t steps = (is_general ? hd_lane_general_room : hd_lane_pen_room)(spans->lane);
     const size_t room = HD_MIN(steps, HD_RING_WINDOW - reader->position % HD_RING_WINDOW);
     struct stretch stretch = {
         collector->calls,          spans, reader->ring, reader->position, thread->call_trail, room,
@@ -129,8 +145,8 @@ bool hd_drain_calls(struct hd_collector *collector, struct hd_thread *thread, in
     const enum hd_event_kind kind =
         hd_header_kind(HD_LOAD(hd_ring_slot(reader->ring, reader->position)->header));
     const size_t taken = kind == HD_EVENT_ENTER || kind == HD_EVENT_EXIT
-                             ? (folds ? fold_fentry_calls : take_fentry_calls)(&stretch)
-                             : (folds ? fold_profile_calls : take_profile_calls)(&stretch);
+                             ? (is_general ? take_any_fentry_calls : take_fentry_calls)(&stretch)
+                             : (is_general ? take_any_profile_calls : take_profile_calls)(&stretch);
     if (!taken)
         return false;
     reader->position += taken;

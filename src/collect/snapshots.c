@@ -106,7 +106,8 @@ void hd_watch_end(struct hd_collector *collector, struct hd_thread *thread, stru
     hd_fire(collector, thread, time, hd_bytes_of(reason));
 }
 
-/** Finds out, once, which triggers name a function. Returns the one for its entry, counted from 1.
+/**
+ * Finds out, once, which triggers name a function. Returns the one for its entry, counted from 1.
  */
 static unsigned judge_function(struct hd_collector *collector, const struct hd_code *function,
                                struct hd_span_key key)

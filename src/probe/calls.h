@@ -41,7 +41,8 @@ struct hd_chosen_code {
 extern int hd_call_mode;
 extern uint64_t *hd_known_callers;
 extern struct hd_chosen_code *hd_chosen_code;
-/** The shared library's for a static copy; or those that the program has in a library of its own.
+/**
+ * The shared library's for a static copy; or those that the program has in a library of its own.
  */
 extern struct hd_hooks hd_next_hooks;
 

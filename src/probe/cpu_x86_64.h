@@ -75,7 +75,8 @@ static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
     return _mm_movemask_epi8(_mm_cmpeq_epi8(least, _mm_setzero_si128())) != 0;
 }
 
-/** The counter's halves, as the CPU gives them. Joining them would cost more than a second store.
+/**
+ * The counter's halves, as the CPU gives them. Joining them would cost more than a second store.
  */
 typedef struct {
     uint32_t low, high;

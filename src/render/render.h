@@ -10,7 +10,8 @@ void hd_render_sentence(const struct hd_terminal *terminal, const char *sentence
 /** One line on what the run was, and one on what the table covers. `table` may be NULL. */
 void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *run,
                        const struct hd_table *table);
-/** `prefix` starts each problem's first line. `note_kinds`, if not NULL, lists the notes to show.
+/**
+ * `prefix` starts each problem's first line. `note_kinds`, if not NULL, lists the notes to show.
  */
 void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
                         const char *prefix, const char *const *note_kinds);

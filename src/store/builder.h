@@ -36,7 +36,8 @@ void hd_builder_keep_last(struct hd_builder *builder, size_t size);
 /** Writes what has been kept, as one epoch, and forgets it. */
 void hd_builder_snapshot(struct hd_builder *builder, int64_t time, uint32_t track,
                          struct hd_bytes reason);
-/** Ends the file, after the last flush. If writing has failed, it tries to end it with that news.
+/**
+ * Ends the file, after the last flush. If writing has failed, it tries to end it with that news.
  */
 void hd_builder_finish(struct hd_builder *builder);
 /** Writes the pending definitions alone. */

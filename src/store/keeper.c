@@ -48,7 +48,6 @@ static void put_among_ended(struct hd_keeper *keeper, struct hd_kept *kept)
 void hd_keep(struct hd_keeper *keeper, uint32_t thread, int64_t time, uint32_t type,
              const struct hd_bytes parts[3])
 {
-
     struct hd_kept *kept =
         hd_reallocate(NULL, 1, sizeof *kept + parts[0].size + parts[1].size + parts[2].size);
     if (!kept)

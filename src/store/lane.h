@@ -107,8 +107,8 @@ struct hd_open_span hd_lane_outward(const struct hd_lane *lane, struct hd_open_s
  * The caller copies `lane->pen`, steps, and copies it back before any other call.
  */
 size_t hd_lane_pen_room(struct hd_lane *lane);
-/** The same for a caller that keeps `returns` itself, and so can go on where spans are folded. */
-size_t hd_lane_folding_room(struct hd_lane *lane);
+/** The same for a caller that keeps `returns` and `counted_depth` itself, and heeds `hidden`. */
+size_t hd_lane_general_room(struct hd_lane *lane);
 
 static inline void hd_pen_list(struct hd_pen *pen, struct hd_span_node *node)
 {

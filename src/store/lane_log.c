@@ -87,11 +87,11 @@ size_t hd_lane_pen_room(struct hd_lane *lane)
     return lane->hidden || lane->returns.count ? 0 : make_room(lane);
 }
 
-size_t hd_lane_folding_room(struct hd_lane *lane)
+size_t hd_lane_general_room(struct hd_lane *lane)
 {
     enum { AT_ONCE = 1024 };
     hd_id_vector *returns = &lane->returns;
-    if (lane->hidden || returns->count + AT_ONCE > HD_MOST_OPEN_SPANS ||
+    if (returns->count + AT_ONCE > HD_MOST_OPEN_SPANS ||
         !HD_RESERVE(*returns, returns->count + AT_ONCE))
         return 0;
     const size_t room = make_room(lane);

@@ -14,7 +14,6 @@ struct hd_steps {
 static inline __attribute__((always_inline)) bool
 hd_steps_open(struct hd_steps *steps, struct hd_scanner *scanner, struct hd_cursor *fields)
 {
-
     steps->track = hd_scanner_read_id(scanner, fields, HD_RECORD_TRACK);
     steps->time = (int64_t)hd_cursor_bounded(fields, HD_LATEST_TIME, "a time");
     steps->end = steps->time + (int64_t)hd_cursor_bounded(fields, HD_LATEST_TIME, "a duration");

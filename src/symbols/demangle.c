@@ -5,7 +5,8 @@
 /** Longer symbols stay as they are: demanglers recurse, and their output can explode. */
 enum { LONGEST_SYMBOL = 16 << 10 };
 
-/** The length of the suffix that `dot` starts if it marks a copy or a part of a function, else 0.
+/**
+ * The length of the suffix that `dot` starts if it marks a copy or a part of a function, else 0.
  */
 static size_t copy_suffix_length(const char *dot)
 {

@@ -44,6 +44,14 @@ class Hooks(Case):
         counts = self.region_counts("--ignore", "left")
         self.assertEqual(counts["main;explosion;branch;twig;leaf"], 3)
 
+    @each_hook
+    def test_a_pause_hides_calls_and_keeps_their_stack(self, hooks):
+        counts = self.trace(calls_program(hooks), "with_pauses", 10_000)
+        # Of each four phases, the second lies wholly in a pause, and two others half.
+        self.assertEqual([counts[f"main;with_pauses;phase{path}"]
+                          for path in ("", ";switch_recording", ";nested", ";nested;branch;leaf")],
+                         [6, 6, 8, 80_000])
+
     def test_without_samples_or_the_cpus_clock(self):
         self.env["HEDDLE_CLOCK"] = "kernel"
         for sampler in samplers():

@@ -78,6 +78,30 @@ CALLED void with_regions(void)
     }
 }
 
+CALLED void switch_recording(int on)
+{
+    if (on)
+        heddle_resume();
+    else
+        heddle_pause();
+    NO_TAIL();
+}
+
+CALLED void phase(int on)
+{
+    nested();
+    switch_recording(on);
+    nested();
+    NO_TAIL();
+}
+
+CALLED void with_pauses(void)
+{
+    for (int i = 0; i < 8; i++)
+        phase(i % 4 > 1);
+    NO_TAIL();
+}
+
 CALLED void fiber_step(int number)
 {
     HEDDLE_SCOPE("step");
@@ -344,6 +368,7 @@ int main(int argc, char **argv)
                 {"incidents", incidents},
                 {"requests", requests},
                 {"crash", crash},
+                {"with_pauses", with_pauses},
                 {"explosion", explosion},
                 {"with_timeouts", with_timeouts},
                 {"on_small_stack", on_small_stack},
