@@ -23,9 +23,10 @@ test:
 	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
-# With clang, under ASan and UBSan, and with a short pass of each fuzz target.
+# With clang, under ASan and UBSan, and with a short pass of each fuzz target. To save time,
+# with one kind of hook where tests would try three, and without Perfetto's importer.
 test-sanitized:
-	@$(MAKE) test BUILD=$(BUILD)-sanitized \
+	@HEDDLE_HOOKS=instrument $(MAKE) test BUILD=$(BUILD)-sanitized CTEST_FLAGS="-E timeline_export" \
 	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 
 # Without any optional library.

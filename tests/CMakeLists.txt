@@ -15,9 +15,10 @@ foreach(script ${end_to_end_tests})
     get_filename_component(name ${script} NAME_WE)
     add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
-    # They measure CPU time, and so run one at a time.
-    set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}"
-                         RUN_SERIAL ON TIMEOUT 600)
+    set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
+    if(name MATCHES "sampling|regions|faults|report|names|launch") # They measure time.
+        set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
+    endif()
 endforeach()
 
 # libFuzzer comes with clang. As tests, the targets get a short seeded pass.

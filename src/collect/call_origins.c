@@ -4,6 +4,9 @@
 /** How far below its innermost call a fiber is taken to reach, when the unwinding stops short. */
 enum { REACH_PAST_COPY = 256 << 10, REACH_WITHOUT_TABLE = 2 << 10 };
 
+/** A handler within another lies at least so far below it. */
+enum { ROOM_FOR_SIGNAL = 1 << 10 };
+
 static const struct hd_sampled_stack *unwind(const struct hd_entry *entry)
 {
     struct hd_registers registers = {0};
@@ -156,6 +159,11 @@ static struct hd_place place_handler(struct hd_entry *entry)
 {
     if (!entry->stack.size || entry->evidence.handler_frame != entry->call.frame) {
         struct hd_place place = place_from(entry, (struct hd_origin){.kind = HD_ORIGIN_HANDLER});
+        // A handler that was jumped out of may have lain where this one does.
+        const struct hd_spans *spans = hd_spans_of(entry->thread, place.fiber);
+        if (hd_is_under_handler(spans, entry->call.stack_pointer - ROOM_FOR_SIGNAL) &&
+            !hd_is_under_handler(spans, entry->call.frame + ROOM_FOR_SIGNAL))
+            place.depth = hd_ordered_calls(spans);
         place.is_guess = true;
         return place;
     }

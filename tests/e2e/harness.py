@@ -20,7 +20,8 @@ LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 LINK_HEDDLE = (f"-I{SOURCE}/include", f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle")
 TIME_LIMIT = 120
 MILLISECOND = 10**6
-HOOKS = ("fentry", "instrument", "clang")  # gcc's two kinds, and clang's best.
+# gcc's two kinds, and clang's best.
+HOOKS = os.environ.get("HEDDLE_HOOKS", "fentry instrument clang").split()
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 

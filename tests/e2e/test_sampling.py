@@ -130,8 +130,8 @@ class Stacks(Case):
 
     def test_threads_being_made(self):
         need(has_perf(), "perf_event")
-        tree = self.tree_of("perf", "threads")
-        self.assertLess(tree.share_through("[truncated]", "clone3"), 0.01)
+        self.record(build("stacks.c"), "threads", flags=["--hz", 20000])  # Each runs so briefly.
+        self.assertLess(self.report("tree").share_through("[truncated]", "clone3"), 0.01)
 
     def test_frame_pointers_stand_in_for_tables(self):
         bare = ("-g0", "-fno-asynchronous-unwind-tables", "-fno-unwind-tables")
@@ -159,7 +159,9 @@ class DebianPrograms(Case):
         alone = self.command(*command)
         self.assertEqual(self.record(*command, sampler=sampler).stdout, alone.stdout)
         tree = self.report("tree")
-        self.assertLessEqual(tree.share_through("[truncated]"), 0.005)
+        # The timer takes so few samples that a single one may be more than the limit.
+        one_sample = 10 * MILLISECOND / tree["total"] if sampler == "timer" else 0
+        self.assertLessEqual(tree.share_through("[truncated]"), 0.005 + one_sample)
         return tree
 
     @each_sampler
