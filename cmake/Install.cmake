@@ -3,7 +3,8 @@
 include(CMakePackageConfigHelpers)
 set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/heddle")
 
-install(FILES include/heddle.h DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(FILES include/heddle.h include/heddle.hpp include/heddle.f90
+    DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(EXPORT heddle NAMESPACE heddle:: FILE heddle-targets.cmake DESTINATION "${package_folder}")

@@ -1,4 +1,4 @@
-/* heddle.h: regions, marks, counters and labels for the heddle profiler. Link with -lheddle.
+/* heddle.h: regions, marks, counters, labels and tasks for the heddle profiler. Link with -lheddle.
  *
  * Unless the program runs under `heddle record`, each call costs one predictable branch. Define
  * HEDDLE_DISABLE to compile them all away; their arguments are then not evaluated.
@@ -12,6 +12,18 @@
 #ifndef HEDDLE_H
 #define HEDDLE_H
 
+#include <stdint.h>
+
+/** Names a task in its process. It is 0 when nobody records, and needs no release. */
+typedef uint64_t heddle_task;
+/** As a parent, or as the task that waits: whatever this thread is running. */
+#define HEDDLE_CURRENT_TASK ((heddle_task)0)
+
+enum heddle_awaited { HEDDLE_CHILDREN, HEDDLE_DESCENDANTS };
+
+/** Creates a task, and notes the line that does so. Tasks of one label and line are added up. */
+#define heddle_task_create(parent, label) heddle_task_create_at(parent, label, __FILE__, __LINE__)
+
 #ifdef HEDDLE_DISABLE
 
 /* Never defined: sizeof checks the arguments, and evaluates nothing. */
@@ -19,6 +31,10 @@ char heddle_nothing_(void);
 char heddle_text_(const char *text);
 char heddle_texts_(const char *key, const char *value);
 char heddle_number_(const char *name, double value);
+char heddle_one_task_(heddle_task task);
+char heddle_two_tasks_(heddle_task task, heddle_task before);
+char heddle_awaiting_(heddle_task task, enum heddle_awaited awaited);
+char heddle_creation_(heddle_task parent, const char *label, const char *file, int line);
 
 #define heddle_begin (void)sizeof heddle_text_
 #define heddle_end (void)sizeof heddle_text_
@@ -29,6 +45,16 @@ char heddle_number_(const char *name, double value);
 #define heddle_pause (void)sizeof heddle_nothing_
 #define heddle_resume (void)sizeof heddle_nothing_
 #define heddle_snapshot (void)sizeof heddle_text_
+#define heddle_task_create_at(parent, label, file, line) \
+    ((heddle_task)(sizeof heddle_creation_(parent, label, file, line) - 1))
+#define heddle_task_start (void)sizeof heddle_one_task_
+#define heddle_task_suspend (void)sizeof heddle_one_task_
+#define heddle_task_end (void)sizeof heddle_one_task_
+#define heddle_task_depend (void)sizeof heddle_two_tasks_
+#define heddle_task_wait (void)sizeof heddle_awaiting_
+#define heddle_task_wait_begin (void)sizeof heddle_awaiting_
+#define heddle_task_wait_end (void)sizeof heddle_one_task_
+#define heddle_phase (void)sizeof heddle_text_
 #define HEDDLE_SCOPE (void)sizeof heddle_text_
 
 #else
@@ -64,6 +90,29 @@ HEDDLE_API_ void heddle_resume(void);
 /** Under `heddle record --keep-last`, saves the latest events of all threads. It does not wait. */
 HEDDLE_API_ void heddle_snapshot(const char *reason);
 
+/** heddle_task_create, for a wrapper that knows its caller's line. The file may be null. */
+HEDDLE_API_ heddle_task heddle_task_create_at(heddle_task parent, const char *label,
+                                              const char *file, int line);
+/** Starts or resumes a task on this thread. What ran here before stands still meanwhile. */
+HEDDLE_API_ void heddle_task_start(heddle_task task);
+/** Stops a task until it is started again, on any thread. */
+HEDDLE_API_ void heddle_task_suspend(heddle_task task);
+/** Ends a task, from any thread. */
+HEDDLE_API_ void heddle_task_end(heddle_task task);
+/** Says that `task` cannot start until `before` has ended. */
+HEDDLE_API_ void heddle_task_depend(heddle_task task, heddle_task before);
+/** Says that `task` cannot go on until its children so far, or all their descendants, have ended.
+ */
+HEDDLE_API_ void heddle_task_wait(heddle_task task, enum heddle_awaited awaited);
+/** The same for a wait that takes time. That time is not counted as work. */
+HEDDLE_API_ void heddle_task_wait_begin(heddle_task task, enum heddle_awaited awaited);
+HEDDLE_API_ void heddle_task_wait_end(heddle_task task);
+/**
+ * Ends this thread's phase, and begins the next unless the name is null. A phase is a region
+ * that comes after all tasks that the thread created before it, and their descendants.
+ */
+HEDDLE_API_ void heddle_phase(const char *name);
+
 /* The rest serves the macros. Names that end in an underscore are not for direct use. */
 
 #ifdef __GNUC__
@@ -90,6 +139,22 @@ HEDDLE_GUARD_(heddle_label, (const char *key, const char *value), (key, value))
 HEDDLE_GUARD_(heddle_pause, (void), ())
 HEDDLE_GUARD_(heddle_resume, (void), ())
 HEDDLE_GUARD_(heddle_snapshot, (const char *reason), (reason))
+HEDDLE_GUARD_(heddle_task_start, (heddle_task task), (task))
+HEDDLE_GUARD_(heddle_task_suspend, (heddle_task task), (task))
+HEDDLE_GUARD_(heddle_task_end, (heddle_task task), (task))
+HEDDLE_GUARD_(heddle_task_depend, (heddle_task task, heddle_task before), (task, before))
+HEDDLE_GUARD_(heddle_task_wait, (heddle_task task, enum heddle_awaited awaited), (task, awaited))
+HEDDLE_GUARD_(heddle_task_wait_begin, (heddle_task task, enum heddle_awaited awaited),
+              (task, awaited))
+HEDDLE_GUARD_(heddle_task_wait_end, (heddle_task task), (task))
+HEDDLE_GUARD_(heddle_phase, (const char *name), (name))
+
+HEDDLE_INLINE_ heddle_task heddle_task_create_at_if_recording_(heddle_task parent,
+                                                               const char *label, const char *file,
+                                                               int line)
+{
+    return HEDDLE_RECORDING_ ? heddle_task_create_at(parent, label, file, line) : 0;
+}
 
 /* Without parameters, so that a comma in a template or a compound literal does no harm. */
 #ifndef HEDDLE_LIBRARY_
@@ -102,6 +167,15 @@ HEDDLE_GUARD_(heddle_snapshot, (const char *reason), (reason))
 #define heddle_pause heddle_pause_if_recording_
 #define heddle_resume heddle_resume_if_recording_
 #define heddle_snapshot heddle_snapshot_if_recording_
+#define heddle_task_create_at heddle_task_create_at_if_recording_
+#define heddle_task_start heddle_task_start_if_recording_
+#define heddle_task_suspend heddle_task_suspend_if_recording_
+#define heddle_task_end heddle_task_end_if_recording_
+#define heddle_task_depend heddle_task_depend_if_recording_
+#define heddle_task_wait heddle_task_wait_if_recording_
+#define heddle_task_wait_begin heddle_task_wait_begin_if_recording_
+#define heddle_task_wait_end heddle_task_wait_end_if_recording_
+#define heddle_phase heddle_phase_if_recording_
 #endif
 #else
 #define HEDDLE_UNTRACED_

@@ -1,6 +1,6 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect analyze render export)
+set(folders base unwind store symbols stacks collect collect/tasking analyze render export)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
@@ -35,5 +35,5 @@ heddle_own_code(heddle_program)
 target_link_libraries(heddle_program PRIVATE heddle_core)
 set_target_properties(heddle_program PROPERTIES OUTPUT_NAME heddle EXPORT_NAME program
     RUNTIME_OUTPUT_DIRECTORY "${HEDDLE_PROGRAM_FOLDER}" INSTALL_RPATH_USE_LINK_PATH ON)
-add_dependencies(heddle_program heddle heddle_timer)
+add_dependencies(heddle_program heddle)
 install(TARGETS heddle_program EXPORT heddle)

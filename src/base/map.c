@@ -3,16 +3,16 @@
 #include "base/memory.h"
 
 struct hd_map_slot {
-    uint32_t key;
+    uint64_t key;
     void *value; // NULL in a free slot.
 };
 
-static uint32_t home_of(const struct hd_map *map, uint32_t key)
+static uint32_t home_of(const struct hd_map *map, uint64_t key)
 {
     return (key * UINT64_C(0x9e3779b97f4a7c15)) >> 32 & (map->size - 1);
 }
 
-static uint32_t probe(const struct hd_map *map, uint32_t key)
+static uint32_t probe(const struct hd_map *map, uint64_t key)
 {
     uint32_t i = home_of(map, key);
     while (map->slots[i].value && map->slots[i].key != key)
@@ -20,7 +20,7 @@ static uint32_t probe(const struct hd_map *map, uint32_t key)
     return i;
 }
 
-void *hd_map_get(const struct hd_map *map, uint32_t key)
+void *hd_map_get(const struct hd_map *map, uint64_t key)
 {
     return map->size ? map->slots[probe(map, key)].value : NULL;
 }
@@ -39,22 +39,33 @@ static bool grow(struct hd_map *map)
     return true;
 }
 
-bool hd_map_set(struct hd_map *map, uint32_t key, void *value)
+static bool put(struct hd_map *map, uint64_t key, void *value, bool replaces)
 {
     if ((map->count + 1) * 2 > map->size && !grow(map))
         return false;
     struct hd_map_slot *slot = &map->slots[probe(map, key)];
+    if (slot->value && !replaces)
+        return false;
     map->count += !slot->value;
     *slot = (struct hd_map_slot){key, value};
     return true;
 }
 
-void hd_map_remove(struct hd_map *map, uint32_t key)
+bool hd_map_set(struct hd_map *map, uint64_t key, void *value)
 {
-    if (!hd_map_get(map, key))
-        return;
+    return put(map, key, value, true);
+}
+bool hd_map_add(struct hd_map *map, uint64_t key, void *value)
+{
+    return put(map, key, value, false);
+}
+
+void hd_map_remove(struct hd_map *map, uint64_t key)
+{
     const uint32_t mask = map->size - 1;
-    uint32_t hole = probe(map, key);
+    uint32_t hole = map->size ? probe(map, key) : 0;
+    if (!map->size || !map->slots[hole].value)
+        return;
     // Later members of the cluster move up, unless that would put them before their home.
     for (uint32_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
         if (((i - home_of(map, map->slots[i].key)) & mask) >= ((i - hole) & mask)) {
@@ -65,6 +76,8 @@ void hd_map_remove(struct hd_map *map, uint32_t key)
     map->slots[hole].value = NULL;
     map->count--;
 }
+
+void *hd_map_at(const struct hd_map *map, uint32_t place) { return map->slots[place].value; }
 
 void hd_map_deinit(struct hd_map *map)
 {

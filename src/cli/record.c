@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/tracing_options.h"
+#include "collect/libomp.h"
 #include "render/render.h"
 
 #include <signal.h>
@@ -85,6 +86,13 @@ static bool take_start_at(void *settings, const char *value, struct hd_error *er
     return *value || hd_fail(error, HD_WRONG_CALL, "--start-at needs a region's name");
 }
 
+static bool take_no_openmp(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return options_of(settings)->skips_openmp = true;
+}
+
 static void notify(const char *message) { hd_say("%s", message); }
 
 static void print_summary(const char *folder)
@@ -112,13 +120,9 @@ static void print_summary(const char *folder)
         if (row < SHOWN_FINDINGS || !hd_table_row(&table, row)[text + 1].number)
             hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
     // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {"never_started",
-                                          "still_running",
-                                          "timeline_full",
-                                          "no_calls",
-                                          "no_trigger",
-                                          "snapshots_spent",
-                                          NULL};
+    static const char *const notable[] = {
+        "never_started", "still_running",   "timeline_full",   "no_calls",
+        "no_trigger",    "snapshots_spent", "runtime_swapped", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
 }
 
@@ -143,6 +147,11 @@ static int run_record(int argc, char **argv)
                              "--timeline-size does not apply to a flight recording; --keep-last "
                              "and --snapshots limit its size");
 
+    struct hd_error error = {0};
+    HD_AUTO_FREE char *libomp = settings.record.skips_openmp ? NULL : hd_find_libomp(&error);
+    if (error.kind != HD_OK)
+        hd_say("%s", error.cause);
+    settings.record.libomp = libomp;
     struct hd_recording recording = hd_record(&settings.record);
     // The program's exit status must get out even if nobody reads stderr, or its disk is full.
     signal(SIGPIPE, SIG_IGN);
@@ -176,6 +185,8 @@ static const struct hd_option options[] = {
      take_timeline_size},
     {"delay", 0, "TIME", "record nothing until this much time has passed, such as 30s", take_delay},
     {"start-at", 0, "REGION", "record nothing until this region first begins", take_start_at},
+    {"no-openmp", 0, NULL, "record no OpenMP tasks, and never swap libgomp for libomp",
+     take_no_openmp},
     {0},
 };
 
@@ -183,8 +194,8 @@ const struct hd_command hd_record_command = {
     .name = "record",
     .summary = "run a program, and record where its time goes",
     .usage = "[options] [--] PROGRAM [ARGUMENT...]",
-    .description = "Runs a program and records its CPU time by call stack, with any regions that "
-                   "it marks. It follows threads "
+    .description = "Runs a program and records its CPU time by call stack, its OpenMP tasks, and "
+                   "any regions that it marks. It follows threads "
                    "and child processes, and needs no special build. It exits with the program's "
                    "status: 128+N after signal N, "
                    "126 or 127 if the program cannot be started, 125 if heddle cannot, and 2 for a "

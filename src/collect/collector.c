@@ -7,6 +7,9 @@
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
 
+/** A lock that is had sooner was free. */
+#define SHORTEST_WAIT INT64_C(250)
+
 static void prepare_tracing(struct hd_collector *collector)
 {
     const struct hd_record_options *options = collector->options;
@@ -33,10 +36,12 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
     control->timer_period = collector->sampler == HD_SAMPLER_TIMER ? HD_SECOND / options->hz : 0;
     collector->may_lack_mappings = !hd_uses_perf(collector);
 
+    control->needs_maps = !hd_uses_perf(collector) && collector->sampler != HD_SAMPLER_TIMER;
     collector->awaits_delay = options->delay > 0;
     collector->awaits_region = options->start_at != NULL;
 
     hd_timebase_start(&collector->timebase);
+    control->shortest_wait = (SHORTEST_WAIT << 32) / HD_MAX(collector->timebase.scale.rate, 1);
     const struct hd_file_header header = {
         .ranks = 1,
         .job = XXH3_64bits(&collector->rings.cookie, sizeof collector->rings.cookie),
@@ -61,6 +66,7 @@ void hd_collector_deinit(struct hd_collector *collector)
     HD_EACH(inheritance, collector->inheritances)
         hd_inheritance_deinit(inheritance);
     hd_triggers_deinit(collector);
+    hd_tasking_destroy(collector->tasking);
     if (collector->calls)
         free(collector->calls->unseen.at);
     free(collector->calls);
@@ -129,7 +135,7 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     const bool has_barrier =
         collector->awaits_region || HD_LOAD(control->barriers) != collector->barriers_seen;
     collector->is_ordered = has_barrier || collector->fiber_stacks || collector->calls ||
-                            collector->options->triggers.count;
+                            collector->tasking || collector->options->triggers.count;
     collector->longest_lead = has_barrier                     ? 0
                               : collector->options->keep_last ? LEAD_OF_FLIGHT_RECORDER
                                                               : HD_LATEST_TIME;
@@ -178,5 +184,7 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
     }
     hd_settle_running_threads(collector, time);
     hd_builder_flush(collector->builder, time);
+    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+        hd_restate_tasks(collector, process, time);
     hd_binaries_trim(collector->binaries);
 }

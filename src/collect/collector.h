@@ -46,6 +46,7 @@ struct hd_collector {
     struct hd_sampled_stack stack;
     HD_VECTOR(struct hd_inheritance) inheritances;
     struct hd_call_tracer *calls; // NULL unless calls are traced.
+    struct hd_tasking *tasking;   // NULL until a process tells of tasks.
     struct hd_triggers triggers;
     bool wants_breakpoints;
 
@@ -119,6 +120,25 @@ void hd_note_host(struct hd_thread *thread, struct hd_fiber *fiber, uint64_t own
 /** At an event of the program's own: ends the calls below it, which have been jumped out of. */
 void hd_end_left_calls(struct hd_collector *collector, struct hd_thread *thread,
                        struct hd_spans *spans, int64_t time, uint64_t stack_pointer);
+
+// tasking/: see tasking.h.
+void hd_take_task_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                        const struct hd_event *event);
+/** Takes events before `until`, and before `ahead` those that concern no other thread. */
+bool hd_drain_tasks(struct hd_collector *collector, struct hd_thread *thread, int64_t until,
+                    int64_t ahead);
+/** Says again where each thread of the process is, as an epoch or a pause begins or ends. */
+void hd_restate_tasks(struct hd_collector *collector, struct hd_process *process, int64_t time);
+/** Keeps a wait for heddle out of the thread's task. */
+void hd_interrupt_task(struct hd_thread *thread, int64_t began, int64_t end);
+/** The thread has ended, or has lost events. */
+void hd_end_thread_tasks(struct hd_thread *thread, int64_t time, bool has_gap);
+/** The same for a process's image, once its threads have ended. */
+void hd_end_process_tasks(struct hd_collector *collector, struct hd_process *process);
+/** There is other code at some addresses now. */
+void hd_forget_directives(struct hd_process *process);
+void hd_note_library(struct hd_collector *collector, struct hd_process *process, const char *path);
+void hd_tasking_destroy(struct hd_tasking *tasking);
 
 // questions.c
 void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *ring, int64_t horizon);

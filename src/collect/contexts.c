@@ -173,6 +173,7 @@ void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, 
         if (thread->fiber)
             hide(&thread->fiber->spans, time, HD_LANE_PAUSED, paused);
     }
+    hd_restate_tasks(collector, process, time);
 }
 
 void hd_start_recording(struct hd_collector *collector, int64_t time)

@@ -44,12 +44,14 @@ static enum hd_haste haste_for(const struct hd_ring_reader *reader)
                                          : HD_HASTE_NONE;
 }
 
-/** Calls on the thread's own stack concern no other thread, and may be taken up to `ahead`. */
+/** What happens on the thread's own stack concerns no other, and may be taken up to `ahead`. */
 static bool drain_some(struct hd_collector *collector, struct hd_thread *thread, int64_t until,
                        int64_t ahead)
 {
-    return (collector->calls ? hd_drain_calls(collector, thread, thread->fiber ? until : ahead)
-                             : hd_drain_predicted(collector, thread, until)) ||
+    const int64_t own = thread->fiber ? until : ahead;
+    return (thread->runner && hd_drain_tasks(collector, thread, until, own)) ||
+           (collector->calls ? hd_drain_calls(collector, thread, own)
+                             : hd_drain_predicted(collector, thread, own)) ||
            drain_one(collector, thread, until);
 }
 

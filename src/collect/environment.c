@@ -10,9 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */
-#define UNFIT_FOR_PRELOAD " :$"
-
 char *hd_find_probes(struct hd_error *error)
 {
     HD_AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
@@ -23,7 +20,8 @@ char *hd_find_probes(struct hd_error *error)
     HD_AUTO_FREE char *expected = hd_format("%.*s" HD_LIBRARIES_FROM_PROGRAM,
                                             (int)(hd_base_name(program) - program), program);
     HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
-    static const char *const probes[] = {HD_CORE_PROBE, HD_TIMER_PROBE};
+    static const char *const probes[] = {HD_CORE_PROBE, HD_TIMER_PROBE, HD_OPENMP_PROBE,
+                                         HD_GOMP_PROBE};
     for (size_t i = 0; i < HD_COUNT(probes); i++) {
         HD_AUTO_FREE char *path = folder ? hd_format("%s/%s", folder, probes[i]) : NULL;
         if (!path || access(path, R_OK) != 0) {
@@ -49,7 +47,7 @@ static bool is_link_to(const char *link, const char *target)
 static char *link_with_plain_name(const char *folder, struct hd_error *error)
 {
     const char *temporary = getenv("TMPDIR");
-    if (!temporary || temporary[0] != '/' || strpbrk(temporary, UNFIT_FOR_PRELOAD))
+    if (!temporary || temporary[0] != '/' || strpbrk(temporary, HD_UNFIT_FOR_PRELOAD))
         temporary = "/tmp";
     HD_AUTO_FREE char *own = hd_format("%s/heddle-%u", temporary, geteuid());
     HD_AUTO_FREE char *link =
@@ -77,10 +75,23 @@ static bool set_variable(const char *name, char *value)
     return set;
 }
 
-bool hd_prepare_environment(const char *probes, const struct hd_message *ready,
-                            struct hd_error *error)
+/** A runtime takes the first tool that accepts, so one of the user's own still comes first. */
+static bool offer_openmp_probe(const char *folder, const char *libomp, struct hd_buffer *preload)
 {
-    HD_AUTO_FREE char *folder = strpbrk(probes, UNFIT_FOR_PRELOAD)
+    const char *theirs = getenv("OMP_TOOL_LIBRARIES");
+    if (libomp)
+        hd_buffer_print(preload, ":%s/" HD_GOMP_PROBE, folder);
+    return set_variable("OMP_TOOL_LIBRARIES",
+                        hd_format("%s%s%s/" HD_OPENMP_PROBE, theirs ? theirs : "",
+                                  theirs && *theirs ? ":" : "", folder)) &&
+           (!libomp ||
+            set_variable(HD_SWAP_VARIABLE, hd_format("%s/" HD_OPENMP_PROBE ":%s", folder, libomp)));
+}
+
+bool hd_prepare_environment(const char *probes, const struct hd_record_options *options,
+                            const struct hd_message *ready, struct hd_error *error)
+{
+    HD_AUTO_FREE char *folder = strpbrk(probes, HD_UNFIT_FOR_PRELOAD)
                                     ? link_with_plain_name(probes, error)
                                     : hd_format("%s", probes);
     if (!folder)
@@ -92,6 +103,8 @@ bool hd_prepare_environment(const char *probes, const struct hd_message *ready,
     hd_buffer_print(&preload, "%s/" HD_CORE_PROBE, folder);
     if (ready->sampler == HD_SAMPLER_TIMER)
         hd_buffer_print(&preload, ":%s/" HD_TIMER_PROBE, folder);
+    if (!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload))
+        return hd_fail(error, HD_NO_MEMORY, "out of memory");
     // For a program whose own __asan_default_options hides the probe's.
     return (set_variable("LD_PRELOAD", hd_format("%s", hd_buffer_text(&preload))) &&
             set_variable("ASAN_OPTIONS",

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "collect/collector.h"
 #include "collect/run_description.h"
+#include "wire/tasks.h"
 
 #include <math.h>
 
@@ -237,6 +238,11 @@ static void on_snapshot(const struct delivery *d)
             d->event->size ? whole(d->event) : hd_bytes_of("heddle_snapshot()"));
 }
 
+static void on_task(const struct delivery *d)
+{
+    hd_take_task_event(d->collector, d->thread, d->time, d->event);
+}
+
 static const struct {
     void (*handle)(const struct delivery *delivery);
     size_t least_size;
@@ -267,6 +273,12 @@ static const struct {
     [HD_EVENT_RESUME] = {on_pause, 0},
     [HD_EVENT_FORK] = {on_fork, 0},
     [HD_EVENT_STACK] = {on_stack, 2 * sizeof(uint64_t)},
+    [HD_EVENT_TASKS_BEGIN] = {on_task, sizeof(struct hd_tasks_begin)},
+    [HD_EVENT_FIRST_TASK_WORDS... HD_EVENT_LAST_TASK_WORDS] = {on_task, 0},
+    [HD_EVENT_TEAM_BEGIN] = {on_task, sizeof(struct hd_team_begin)},
+    [HD_EVENT_CLAUSES] = {on_task, sizeof(struct hd_clauses)},
+    [HD_EVENT_API_CREATE] = {on_task, sizeof(struct hd_task_made)},
+    [HD_EVENT_PHASE... HD_EVENT_NO_TASKS] = {on_task, 0},
 };
 
 void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
@@ -278,7 +290,7 @@ void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, i
                            "over heddle's memory");
         return;
     }
-    collector->barriers_seen += event->kind >= HD_EVENT_FIRST_BARRIER;
+    collector->barriers_seen += hd_is_barrier(event->kind);
     thread->end_time = HD_MAX(thread->end_time, time);
     handlers[event->kind].handle(&(struct delivery){collector, thread, time, event});
 }

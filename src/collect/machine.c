@@ -2,7 +2,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/process.h"
 #include "base/units.h"
+#include "collect/libomp.h"
 #include "collect/perf.h"
 #include "collect/program.h"
 #include "collect/rings.h"
@@ -119,6 +121,21 @@ static void check_names(struct checks *checks)
                                : "the packed symbols of Fedora and RHEL are not read");
 }
 
+static void check_tasks(struct checks *checks)
+{
+    struct hd_error error = {0};
+    HD_AUTO_FREE char *libomp = hd_find_libomp(&error);
+    add(checks, "gcc's OpenMP", libomp ? HD_WORKS : HD_LIMITED, HD_HOW_TO_GET_LIBOMP ".", "%s%s",
+        libomp                ? "its tasks are recorded on "
+        : error.kind != HD_OK ? error.cause
+                              : "its programs are sampled, but their tasks are not recorded",
+        libomp ? libomp : "");
+    HD_AUTO_BUFFER struct hd_buffer ignored = {0};
+    const bool has_dot = hd_run_quietly((const char *[]){"dot", "-V", NULL}, &ignored) == 0;
+    add(checks, "Graphviz", has_dot ? HD_WORKS : HD_LIMITED, "Install it (Debian: graphviz).", "%s",
+        has_dot ? "task graphs can be drawn" : "task graphs are written as DOT, but not drawn");
+}
+
 size_t hd_check_machine(struct hd_machine_check at[HD_MOST_CHECKS])
 {
     struct checks checks = {at, 0};
@@ -126,5 +143,6 @@ size_t hd_check_machine(struct hd_machine_check at[HD_MOST_CHECKS])
     check_timer(&checks);
     check_plumbing(&checks);
     check_names(&checks);
+    check_tasks(&checks);
     return checks.count;
 }

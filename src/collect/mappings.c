@@ -19,8 +19,9 @@ static bool is_gpu_runtime(const char *path)
 }
 
 /** They go by addresses, at which there is now other code. */
-static void forget_shortcuts(struct hd_collector *collector)
+static void forget_shortcuts(struct hd_collector *collector, struct hd_process *process)
 {
+    hd_forget_directives(process);
     if (collector->calls)
         memset(collector->calls->shortcuts, 0, sizeof collector->calls->shortcuts);
 }
@@ -34,10 +35,12 @@ void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
                            "the program loaded a GPU runtime (%s); device time was not recorded",
                            hd_base_name(report->path));
     }
-    if (collector->sampler == HD_SAMPLER_NONE && !collector->calls && !collector->wants_breakpoints)
+    hd_note_library(collector, process, report->path);
+    if (collector->sampler == HD_SAMPLER_NONE && !collector->calls &&
+        !collector->wants_breakpoints && collector->options->skips_openmp)
         return;
     if (hd_space_overlaps(&process->space, report->start, report->end))
-        forget_shortcuts(collector);
+        forget_shortcuts(collector, process);
     hd_space_map(&process->space, hd_binary_for(collector->binaries, report), report->start,
                  report->end, report->offset);
     const struct hd_mapping *mapping = hd_space_find(&process->space, report->start);
@@ -90,7 +93,7 @@ static void take_mappings(struct hd_collector *collector, struct hd_process *pro
 {
     if (replace && reports->count) {
         hd_space_clear(&process->space);
-        forget_shortcuts(collector);
+        forget_shortcuts(collector, process);
     }
     HD_EACH(report, *reports)
         if (!hd_space_find(&process->space, report->start) ||

@@ -12,9 +12,14 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 
 #define HD_CORE_PROBE "libheddle.so.1"
 #define HD_TIMER_PROBE "heddle/libheddle-timer.so"
+#define HD_OPENMP_PROBE "heddle/libheddle-openmp.so"
+#define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
+
+/** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */
+#define HD_UNFIT_FOR_PRELOAD " :$"
 
 /** The folder of the probes, found from this program's own place. The caller frees it. */
 char *hd_find_probes(struct hd_error *error);
 /** Sets, in this process, the variables that lead the program to the collector. */
-bool hd_prepare_environment(const char *probes, const struct hd_message *ready,
-                            struct hd_error *error);
+bool hd_prepare_environment(const char *probes, const struct hd_record_options *options,
+                            const struct hd_message *ready, struct hd_error *error);

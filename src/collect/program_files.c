@@ -16,7 +16,7 @@ static bool add_file(struct hd_program_files *files, const char *path)
     return false;
 }
 
-static const char *interpreter_of(Elf *elf)
+const char *hd_interpreter_of(Elf *elf)
 {
     size_t size = 0;
     const char *bytes = elf_rawfile(elf, &size);
@@ -70,7 +70,7 @@ void hd_program_files_init(struct hd_program_files *files, const char *program)
     *files = (struct hd_program_files){.may_bring_more = true};
     if (!add_file(files, program))
         return;
-    const char *interpreter = interpreter_of(files->all.at[0].file.elf);
+    const char *interpreter = hd_interpreter_of(files->all.at[0].file.elf);
     files->is_static = !interpreter;
     files->may_bring_more = interpreter && !add_libraries(files, interpreter, program);
     HD_EACH(file, files->all)

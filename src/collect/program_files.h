@@ -16,3 +16,5 @@ struct hd_program_files {
 
 void hd_program_files_init(struct hd_program_files *files, const char *program);
 void hd_program_files_deinit(struct hd_program_files *files);
+/** The path of a program's dynamic linker, within the file; NULL if it has none. */
+const char *hd_interpreter_of(Elf *elf);

@@ -50,7 +50,7 @@ static bool start_collector(struct launch *launch, const char *probes)
         return hd_fail(error, HD_SYSTEM, "%s", ready.text);
     if (*ready.text)
         launch->options->notify(ready.text);
-    return hd_prepare_environment(probes, &ready, error);
+    return hd_prepare_environment(probes, launch->options, &ready, error);
 }
 
 static bool start_program(struct launch *launch)

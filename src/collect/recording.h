@@ -30,6 +30,8 @@ struct hd_record_options {
     enum hd_sampler sampler;
     int64_t timeline_size, delay;
     const char *start_at; // May be NULL.
+    bool skips_openmp;
+    const char *libomp; // What can stand in for libgomp; NULL if nothing can.
     bool traces_calls;
     hd_pattern_list traced, skipped; // With none to be traced, all are.
     int64_t keep_last;               // Bytes for each thread; 0 to keep all.

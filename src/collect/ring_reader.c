@@ -33,7 +33,8 @@ bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event)
         event->size = strnlen(event->data, (event->slots == 1 ? HD_SHORT_NAME : HD_WIDE_NAME) - 1);
         return true;
     }
-    if (event->kind >= HD_EVENT_ENTER && event->kind <= HD_EVENT_RETURN) {
+    if ((event->kind >= HD_EVENT_ENTER && event->kind <= HD_EVENT_RETURN) ||
+        hd_is_task_words(event->kind)) {
         event->data = hd_slot_name(slot);
         event->size = sizeof slot->name;
         return true;

@@ -7,6 +7,8 @@ void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, u
     static const struct hd_span_key key = {0, HD_SYNTHETIC_KEY};
     struct hd_lane *lane = thread->fiber ? thread->fiber->spans.lane : thread->spans.lane;
     const int64_t began = hd_time_of(&collector->timebase.scale, began_ticks);
+    if (began < end)
+        hd_interrupt_task(thread, began, end);
     if (lane && began < end)
         hd_lane_interrupt(lane, began, end, key,
                           hd_builder_synthetic(collector->builder, HD_OVERHEAD_NAME));
@@ -14,6 +16,7 @@ void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, u
 
 void hd_abandon_spans(struct hd_collector *collector, struct hd_thread *thread)
 {
+    hd_end_thread_tasks(thread, thread->end_time, true);
     if (thread->fiber)
         hd_spans_abandon(&thread->fiber->spans, 0);
     hd_leave_fiber(thread, 0);

@@ -61,6 +61,7 @@ void hd_end_spans(struct hd_collector *collector, struct hd_thread *thread, int6
     if (thread->ring)
         thread->ring->thread = NULL;
     thread->ring = NULL;
+    hd_end_thread_tasks(thread, HD_MAX(time, thread->end_time), false);
     hd_leave_fiber(thread, time);
     hd_spans_close(&thread->spans, HD_MAX(time, thread->end_time));
     thread->labels = 0;
@@ -91,6 +92,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
             hd_end_thread(collector, thread,
                           ring && !is_caller ? HD_MIN(ring->last_alive, time) : time);
     }
+    hd_end_process_tasks(collector, process);
     hd_end_fibers(collector, process, time, 0, UINT64_MAX);
     process->image = 0;
     process->is_paused = false;
@@ -116,6 +118,7 @@ static void forget_thread(struct hd_collector *collector, struct hd_thread *thre
 
 static void forget_process(struct hd_collector *collector, struct hd_process *process)
 {
+    hd_end_process_tasks(collector, process);
     hd_end_fibers(collector, process, process->last_end, 0, UINT64_MAX);
     hd_builder_end_track(collector->builder, process->track, process->last_end);
     if (hd_find_process(&collector->tasks, process->pid) == process)

@@ -15,6 +15,9 @@ struct hd_process {
     bool is_paused;
     struct hd_address_space space;
     struct hd_fiber_stacks fibers;
+    struct hd_task_scope *task_scope; // NULL until it tells of tasks.
+    const char *silent_runtime;       // An OpenMP runtime that it has mapped, and not heard from.
+    bool has_openmp_verdict;          // Its tasks are recorded, or it is known why not.
     struct hd_thread *threads;
     struct hd_process *next;
     int64_t last_end;
@@ -39,8 +42,9 @@ struct hd_thread {
     struct hd_process *process;
     struct hd_thread *next;
     struct hd_used_ring *ring;
-    struct hd_spans spans;  // Those on its own stack.
-    struct hd_fiber *fiber; // The one whose spans it is in, if any.
+    struct hd_spans spans;    // Those on its own stack.
+    struct hd_fiber *fiber;   // The one whose spans it is in, if any.
+    struct hd_runner *runner; // NULL until it tells of tasks.
     uint64_t stack_top, call_trail;
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;

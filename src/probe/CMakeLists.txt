@@ -18,7 +18,7 @@ endfunction()
 # -z now keeps lazy binding out of signal handlers.
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
 set(slow_path attach.c call_evidence.c calls.c chosen_code.c claim.c questions.c reserve.c waiting.c)
-set(core ${slow_path} api.c fork.c profile_hooks.c)
+set(core ${slow_path} api.c task_api.c task_events.c fork.c profile_hooks.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     list(APPEND core hooks_x86_64.S)
     set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
@@ -38,13 +38,25 @@ target_compile_definitions(heddle_static PRIVATE HD_EXPORT=)
 target_link_libraries(heddle_static INTERFACE -pthread)
 set_target_properties(heddle_static PROPERTIES OUTPUT_NAME heddle EXPORT_NAME static)
 
-file(GLOB timer CONFIGURE_DEPENDS timer/*.c)
-add_library(heddle_timer MODULE ${timer})
-heddle_probe(heddle_timer)
-target_link_options(heddle_timer PRIVATE ${link_options})
-target_link_libraries(heddle_timer PRIVATE heddle ${CMAKE_DL_LIBS})
-set_target_properties(heddle_timer PROPERTIES OUTPUT_NAME heddle-timer
-    LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle" INSTALL_RPATH "$ORIGIN/..")
+# A further probe: a folder, and a library that `record` has loaded where it is needed.
+function(heddle_module name)
+    file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
+    add_library(heddle_${name} MODULE ${sources})
+    heddle_probe(heddle_${name})
+    target_link_options(heddle_${name} PRIVATE ${link_options})
+    target_link_libraries(heddle_${name} PRIVATE heddle ${CMAKE_DL_LIBS})
+    set_target_properties(heddle_${name} PROPERTIES
+        OUTPUT_NAME heddle-${name}
+        LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle"
+        INSTALL_RPATH "$ORIGIN/..")
+    add_dependencies(heddle_program heddle_${name})
+    install(TARGETS heddle_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")
+endfunction()
+
+heddle_module(timer)
+heddle_module(openmp)
+heddle_module(gomp)
+target_compile_options(heddle_gomp PRIVATE -ffreestanding) # It runs before libc is ready.
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set(early_binding "${HEDDLE_LIBRARY_FOLDER}/heddle/early-binding.o")
@@ -56,4 +68,3 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 install(TARGETS heddle heddle_static EXPORT heddle)
-install(TARGETS heddle_timer DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")

@@ -4,6 +4,7 @@
 // event is out of order. The other way round, all the handler's would be, and lose their time.
 #include "probe/cpu.h"
 #include "probe/state.h"
+#include "probe/text.h"
 #include "wire/ticks.h"
 
 #define HEDDLE_LIBRARY_ // The functions themselves, not their guards.
@@ -14,28 +15,8 @@
 
 enum { PREFETCHED_SLOTS = 32 };
 
-struct piece {
-    const void *bytes;
-    uint32_t size;
-};
-
-static struct piece text_piece(const char *text)
-{
-    text = text ? text : "(null)";
-    size_t size = strnlen(text, HD_LONGEST_NAME + 1);
-    if (size > HD_LONGEST_NAME) {
-        struct hd_control *control = heddle_probe_control();
-        if (control)
-            HD_INCREASE(control->cut_names, 1);
-        // Not in the middle of a character.
-        for (size = HD_LONGEST_NAME; size > HD_LONGEST_NAME - 3 && (text[size] & 0xc0) == 0x80;)
-            size--;
-    }
-    return (struct piece){text, size};
-}
-
-static void post_pieces(enum hd_event_kind kind, const void *stack_pointer, struct piece first,
-                        struct piece second)
+static void post_pieces(enum hd_event_kind kind, const void *stack_pointer, struct hd_piece first,
+                        struct hd_piece second)
 {
     const struct hd_reservation reservation = heddle_probe_reserve(kind, first.size + second.size);
     if (!reservation.slot)
@@ -53,11 +34,11 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
 {
     if (!HEDDLE_RECORDING_)
         return;
-    const struct piece piece = text_piece(text);
+    const struct hd_piece piece = hd_text_piece(text);
     const uint32_t slots = hd_slots_for(piece.size);
     struct hd_ring *ring = hd_ring_with_room(slots);
     if (!ring) {
-        post_pieces(kind, stack_pointer, piece, (struct piece){0});
+        post_pieces(kind, stack_pointer, piece, (struct hd_piece){0});
         return;
     }
     const uint64_t ticks = hd_cpu_ticks(), position = hd_advance_head(&ring->head, slots);
@@ -118,19 +99,20 @@ void heddle_mark(const char *name) { post_text(name, HD_EVENT_MARK, CALLER_STACK
 
 void heddle_counter(const char *name, double value)
 {
-    post_pieces(HD_EVENT_COUNTER, CALLER_STACK, (struct piece){&value, sizeof value},
-                text_piece(name));
+    post_pieces(HD_EVENT_COUNTER, CALLER_STACK, (struct hd_piece){&value, sizeof value},
+                hd_text_piece(name));
 }
 
 void heddle_metadata(const char *key, const char *value)
 {
-    post_pieces(HD_EVENT_METADATA, CALLER_STACK, text_piece(key), text_piece(value ? value : ""));
+    post_pieces(HD_EVENT_METADATA, CALLER_STACK, hd_text_piece(key),
+                hd_text_piece(value ? value : ""));
 }
 
 void heddle_label(const char *key, const char *value)
 {
     if (value)
-        post_pieces(HD_EVENT_LABEL, CALLER_STACK, text_piece(key), text_piece(value));
+        post_pieces(HD_EVENT_LABEL, CALLER_STACK, hd_text_piece(key), hd_text_piece(value));
     else
         post_text(key, HD_EVENT_UNLABEL, CALLER_STACK);
 }
@@ -144,7 +126,7 @@ void heddle_snapshot(const char *reason)
     struct hd_control *control = heddle_probe_control();
     if (!control || !control->keeps_last)
         return;
-    post_pieces(HD_EVENT_SNAPSHOT, CALLER_STACK, text_piece(reason ? reason : ""),
-                (struct piece){0});
+    post_pieces(HD_EVENT_SNAPSHOT, CALLER_STACK, hd_text_piece(reason ? reason : ""),
+                (struct hd_piece){0});
     hd_ring_doorbell(control);
 }

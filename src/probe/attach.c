@@ -1,5 +1,6 @@
 // Finds the collector's control segment, once for each process image.
 #include "probe/state.h"
+#include "wire/ticks.h"
 
 #include <heddle.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 int heddle_recording_ = 1;
 
 struct hd_wiped *hd_wiped;
+uint64_t hd_program_began;
 static struct hd_control *attached;
 static bool nobody_records;
 
@@ -58,6 +60,7 @@ static void attach(void)
     syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
     wiped->pid = syscall(SYS_getpid);
     HD_SET_ONCE(hd_wiped, wiped);
+    HD_SET_ONCE(hd_program_began, hd_ticks(control->uses_cpu_ticks));
     if (HD_SET_ONCE(attached, control))
         HD_INCREASE(control->programs, 1);
     else

@@ -11,7 +11,7 @@ extern void *__libc_stack_end;
 static _Alignas(struct hd_ring) uint64_t zero;
 #define NO_RING ((struct hd_ring *)&zero)
 
-HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {NO_RING, &zero, HD_NO_RING, 0};
+HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {NO_RING, &zero, HD_NO_RING, 0, 0};
 
 static struct hd_ring *pools[HD_MOST_POOLS];
 
@@ -105,7 +105,7 @@ void hd_forget_parent_rings(void)
 /** Tries again later if the collector stands still, but not if there are no rings to be had. */
 static void take_turn(struct hd_control *control)
 {
-    hd_thread = (struct hd_thread_probe){NO_RING, &zero, HD_CLAIMING, hd_thread.fork_ticks};
+    hd_thread = (struct hd_thread_probe){NO_RING, &zero, HD_CLAIMING, hd_thread.fork_ticks, 0};
     if (!HD_LOAD(hd_wiped->image))
         HD_SET_ONCE(hd_wiped->image, HD_INCREASE(control->images, 1) % HD_CLAIMING);
     const uint64_t image = HD_LOAD(hd_wiped->image);

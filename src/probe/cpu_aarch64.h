@@ -29,6 +29,13 @@ typedef struct {
     char bytes[HD_SHORT_NAME];
 } hd_short_name;
 
+static inline hd_short_name hd_two_words(uint64_t first, uint64_t second)
+{
+    hd_short_name words;
+    __builtin_memcpy(&words, (uint64_t[]){first, second}, sizeof words);
+    return words;
+}
+
 /** Byte by byte, since tagged memory forbids reading past the end. */
 static inline bool hd_load_name(const char *name, char *copy, size_t size)
 {

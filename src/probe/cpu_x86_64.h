@@ -55,6 +55,11 @@ static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
 
 typedef __m128i hd_short_name;
 
+static inline hd_short_name hd_two_words(uint64_t first, uint64_t second)
+{
+    return _mm_set_epi64x((int64_t)second, (int64_t)first);
+}
+
 /** False if the name is NULL, or may be longer than 15 bytes. Reads on, but within its page. */
 static inline bool hd_load_short_name(const char *name, hd_short_name *bytes)
 {

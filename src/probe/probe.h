@@ -5,6 +5,7 @@
 // go straight to the kernel.
 #pragma once
 #include "wire/control.h"
+#include "wire/tasks.h"
 
 #include <errno.h>
 #include <stdbool.h>
@@ -35,6 +36,13 @@ HD_EXPORT struct hd_control *heddle_probe_control(void);
 HD_EXPORT struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, uint32_t size);
 /** Returns once the collector has read all events so far, or seems dead. */
 HD_EXPORT void heddle_probe_drain(void);
+
+/** Comes before a process's first event of tasks. */
+HD_EXPORT void heddle_probe_begin_tasks(enum hd_task_source source);
+/** An id for a task or a team; 0 if nobody records. */
+HD_EXPORT uint64_t heddle_probe_task_id(void);
+/** Writes an event of two words. */
+HD_EXPORT void heddle_probe_post(enum hd_event_kind kind, uint64_t first, uint64_t second);
 
 static inline void hd_commit(struct hd_reservation reservation, const void *stack_pointer)
 {

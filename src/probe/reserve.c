@@ -115,7 +115,7 @@ struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, uint32_t siz
         hd_count_lost(is_sample ? &ring->lost_samples : &ring->lost_events);
         return (struct hd_reservation){0};
     }
-    if (kind >= HD_EVENT_FIRST_BARRIER)
+    if (hd_is_barrier(kind))
         HD_INCREASE(control->barriers, 1);
     return take(control, ring, kind, size);
 }

@@ -7,6 +7,13 @@ hd_profile_hook __cyg_profile_func_enter, __cyg_profile_func_exit;
 void __fentry__(void), __return__(void);
 
 hd_reserve_fn *hd_find_shared_probe(void) { return NULL; }
+void *hd_find_shared(void **cache, const char *name)
+{
+    (void)cache;
+    (void)name;
+    return NULL;
+}
+
 const struct hd_hooks *hd_find_shared_hooks(void) { return NULL; }
 
 HD_EXPORT hd_reserve_fn *heddle_probe_shared(void);

@@ -23,11 +23,14 @@ struct hd_thread_probe {
     uint64_t *checkpoint;
     uint64_t image; // The thread has had its turn to claim a ring only if this is the process's.
     uint64_t fork_ticks;
+    uint64_t next_task_id; // 0 until it has a block of them.
 };
 
 extern HD_THREAD_LOCAL struct hd_thread_probe hd_thread;
 /** NULL until the control segment is attached. */
 extern struct hd_wiped *hd_wiped;
+/** When the program's own code began to run, in ticks. Waits for the collector move it on. */
+extern uint64_t hd_program_began;
 
 static inline bool hd_thread_has_claimed(void)
 {
@@ -76,3 +79,5 @@ bool hd_wait_for_pass(struct hd_control *control, struct hd_patience *patience, 
 /** In a static copy of the probe: the shared library's reserve function, if that is loaded too. */
 typedef struct hd_reservation hd_reserve_fn(enum hd_event_kind kind, uint32_t size);
 hd_reserve_fn *hd_find_shared_probe(void);
+/** The same for any other of its symbols. `cache` starts as NULL. */
+void *hd_find_shared(void **cache, const char *name);

@@ -27,6 +27,14 @@ hd_reserve_fn *hd_find_shared_probe(void)
     return HD_LOAD(found);
 }
 
+void *hd_find_shared(void **cache, const char *name)
+{
+    HD_KEEP_ERRNO;
+    if (!HD_LOAD(*cache) && dlsym && hd_find_shared_probe())
+        HD_STORE(*cache, dlsym(RTLD_DEFAULT, name));
+    return HD_LOAD(*cache);
+}
+
 const struct hd_hooks *hd_find_shared_hooks(void)
 {
     return dlsym && hd_find_shared_probe() ? dlsym(RTLD_DEFAULT, "heddle_probe_hooks") : NULL;

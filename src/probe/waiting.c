@@ -70,8 +70,9 @@ void heddle_probe_drain(void)
         const uint32_t heartbeat = HD_LOAD(control->heartbeat);
         if (HD_LOAD(control->drained_until) > now || HD_LOAD(control->passes) - first_pass > 2 ||
             !hd_wait_for_pass(control, &patience, heartbeat))
-            return;
+            break;
     }
+    HD_INCREASE(hd_program_began, hd_ticks(control->uses_cpu_ticks) - now);
 }
 
 void hd_await_triggers(void)

@@ -11,6 +11,9 @@
 struct job {
     struct hd_binary *binary;
     uint64_t address, function_start;
+    enum hd_function_kind kind;
+    const char *construct;
+    struct hd_variable_place variable;
     uint32_t location;
     hd_named_frames frames;
     struct job *next;
@@ -20,8 +23,22 @@ struct queue {
     struct job *first, *last;
 };
 
+struct known_directive {
+    uint64_t module, address;
+    const char *construct;
+    uint32_t location;
+};
+
+struct known_variable {
+    uint64_t module;
+    struct hd_variable_place place;
+    uint32_t location;
+};
+
 struct hd_namer {
     struct hd_builder *builder;
+    HD_DICT(struct known_directive) directives;
+    HD_DICT(struct known_variable) variables;
     struct queue fresh; // Not yet passed on: one wake-up serves many.
     size_t unanswered;
     pthread_t thread;
@@ -55,7 +72,14 @@ static void do_job(struct job *job)
     struct hd_elf_file file;
     if (!binary->symbolizer && hd_binary_open(binary, &file))
         binary->symbolizer = hd_symbolizer_create(file, binary->path);
-    if (binary->symbolizer)
+    if (!binary->symbolizer)
+        return;
+    if (job->kind == HD_FUNCTION_VARIABLE)
+        job->frames = hd_symbolize_variable(binary->symbolizer, &job->variable);
+    else if (job->construct)
+        job->frames = hd_symbolize_directive(binary->symbolizer, job->construct, job->address,
+                                             job->function_start);
+    else
         job->frames = hd_symbolize(binary->symbolizer, job->address, job->function_start);
 }
 
@@ -83,6 +107,13 @@ static void *work(void *state)
     return NULL;
 }
 
+static void free_namer(struct hd_namer *namer)
+{
+    hd_dict_deinit(&namer->directives.dict);
+    hd_dict_deinit(&namer->variables.dict);
+    free(namer);
+}
+
 struct hd_namer *hd_namer_create(struct hd_builder *builder)
 {
     struct hd_namer *namer = hd_allocate(1, sizeof *namer);
@@ -92,9 +123,10 @@ struct hd_namer *hd_namer_create(struct hd_builder *builder)
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .has_work = PTHREAD_COND_INITIALIZER,
                                .is_idle = PTHREAD_COND_INITIALIZER};
-    if (pthread_create(&namer->thread, NULL, work, namer) == 0)
+    if (HD_DICT_INIT(namer->directives, location) && HD_DICT_INIT(namer->variables, location) &&
+        pthread_create(&namer->thread, NULL, work, namer) == 0)
         return namer;
-    free(namer);
+    free_namer(namer);
     return NULL;
 }
 
@@ -119,7 +151,7 @@ void hd_namer_destroy(struct hd_namer *namer)
     append(&namer->done, namer->fresh);
     for (struct job *job; (job = take_first(&namer->done));)
         end_job(namer, job);
-    free(namer);
+    free_namer(namer);
 }
 
 static uint32_t string_of(struct hd_namer *namer, const char *text)
@@ -142,24 +174,75 @@ static void add_module(struct hd_namer *namer, struct hd_binary *binary)
                            binary->fault);
 }
 
+static uint32_t module_of(struct hd_namer *namer, struct hd_binary *binary)
+{
+    if (!binary->module)
+        add_module(namer, binary);
+    return binary->module;
+}
+
+/** Returns its location. */
+static uint32_t add_job(struct hd_namer *namer, struct job wanted)
+{
+    struct job *job = wanted.binary->fault ? NULL : hd_allocate(1, sizeof *job);
+    if (job) {
+        *job = wanted;
+        append(&namer->fresh, (struct queue){job, job});
+        job->binary->users++;
+        namer->unanswered++;
+    }
+    return wanted.location;
+}
+
 uint32_t hd_namer_locate(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site)
 {
     if (site->location)
         return site->location;
-    if (!binary->module)
-        add_module(namer, binary);
-    site->location = hd_builder_add_location(namer->builder, binary->module, site->address);
-    struct job *job = binary->fault ? NULL : hd_allocate(1, sizeof *job);
-    if (job) {
-        *job = (struct job){.binary = binary,
-                            .address = site->address,
-                            .function_start = site->function_start,
-                            .location = site->location};
-        append(&namer->fresh, (struct queue){job, job});
-        binary->users++;
-        namer->unanswered++;
-    }
-    return site->location;
+    site->location =
+        hd_builder_add_location(namer->builder, module_of(namer, binary), site->address);
+    return add_job(namer, (struct job){.binary = binary,
+                                       .address = site->address,
+                                       .function_start = site->function_start,
+                                       .location = site->location});
+}
+
+uint32_t hd_namer_locate_directive(struct hd_namer *namer, struct hd_binary *binary,
+                                   const struct hd_site *site, const char *construct,
+                                   enum hd_function_kind kind)
+{
+    struct known_directive *known = hd_dict_entry(
+        &namer->directives.dict,
+        &(struct known_directive){module_of(namer, binary), site->address, construct, 0});
+    if (known->location)
+        return known->location;
+    known->location = hd_builder_add_site(
+        namer->builder, binary->module, site->address,
+        (struct hd_function){.name = string_of(namer, construct), .kind = kind});
+    return add_job(namer, (struct job){.binary = binary,
+                                       .address = site->address,
+                                       .function_start = site->function_start,
+                                       .kind = kind,
+                                       .construct = construct,
+                                       .location = known->location});
+}
+
+uint32_t hd_namer_locate_variable(struct hd_namer *namer, struct hd_binary *binary,
+                                  const struct hd_variable_place *place)
+{
+    const struct known_variable key = {module_of(namer, binary), *place, 0};
+    const uint32_t found = hd_dict_find(&namer->variables.dict, &key);
+    if (found || namer->variables.count > HD_MOST_VARIABLES)
+        return namer->variables.at[found].location;
+    // Readers tell locations apart by address, and a local one has none, so each gets a number.
+    const uint32_t id = hd_dict_put(&namer->variables.dict, &key);
+    const uint64_t address = place->call ? XXH3_64bits(place, sizeof *place) : place->address;
+    namer->variables.at[id].location =
+        hd_builder_add_site(namer->builder, binary->module, address,
+                            (struct hd_function){.kind = HD_FUNCTION_VARIABLE});
+    return add_job(namer, (struct job){.binary = binary,
+                                       .kind = HD_FUNCTION_VARIABLE,
+                                       .variable = *place,
+                                       .location = namer->variables.at[id].location});
 }
 
 static void store_names(struct hd_namer *namer, const struct job *job)
@@ -168,7 +251,7 @@ static void store_names(struct hd_namer *namer, const struct job *job)
     const size_t count = HD_MIN(job->frames.count, HD_COUNT(frames));
     for (size_t i = 0; i < count; i++) {
         const struct hd_named_frame *named = &job->frames.at[i];
-        struct hd_function function = {.module = job->binary->module, .kind = HD_FUNCTION_CODE};
+        struct hd_function function = {.module = job->binary->module, .kind = job->kind};
         function.name = string_of(namer, named->name);
         function.system_name = string_of(namer, named->system_name);
         function.file = string_of(namer, named->file);

@@ -5,6 +5,9 @@
 // builder's thread.
 #pragma once
 #include "stacks/binaries.h"
+#include "symbols/variables.h"
+
+enum { HD_MOST_VARIABLES = 10000 };
 
 struct hd_namer *hd_namer_create(struct hd_builder *builder);
 /** Drops the work that has not begun, and waits for the rest. */
@@ -12,6 +15,13 @@ void hd_namer_destroy(struct hd_namer *namer);
 
 /** The site's location in the run. If it is new, its naming begins. */
 uint32_t hd_namer_locate(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site);
+/** The same for a directive at that site. `construct` must last. */
+uint32_t hd_namer_locate_directive(struct hd_namer *namer, struct hd_binary *binary,
+                                   const struct hd_site *site, const char *construct,
+                                   enum hd_function_kind kind);
+/** The same for a variable. 0 once HD_MOST_VARIABLES have been asked for. */
+uint32_t hd_namer_locate_variable(struct hd_namer *namer, struct hd_binary *binary,
+                                  const struct hd_variable_place *place);
 /** Adds the names that are ready to the run, waiting up to `patience` for all. Returns how many are
  * left. */
 size_t hd_namer_collect(struct hd_namer *namer, int64_t patience);

@@ -24,4 +24,5 @@ static inline struct hd_bytes hd_long_region_name(const struct hd_span_key *key)
 void hd_region_begin(struct hd_spans *spans, int64_t time, struct hd_bytes name);
 void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name);
 
-void hd_report_open_regions(const struct hd_lane *lane, int64_t time);
+/** Those that lie within the node `outer`. */
+void hd_report_open_regions(const struct hd_lane *lane, int64_t time, uint32_t outer);

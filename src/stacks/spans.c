@@ -14,7 +14,7 @@ void hd_spans_close(struct hd_spans *spans, int64_t time)
 {
     if (!spans->lane)
         return;
-    hd_report_open_regions(spans->lane, time);
+    hd_report_open_regions(spans->lane, time, 0);
     hd_lane_destroy(spans->lane, time);
     hd_dict_deinit(&spans->owed_ends.dict);
     free(spans->calls.at);

@@ -44,13 +44,10 @@ void hd_builder_destroy(struct hd_builder *builder)
                                &builder->amounts.dict,   &builder->readings.dict};
     for (size_t i = 0; i < HD_COUNT(dicts); i++)
         hd_dict_deinit(dicts[i]);
-    struct hd_buffer *buffers[] = {&builder->record,
-                                   &builder->definitions,
-                                   &builder->row_contexts,
-                                   &builder->row_amounts,
-                                   &builder->timeline,
-                                   &builder->points.bytes,
-                                   &builder->reading_points.bytes};
+    struct hd_buffer *buffers[] = {
+        &builder->record,         &builder->definitions,  &builder->row_contexts,
+        &builder->row_amounts,    &builder->timeline,     &builder->task_log.steps,
+        &builder->task_log.times, &builder->points.bytes, &builder->reading_points.bytes};
     for (size_t i = 0; i < HD_COUNT(buffers); i++)
         hd_buffer_deinit(buffers[i]);
     for (size_t i = 0; i < HD_COUNT(builder->named_locations); i++)
@@ -69,7 +66,7 @@ void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct h
 
 static int64_t latest_time(const struct hd_builder *builder)
 {
-    int64_t latest = builder->latest;
+    int64_t latest = HD_MAX(builder->latest, builder->task_log.latest);
     for (const struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
         latest = HD_MAX(latest, lane->pen.time);
     return latest;
@@ -98,6 +95,7 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time)
     if (!builder->writer.failure)
         builder->saved_until = builder->latest;
     hd_builder_flush_timeline(builder);
+    hd_builder_flush_tasks(builder);
     builder->epoch_begin = builder->latest;
 }
 
@@ -113,6 +111,7 @@ void hd_builder_snapshot(struct hd_builder *builder, int64_t time, uint32_t trac
     // It ends just after its last event, so that a range of time can tell it from the next.
     const int64_t latest = latest_time(builder);
     flush_lanes(builder, HD_MAX(time, latest) + 1);
+    hd_builder_flush_tasks(builder);
     hd_builder_release_kept(builder);
     hd_builder_flush_timeline(builder);
     // Last, so that a reader who sees it has all of it.

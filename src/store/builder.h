@@ -9,6 +9,7 @@
 #include "base/interner.h"
 #include "store/format.h"
 #include "store/model.h"
+#include "store/task_steps.h"
 
 enum {
     HD_LONGEST_TEXT = 1 << 16,     // Strings are cut there, or at a NUL.
@@ -49,6 +50,8 @@ void hd_builder_set_haste(struct hd_builder *builder, enum hd_haste haste);
 int hd_builder_failure(const struct hd_builder *builder);
 
 uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text);
+/** The id if the builder has the text already, else 0. */
+uint32_t hd_builder_find_string(const struct hd_builder *builder, struct hd_bytes text);
 /** NUL-terminated, and valid for the builder's life. */
 struct hd_bytes hd_builder_bytes(const struct hd_builder *builder, uint32_t string);
 uint32_t hd_builder_function(struct hd_builder *builder, struct hd_function function);
@@ -75,6 +78,10 @@ uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct 
 uint32_t hd_builder_add_module(struct hd_builder *builder, struct hd_module module);
 /** An address in a module's own numbering. It may be used at once, and named later. */
 uint32_t hd_builder_add_location(struct hd_builder *builder, uint32_t module, uint64_t address);
+/** The same for a site or a variable. Its kind, and its name until then, are those of `function`.
+ */
+uint32_t hd_builder_add_site(struct hd_builder *builder, uint32_t module, uint64_t address,
+                             struct hd_function function);
 uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kind, uint32_t parent,
                               int64_t number, int64_t begin);
 
@@ -95,3 +102,5 @@ void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_contex
 /** One reading of a counter. */
 void hd_builder_reading(struct hd_builder *builder, int64_t time, struct hd_context context,
                         double value);
+/** One step in the life of a task. It is part of the timeline, and has no totals. */
+void hd_builder_task_step(struct hd_builder *builder, const struct hd_task_step *step);

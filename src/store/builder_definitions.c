@@ -65,6 +65,11 @@ uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text)
     return id;
 }
 
+uint32_t hd_builder_find_string(const struct hd_builder *builder, struct hd_bytes text)
+{
+    return hd_interner_find(&builder->strings, within_limit(text));
+}
+
 struct hd_bytes hd_builder_bytes(const struct hd_builder *builder, uint32_t string)
 {
     return hd_interned(&builder->strings, string);
@@ -92,6 +97,13 @@ uint32_t hd_builder_function(struct hd_builder *builder, struct hd_function func
 uint32_t hd_builder_add_location(struct hd_builder *builder, uint32_t module, uint64_t address)
 {
     return DEFINE(builder, HD_RECORD_LOCATION, module, address, 0);
+}
+
+uint32_t hd_builder_add_site(struct hd_builder *builder, uint32_t module, uint64_t address,
+                             struct hd_function function)
+{
+    return DEFINE(builder, HD_RECORD_LOCATION, module, address,
+                  hd_builder_function(builder, function));
 }
 
 void hd_builder_name_location(struct hd_builder *builder, uint32_t location,

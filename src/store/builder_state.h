@@ -42,6 +42,14 @@ struct hd_point_list {
     int64_t last_time;
 };
 
+/** The steps of tasks that make the next record. */
+struct hd_task_log {
+    struct hd_buffer steps, times;
+    uint32_t track; // Of the last step; 0 before the first.
+    int64_t time, latest;
+    uint64_t task, created; // What the next ids are told relative to.
+};
+
 struct hd_builder {
     struct hd_chunk_writer writer;
     struct hd_buffer record; // The fields of the record being made.
@@ -51,7 +59,7 @@ struct hd_builder {
     struct hd_interner strings, label_sets;
     HD_DICT(struct hd_known_function) functions;
     HD_DICT(struct hd_known_pair) paths, metrics, label_values, tallies;
-    hd_id_vector named_locations[HD_FUNCTION_SYNTHETIC + 1]; // By string.
+    hd_id_vector named_locations[HD_FUNCTION_KIND_COUNT]; // By string.
     HD_DICT(struct hd_pending_problem) problems;
 
     int64_t epoch_begin, latest;
@@ -68,6 +76,7 @@ struct hd_builder {
     uint64_t timeline_room;
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;
+    struct hd_task_log task_log;
     struct hd_keeper keeper;
 };
 
@@ -103,6 +112,10 @@ void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes part
 /** Moves what the flight recorder has kept into the epoch's timeline. */
 void hd_builder_release_kept(struct hd_builder *builder);
 void hd_builder_flush_timeline(struct hd_builder *builder);
+void hd_builder_flush_tasks(struct hd_builder *builder);
+/** Writes a record of steps, given the part before their times. */
+void hd_builder_write_tasks(struct hd_builder *builder, struct hd_bytes steps,
+                            struct hd_bytes times);
 void hd_put_context(struct hd_buffer *buffer, const struct hd_context *context);
 
 /** Brings a lane up to `time` and hands over its totals and its timeline. */

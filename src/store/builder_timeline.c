@@ -18,7 +18,8 @@ static void end_timeline(struct hd_builder *builder)
         hd_time_text(builder->latest).text);
 }
 
-static void write_chunk(struct hd_builder *builder, struct hd_bytes body, struct hd_bytes times)
+static void write_chunk(struct hd_builder *builder, enum hd_chunk_kind kind, struct hd_bytes body,
+                        struct hd_bytes times)
 {
     if (!builder->keeps_timeline || !body.size)
         return;
@@ -27,8 +28,8 @@ static void write_chunk(struct hd_builder *builder, struct hd_bytes body, struct
                                                                                : HD_PACK_REPEATS};
     const struct hd_chunk_part second = {times, builder->haste >= HD_HASTE_SOME ? HD_PACK_NOTHING
                                                                                 : HD_PACK_NOISE};
-    const size_t size = hd_chunk_pack(&builder->writer, HD_CHUNK_TIMELINE, builder->epoch_begin,
-                                      builder->latest, first, second);
+    const size_t size =
+        hd_chunk_pack(&builder->writer, kind, builder->epoch_begin, builder->latest, first, second);
     if (size > builder->timeline_room) {
         end_timeline(builder);
         return;
@@ -54,7 +55,7 @@ void hd_builder_flush_timeline(struct hd_builder *builder)
 {
     close_list(builder, HD_RECORD_POINTS, &builder->points);
     close_list(builder, HD_RECORD_READING_POINTS, &builder->reading_points);
-    write_chunk(builder, hd_buffer_bytes(&builder->timeline), hd_bytes_of(""));
+    write_chunk(builder, HD_CHUNK_TIMELINE, hd_buffer_bytes(&builder->timeline), hd_bytes_of(""));
     builder->timeline.count = 0;
 }
 
@@ -71,7 +72,7 @@ static void write_spans(struct hd_builder *builder, struct hd_bytes head, struct
     hd_buffer_append(timeline, head.data, head.size);
     hd_buffer_append(timeline, steps.data, steps.size);
     if (alone) {
-        write_chunk(builder, hd_buffer_bytes(timeline), times);
+        write_chunk(builder, HD_CHUNK_TIMELINE, hd_buffer_bytes(timeline), times);
         timeline->count = 0;
     } else {
         hd_buffer_append(timeline, times.data, times.size);
@@ -85,6 +86,17 @@ void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes part
         hd_keep(&builder->keeper, thread, last_step, HD_RECORD_SPANS, parts);
     else
         write_spans(builder, parts[0], parts[1], parts[2]);
+}
+
+void hd_builder_write_tasks(struct hd_builder *builder, struct hd_bytes steps,
+                            struct hd_bytes times)
+{
+    HD_AUTO_BUFFER struct hd_buffer body = {0};
+    uint8_t size[HD_VARINT_MAX];
+    hd_buffer_varint(&body, HD_RECORD_TASK_STEPS);
+    hd_buffer_varint(&body, hd_put_varint(size, steps.size) - size + steps.size + times.size);
+    hd_buffer_sized(&body, steps);
+    write_chunk(builder, HD_CHUNK_TASKS, hd_buffer_bytes(&body), times);
 }
 
 static int64_t within_epoch(struct hd_builder *builder, int64_t time)
@@ -150,6 +162,8 @@ void hd_builder_release_kept(struct hd_builder *builder)
         if (kept->type == HD_RECORD_SPANS)
             write_spans(builder, hd_kept_part(kept, 0), hd_kept_part(kept, 1),
                         hd_kept_part(kept, 2));
+        else if (kept->type == HD_RECORD_TASK_STEPS)
+            hd_builder_write_tasks(builder, hd_kept_part(kept, 0), hd_kept_part(kept, 1));
         else
             write_point(builder, kept->type, kept->time, (const struct hd_context *)kept->bytes,
                         hd_kept_part(kept, 1));

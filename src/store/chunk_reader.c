@@ -18,6 +18,7 @@ static const char *content_of(const struct hd_chunk *chunk)
     case HD_CHUNK_DEFINITIONS: return "names and paths";
     case HD_CHUNK_TOTALS: return "totals";
     case HD_CHUNK_TIMELINE: return "the timeline";
+    case HD_CHUNK_TASKS: return "the task graph";
     default: return "unknown content";
     }
 }

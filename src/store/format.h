@@ -28,7 +28,7 @@ struct hd_file_header {
     uint64_t checksum;
 };
 
-enum hd_chunk_kind { HD_CHUNK_DEFINITIONS = 1, HD_CHUNK_TOTALS, HD_CHUNK_TIMELINE };
+enum hd_chunk_kind { HD_CHUNK_DEFINITIONS = 1, HD_CHUNK_TOTALS, HD_CHUNK_TIMELINE, HD_CHUNK_TASKS };
 
 struct hd_chunk_header {
     char magic[4];
@@ -71,6 +71,9 @@ enum hd_record_type {
     HD_RECORD_SPANS = 48,
     HD_RECORD_POINTS,
     HD_RECORD_READING_POINTS,
+
+    // In tasks.
+    HD_RECORD_TASK_STEPS = 64,
 };
 
 /**

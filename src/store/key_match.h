@@ -27,6 +27,8 @@ static inline bool hd_key_is_text(const struct hd_span_key *key) { return key->h
  * called. */
 #define HD_SYNTHETIC_KEY (UINT64_C(1) << 56)
 #define HD_CALL_KEY (UINT64_C(2) << 56)
+/** Of a task, or of its wait. Towards calls these act as regions do. */
+#define HD_TASK_KEY (UINT64_C(3) << 56)
 
 static inline bool hd_key_is_region(const struct hd_span_key *key)
 {

@@ -47,11 +47,6 @@ void hd_lane_destroy(struct hd_lane *lane, int64_t time)
     free(lane);
 }
 
-static uint32_t current_id(const struct hd_lane *lane)
-{
-    return lane->pen.current - lane->pen.nodes;
-}
-
 static void move_to(struct hd_lane *lane, uint32_t node)
 {
     lane->pen.current = &lane->pen.nodes[node];
@@ -66,7 +61,7 @@ static uint32_t find_child(const struct hd_lane *lane, uint32_t parent, struct h
 static uint32_t add_child(struct hd_lane *lane, uint32_t parent, struct hd_span_key key,
                           uint32_t location)
 {
-    const uint32_t current = current_id(lane);
+    const uint32_t current = hd_lane_node(lane);
     const uint32_t id =
         hd_dict_put(&lane->nodes.dict, &(struct hd_span_node){.key = key, .parent = parent});
     struct hd_span_node *nodes = lane->pen.nodes = lane->nodes.at;
@@ -81,9 +76,9 @@ static uint32_t add_child(struct hd_lane *lane, uint32_t parent, struct hd_span_
     return id;
 }
 
-/** The node for a span within `parent`: its child, or another node if the tree is at a limit. */
-static uint32_t node_for(struct hd_lane *lane, uint32_t parent, struct hd_span_key key,
-                         uint32_t location)
+// If the tree is at a limit, it is another node than a child.
+uint32_t hd_lane_child(struct hd_lane *lane, uint32_t parent, struct hd_span_key key,
+                       uint32_t location)
 {
     const struct hd_span_node *nodes = lane->nodes.at;
     const bool too_deep =
@@ -131,8 +126,8 @@ static void descend(struct hd_lane *lane, uint32_t node)
 {
     if (lane->returns.count >= HD_MOST_OPEN_SPANS)
         give_up_old_spans(lane);
-    if (lane->returns.count || lane->nodes.at[node].parent != current_id(lane))
-        HD_PUSH(lane->returns, current_id(lane));
+    if (lane->returns.count || lane->nodes.at[node].parent != hd_lane_node(lane))
+        HD_PUSH(lane->returns, hd_lane_node(lane));
     move_to(lane, node);
 }
 
@@ -146,7 +141,7 @@ static void ascend(struct hd_lane *lane)
 static void learn(struct hd_lane *lane, uint32_t child)
 {
     struct hd_span_node *nodes = lane->nodes.at, *parent = lane->pen.current;
-    if (nodes[child].parent != current_id(lane))
+    if (nodes[child].parent != hd_lane_node(lane))
         return;
     if (parent->last_child)
         nodes[parent->last_child].successor = child;
@@ -169,12 +164,16 @@ static void enter_node(struct hd_lane *lane, int64_t time, uint32_t node)
 
 void hd_lane_enter(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location)
 {
-    enter_node(lane, time, node_for(lane, current_id(lane), key, location));
+    const struct hd_span_node *guess = hd_pen_guess(&lane->pen);
+    enter_node(lane, time,
+               guess != lane->pen.nodes && hd_span_key_equal(guess->key, key)
+                   ? (uint32_t)(guess - lane->pen.nodes)
+                   : hd_lane_child(lane, hd_lane_node(lane), key, location));
 }
 
 bool hd_lane_reenter(struct hd_lane *lane, int64_t time, struct hd_span_key key)
 {
-    const uint32_t node = find_child(lane, current_id(lane), key);
+    const uint32_t node = find_child(lane, hd_lane_node(lane), key);
     enter_node(lane, time, node);
     return node != 0;
 }
@@ -193,7 +192,7 @@ void hd_lane_leave(struct hd_lane *lane, int64_t time)
 
 void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location)
 {
-    const uint32_t node = node_for(lane, current_id(lane), key, location);
+    const uint32_t node = hd_lane_child(lane, hd_lane_node(lane), key, location);
     if (!lane->hidden)
         hd_lane_log(lane, time, HD_STEP_SWITCH, lane->nodes.at[node].path);
     const bool all_are_counted = lane->counted_depth >= hd_lane_depth(lane);
@@ -202,11 +201,35 @@ void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, 
         lane->counted_depth = hd_lane_depth(lane);
 }
 
+void hd_lane_go_to(struct hd_lane *lane, int64_t time, uint32_t node)
+{
+    const struct hd_span_node *nodes = lane->pen.nodes;
+    // A reader takes a switch to the root for a pause, so what the node lacks is left step by step.
+    for (uint32_t shared = node; hd_lane_node(lane) != shared;) {
+        if (hd_lane_node(lane) > shared) // Parents come first.
+            hd_lane_leave(lane, time);
+        else
+            shared = nodes[shared].parent;
+    }
+    if (hd_lane_node(lane) == node)
+        return;
+    if (!lane->hidden)
+        hd_lane_log(lane, time, HD_STEP_SWITCH, nodes[node].path);
+    move_to(lane, node);
+    lane->counted_depth = nodes[node].depth;
+}
+
+void hd_lane_visit(struct hd_lane *lane, int64_t time, uint32_t node)
+{
+    hd_lane_go_to(lane, time, lane->pen.nodes[node].parent);
+    enter_node(lane, time, node);
+}
+
 static void leave_outer(struct hd_lane *lane, int64_t time, size_t within)
 {
     HD_AUTO_VECTOR hd_id_vector inner = {0};
     const size_t depth = hd_lane_depth(lane), counted = lane->counted_depth;
-    for (; within && HD_PUSH(inner, current_id(lane)); within--)
+    for (; within && HD_PUSH(inner, hd_lane_node(lane)); within--)
         hd_lane_leave(lane, time);
     const bool was_counted = counted >= depth - inner.count;
     hd_lane_leave(lane, time);
@@ -250,7 +273,7 @@ void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct 
 {
     if (lane->hidden)
         return;
-    const uint32_t root = add_child(lane, 0, key, location), resumed = current_id(lane);
+    const uint32_t root = add_child(lane, 0, key, location), resumed = hd_lane_node(lane);
     hd_lane_log(lane, begin, (uint64_t)HD_STEP_ENTER + lane->nodes.at[root].path, 0);
     move_to(lane, root);
     lane->pen.current->count++;
@@ -277,7 +300,7 @@ void hd_lane_hide(struct hd_lane *lane, int64_t time, enum hd_lane_hiding reason
         // Spans that began unseen are counted now, as they come into view.
         HD_AUTO_VECTOR hd_id_vector unseen = {0};
         for (; hd_lane_depth(lane) > lane->counted_depth; ascend(lane))
-            HD_PUSH(unseen, current_id(lane));
+            HD_PUSH(unseen, hd_lane_node(lane));
         hd_lane_log(lane, time, HD_STEP_SWITCH, lane->pen.current->path);
         lane->hidden = 0;
         while (unseen.count)
@@ -295,7 +318,8 @@ size_t hd_lane_depth(const struct hd_lane *lane)
 
 struct hd_open_span hd_lane_innermost(const struct hd_lane *lane)
 {
-    return (struct hd_open_span){current_id(lane) ? lane->pen.current : NULL, lane->returns.count};
+    return (struct hd_open_span){hd_lane_node(lane) ? lane->pen.current : NULL,
+                                 lane->returns.count};
 }
 
 struct hd_open_span hd_lane_outward(const struct hd_lane *lane, struct hd_open_span span)

@@ -82,6 +82,17 @@ void hd_lane_leave(struct hd_lane *lane, int64_t time);
 struct hd_span_key hd_lane_leave_innermost(struct hd_lane *lane, int64_t time, bool region);
 /** Opens a span that began earlier, and is not counted. */
 void hd_lane_resume(struct hd_lane *lane, int64_t time, struct hd_span_key key, uint32_t location);
+/** The node of a span within `parent`, without entering it. */
+uint32_t hd_lane_child(struct hd_lane *lane, uint32_t parent, struct hd_span_key key,
+                       uint32_t location);
+/** Makes a node's spans the open ones, with no new visit. No span may be folded just then. */
+void hd_lane_go_to(struct hd_lane *lane, int64_t time, uint32_t node);
+/** The same, but the node's own span is a new visit. */
+void hd_lane_visit(struct hd_lane *lane, int64_t time, uint32_t node);
+static inline uint32_t hd_lane_node(const struct hd_lane *lane)
+{
+    return lane->pen.current - lane->pen.nodes;
+}
 /** Flags the current path: its parent is only a guess. */
 void hd_lane_doubt(struct hd_lane *lane);
 void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread);

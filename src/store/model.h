@@ -17,6 +17,12 @@ enum hd_function_kind {
     HD_FUNCTION_REGION,
     HD_FUNCTION_MARK,
     HD_FUNCTION_SYNTHETIC, // Of our own making, and named in brackets.
+    // The next three are sites: where a task can be.
+    HD_FUNCTION_TASK,      // One of the program's own tasks.
+    HD_FUNCTION_CONSTRUCT, // Other work: serial code, a parallel region, a loop.
+    HD_FUNCTION_WAIT,
+    HD_FUNCTION_VARIABLE, // What a dependence is about.
+    HD_FUNCTION_KIND_COUNT
 };
 
 #define HD_TRUNCATED_NAME "[truncated]"
@@ -26,6 +32,7 @@ enum hd_function_kind {
 #define HD_UNKNOWN_NAME "[unknown]"
 #define HD_DEEPER_NAME "[deeper]"
 #define HD_OTHER_NAME "[other]"
+#define HD_SERIAL_NAME "serial code"
 
 /** Anything with a name that can be on a path. Code from two source files makes two records. */
 struct hd_function {

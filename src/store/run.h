@@ -12,7 +12,7 @@
 struct hd_location {
     uint64_t address;
     uint32_t module;
-    uint32_t function;                 // For a location that is only a name.
+    uint32_t function;                 // For one that is only a name; for a site, its construct.
     uint32_t first_frame, frame_count; // Outermost first; there is at least one.
 };
 

@@ -27,6 +27,8 @@ static void scan_epoch(struct hd_scanner *scanner, struct hd_chunk *chunks, size
     int64_t end = begin;
     bool has_totals = false, totals_damaged = false, timeline_damaged = false;
     for (size_t i = 0; i < count; i++) {
+        if (chunks[i].header.kind == HD_CHUNK_TASKS)
+            continue;
         const bool is_totals = chunks[i].header.kind == HD_CHUNK_TOTALS;
         end = HD_MAX(end, chunks[i].header.end);
         has_totals |= is_totals && !chunks[i].damaged;

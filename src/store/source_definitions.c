@@ -204,7 +204,9 @@ static void read_frames(struct hd_chunk_reader *reader, struct hd_cursor *fields
         frames[i].line = read_number(fields);
     }
     struct hd_location *location = &run->locations.at[id];
-    if (!hd_cursor_ok(fields) || !id || location->frame_count ||
+    // A site has a first name, which gives way to its frames.
+    const bool is_named = location->frame_count && !(location->function && count);
+    if (!hd_cursor_ok(fields) || !id || is_named ||
         !HD_RESERVE(run->frames, run->frames.count + count))
         return;
     memcpy(run->frames.at + run->frames.count, frames, count * sizeof *frames);

@@ -193,7 +193,7 @@ static void walk_record(void *state, uint64_t type, struct hd_cursor *fields)
 {
     struct walker *walker = state;
     const struct hd_walk *walk = walker->walk;
-    if (type == HD_RECORD_SPANS)
+    if (type == HD_RECORD_SPANS && (walk->begin || walk->end || walk->run || walk->wait))
         walk_spans(walker, fields);
     for (struct hd_point point = {0}; hd_next_point(&walker->scanner, type, fields, &point);) {
         if (!hd_range_holds(walk->range, point.time))

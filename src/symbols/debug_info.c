@@ -1,7 +1,6 @@
 #include "symbols/debug_info.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 /** Bounds recursion over the nesting of entries, which the file chooses. */
 enum { DEEPEST_ENTRY = 256 };
@@ -121,15 +120,18 @@ static bool number_attribute(Dwarf_Die *entry, unsigned name, Dwarf_Word *number
     return dwarf_formudata(dwarf_attr(entry, name, &attribute), number) == 0;
 }
 
+bool hd_is_fortran(Dwarf_Die *unit)
+{
+    const int language = dwarf_srclang(unit);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
 static struct hd_source_frame frame_for(struct unit *unit, Dwarf_Die *function)
 {
-    const int language = dwarf_srclang(&unit->content);
-    struct hd_source_frame frame = {
-        .folder = text_attribute(&unit->top, DW_AT_comp_dir),
-        .is_fortran = language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-                      language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-                      language == DW_LANG_Fortran08,
-    };
+    struct hd_source_frame frame = {.folder = text_attribute(&unit->top, DW_AT_comp_dir),
+                                    .is_fortran = hd_is_fortran(&unit->content)};
     if (function) {
         frame.name = text_attribute(function, DW_AT_name);
         frame.linkage_name = text_attribute(function, DW_AT_linkage_name);
@@ -173,17 +175,55 @@ static bool add_inlined(struct unit *unit, Dwarf_Die *scope, uint64_t address,
     return false;
 }
 
+static struct unit *unit_at(struct hd_debug_info *info, uint64_t address)
+{
+    const struct range *range = find_range(&info->ranges, address);
+    struct unit *unit = range ? &info->units.at[range->owner] : NULL;
+    if (unit && !unit->indexed)
+        index_unit(unit);
+    return unit;
+}
+
+Dwarf *hd_debug_info_dwarf(const struct hd_debug_info *info) { return info->dwarf; }
+
+Dwarf_Die *hd_debug_info_function(struct hd_debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+    const struct range *range = unit ? find_range(&unit->ranges, address) : NULL;
+    return range ? &unit->functions.at[range->owner] : NULL;
+}
+
+void hd_debug_info_first_line(struct hd_debug_info *info, uint64_t start,
+                              struct hd_source_frame *frame)
+{
+    struct unit *unit = unit_at(info, start);
+    Dwarf_Lines *rows;
+    size_t count = 0;
+    if (!unit || dwarf_getsrclines(&unit->top, &rows, &count) != 0)
+        return;
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, i);
+        Dwarf_Addr address;
+        bool ends, is_statement;
+        int line;
+        if (dwarf_lineaddr(row, &address) == 0 && address == start &&
+            dwarf_lineendsequence(row, &ends) == 0 && !ends &&
+            dwarf_linebeginstatement(row, &is_statement) == 0 && is_statement &&
+            dwarf_lineno(row, &line) == 0) {
+            frame->file = dwarf_linesrc(row, NULL, NULL);
+            frame->line = line;
+            return;
+        }
+    }
+}
+
 void hd_debug_info_look_up(struct hd_debug_info *info, uint64_t address, hd_source_frames *frames)
 {
     frames->count = 0;
-    const struct range *in_unit = find_range(&info->ranges, address);
-    if (!in_unit)
+    struct unit *unit = unit_at(info, address);
+    if (!unit)
         return;
-    struct unit *unit = &info->units.at[in_unit->owner];
-    if (!unit->indexed)
-        index_unit(unit);
-    const struct range *in_function = find_range(&unit->ranges, address);
-    Dwarf_Die *function = in_function ? &unit->functions.at[in_function->owner] : NULL;
+    Dwarf_Die *function = hd_debug_info_function(info, address);
     if (!HD_PUSH(*frames, frame_for(unit, function)))
         return;
     if (function)

@@ -14,6 +14,7 @@ struct hd_symbolizer {
     struct hd_symbol_table table;
     struct hd_debug_info *info;
     hd_source_frames scratch;
+    struct hd_variables variables;
 };
 
 void hd_named_frames_deinit(hd_named_frames *frames)
@@ -61,6 +62,7 @@ void hd_symbolizer_destroy(struct hd_symbolizer *symbolizer)
     hd_elf_close(&symbolizer->mini);
     free(symbolizer->table.symbols.at);
     free(symbolizer->scratch.at);
+    free(symbolizer->variables.globals.at);
     free(symbolizer->short_name);
     free(symbolizer);
 }
@@ -123,5 +125,44 @@ hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
             frame.name = name_without_symbol(symbolizer, address, function_start);
         HD_PUSH(frames, frame);
     }
+    return frames;
+}
+
+hd_named_frames hd_symbolize_directive(struct hd_symbolizer *symbolizer, const char *construct,
+                                       uint64_t address, uint64_t function_start)
+{
+    hd_source_frames *sources = &symbolizer->scratch;
+    sources->count = 0;
+    if (symbolizer->info)
+        hd_debug_info_look_up(symbolizer->info, address, sources);
+    struct hd_source_frame source =
+        sources->count ? sources->at[sources->count - 1] : (struct hd_source_frame){0};
+    if (symbolizer->info && address == function_start)
+        hd_debug_info_first_line(symbolizer->info, address, &source);
+    struct hd_named_frame frame = {0};
+    const char *symbol = hd_symbol_at(&symbolizer->table, address, function_start);
+    if (source.file && source.line) {
+        frame = (struct hd_named_frame){
+            .name = hd_format("%s %s:%u", construct, hd_base_name(source.file), source.line),
+            .file = source_path(&source),
+            .line = source.line};
+    } else { // The address keeps apart the directives of one function.
+        HD_AUTO_FREE char *name = symbol ? hd_display_name(symbol) : NULL;
+        frame.name = hd_format("%s %s%s%s+0x%" PRIx64, construct, name ? name : "",
+                               name ? " at " : "", symbolizer->short_name, address);
+    }
+    hd_named_frames frames = {0};
+    HD_PUSH(frames, frame);
+    return frames;
+}
+
+hd_named_frames hd_symbolize_variable(struct hd_symbolizer *symbolizer,
+                                      const struct hd_variable_place *place)
+{
+    HD_AUTO_BUFFER struct hd_buffer name = {0};
+    hd_named_frames frames = {0};
+    if (symbolizer->info &&
+        hd_name_variable(&symbolizer->variables, symbolizer->info, place, &name))
+        HD_PUSH(frames, (struct hd_named_frame){.name = copy_of(hd_buffer_text(&name))});
     return frames;
 }

@@ -1,6 +1,6 @@
 // symbolizer.h: names the addresses of one binary, from all that can be found about it.
 #pragma once
-#include "symbols/elf_file.h"
+#include "symbols/variables.h"
 
 /** The texts are owned. All but the name may be NULL. */
 struct hd_named_frame {
@@ -22,3 +22,12 @@ void hd_symbolizer_destroy(struct hd_symbolizer *symbolizer);
  */
 hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
                              uint64_t function_start);
+/**
+ * One frame for a directive, named after its construct and its line, as in "task fib.c:12". Its
+ * address lies in a call that it makes, or is the start of its body.
+ */
+hd_named_frames hd_symbolize_directive(struct hd_symbolizer *symbolizer, const char *construct,
+                                       uint64_t address, uint64_t function_start);
+/** One frame, named as in "tile[1][0]"; or none. */
+hd_named_frames hd_symbolize_variable(struct hd_symbolizer *symbolizer,
+                                      const struct hd_variable_place *place);

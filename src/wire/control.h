@@ -9,6 +9,11 @@
 /** Holds "SEGMENT:COOKIE", both in decimal. */
 #define HD_SEGMENT_VARIABLE "HEDDLE_SEGMENT"
 
+/** What a process that would run on libgomp is to preload: "OPENMP-PROBE:LIBOMP". */
+#define HD_SWAP_VARIABLE "HEDDLE_SWAP"
+/** Starts what the swap has added to the environment, and holds the CPUs allowed, in hex. */
+#define HD_SWAPPED_VARIABLE "HEDDLE_SWAPPED"
+
 enum {
     HD_WIRE_VERSION = 1,
     HD_POOL_RINGS = 8,
@@ -56,6 +61,11 @@ struct hd_control {
     // as those in traced functions are, and the signatures that probes have sent a copy for.
     uint64_t known_callers[HD_KNOWN_CALLERS];
     uint32_t has_lost_calls; // Any stack may have to be rebuilt, so no address is vouched for.
+
+    // Programs hold static copies of the probe, so new fields go last.
+    uint32_t needs_maps;    // Nobody tells the collector of mappings, unless a probe does.
+    uint64_t shortest_wait; // For a lock, in ticks. Shorter ones are only its cost.
+    uint64_t task_ids;      // Given out so far, in blocks.
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

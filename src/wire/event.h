@@ -3,9 +3,11 @@
 // An event takes one or more slots. Its header is stored last, and carries the ring's lap, so a
 // header from the lap before is never taken for a new one.
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+// Programs hold static copies of the probe, so a kind keeps its number: new ones go last.
 enum hd_event_kind {
     // One slot, with a name of up to 15 bytes and its NUL. Anything may follow that.
     HD_EVENT_BEGIN = 1,
@@ -32,16 +34,54 @@ enum hd_event_kind {
     HD_EVENT_GAP,      // Nothing. Events were dropped before this one.
     HD_EVENT_THREAD,   // hd_thread_state.
     HD_EVENT_SAMPLE,   // hd_timer_sample, then the stack.
-    HD_EVENT_MAPS,     // An address in the timer probe. The thread waits while its maps are read.
+    HD_EVENT_MAPS,     // An address in a probe. The thread waits while its maps are read.
     // Barriers bear on other threads, so the collector merges all rings by time around them.
     HD_EVENT_FIRST_BARRIER,
     HD_EVENT_PAUSE = HD_EVENT_FIRST_BARRIER,
     HD_EVENT_RESUME,
-    HD_EVENT_FORK,     // Nothing. The child's ring names this event by its time.
-    HD_EVENT_STACK,    // The lowest address and the size of a fiber's stack.
-    HD_EVENT_SNAPSHOT, // The reason.
+    HD_EVENT_FORK,        // Nothing. The child's ring names this event by its time.
+    HD_EVENT_STACK,       // The lowest address and the size of a fiber's stack.
+    HD_EVENT_SNAPSHOT,    // The reason.
+    HD_EVENT_TASKS_BEGIN, // hd_tasks_begin. It precedes all that follow here; see wire/tasks.h.
+    HD_EVENT_LAST_BARRIER = HD_EVENT_TASKS_BEGIN,
+
+    // One slot, with two words in place of the name.
+    HD_EVENT_FIRST_TASK_WORDS,
+    HD_EVENT_TASK_CREATE = HD_EVENT_FIRST_TASK_WORDS, // The task and its flags; the directive.
+    HD_EVENT_TASK_SWITCH,  // The task that stops, and the cause; the one that runs.
+    HD_EVENT_WAIT,         // The task and the construct; the directive.
+    HD_EVENT_WAKE,         // The task and the construct.
+    HD_EVENT_WORK,         // The task and the construct, or none at its end; the directive.
+    HD_EVENT_GROUP,        // The task that begins a taskgroup.
+    HD_EVENT_LOCKED,       // The directive and the construct; when the wait began, in ticks.
+    HD_EVENT_FULFIL,       // A detached task.
+    HD_EVENT_MEMBER_BEGIN, // An implicit task; its team. Zeros for the serial code.
+    HD_EVENT_MEMBER_END,   // The same task.
+    HD_EVENT_TEAM_END,     // The team.
+    HD_EVENT_API_START,    // The task.
+    HD_EVENT_API_STOP,     // The task and the cause.
+    HD_EVENT_API_DEPEND,   // The task; the one that it follows.
+    HD_EVENT_API_WAIT,     // The task, or 0 for the running one, and the construct.
+    HD_EVENT_API_WAKE,     // The same task.
+    HD_EVENT_LAST_TASK_WORDS = HD_EVENT_API_WAKE,
+
+    HD_EVENT_TEAM_BEGIN, // hd_team_begin.
+    HD_EVENT_CLAUSES,    // hd_clauses, then each hd_clause.
+    HD_EVENT_API_CREATE, // hd_task_made, and its texts.
+    HD_EVENT_PHASE,      // The name.
+    HD_EVENT_PHASE_END,  // Nothing.
+    HD_EVENT_NO_TASKS,   // Why this process's OpenMP runtime cannot tell of them.
     HD_EVENT_KIND_LIMIT
 };
+
+static inline bool hd_is_barrier(enum hd_event_kind kind)
+{
+    return kind >= HD_EVENT_FIRST_BARRIER && kind <= HD_EVENT_LAST_BARRIER;
+}
+static inline bool hd_is_task_words(enum hd_event_kind kind)
+{
+    return kind >= HD_EVENT_FIRST_TASK_WORDS && kind <= HD_EVENT_LAST_TASK_WORDS;
+}
 
 enum {
     HD_SHORT_NAME = 16,

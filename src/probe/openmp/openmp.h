@@ -1,0 +1,42 @@
+// openmp.h: what the files of the OpenMP probe share.
+//
+// A runtime loads the probe through OMP_TOOL_LIBRARIES. Only where libomp stands in for libgomp
+// (see probe/gomp) is it preloaded, and only there do its wrappers of gcc's calls take effect.
+#pragma once
+#include "probe/openmp/ompt.h"
+#include "probe/probe.h"
+
+/** From a wrapper: the body of the task or the parallel region that is about to be created. */
+extern HD_THREAD_LOCAL uint64_t hd_next_body;
+
+// callbacks.c
+/** False if the runtime would not tell of all tasks. */
+bool hd_register_callbacks(ompt_lookup_fn *lookup);
+
+// directives.c
+/** Notes where the runtime's code lies, given any address in it. */
+void hd_locate_runtime(const void *address);
+
+struct hd_code_range {
+    uintptr_t start, size;
+};
+extern struct hd_code_range hd_runtime_code;
+
+static inline bool hd_is_runtime_code(uintptr_t address)
+{
+    return address - hd_runtime_code.start < hd_runtime_code.size;
+}
+
+/** A runtime that was reached by a tail call, or by way of itself, gives an address of its own. */
+static inline uint64_t hd_directive_at(const void *return_address)
+{
+    return hd_is_runtime_code((uintptr_t)return_address) ? 0 : (uintptr_t)return_address;
+}
+
+/** The function that a new task will run, or 0 if that cannot be told. */
+uintptr_t hd_routine_of(const struct ompt_data *task);
+struct hd_caller hd_caller_of(const struct ompt_frame *frame);
+
+// stand_in.c
+/** Whether libomp stands in for libgomp here. If so, it undoes what libgomp did as it loaded. */
+bool hd_prepare_stand_in(void);

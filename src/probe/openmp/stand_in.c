@@ -1,0 +1,69 @@
+// In a process that probe/gomp has started again on libomp: makes that runtime start as libgomp
+// would have, and then hides the traces of the swap.
+#include "probe/openmp/openmp.h"
+
+#include <stdio.h>
+
+enum { LARGEST_CPU_MASK = 1024 };
+
+extern int kmp_get_stacksize(void) __attribute__((weak));
+
+/** The swap's first entry in the environment, or NULL. All after it are its too. */
+static char **added_entries(void)
+{
+    for (char **entry = environ; entry && *entry; entry++)
+        if (strncmp(*entry, HD_SWAPPED_VARIABLE "=", sizeof HD_SWAPPED_VARIABLE) == 0)
+            return entry;
+    return NULL;
+}
+
+/** Under OMP_PROC_BIND libgomp has bound us to one CPU, which libomp would take for all. */
+static void restore_cpus(const char *digits)
+{
+    uint8_t mask[LARGEST_CPU_MASK];
+    size_t size = 0;
+    for (; size < sizeof mask && digits[0] && digits[1]; digits += 2) {
+        const unsigned high = digits[0] - (digits[0] > '9' ? 'a' - 10 : '0');
+        mask[size++] = high << 4 | (digits[1] - (digits[1] > '9' ? 'a' - 10 : '0'));
+    }
+    syscall(SYS_sched_setaffinity, 0, size, mask);
+}
+
+bool hd_prepare_stand_in(void)
+{
+    static bool has_prepared;
+    char **added = added_entries();
+    if (added && !has_prepared)
+        restore_cpus(*added + sizeof HD_SWAPPED_VARIABLE);
+    has_prepared = true;
+    return added != NULL;
+}
+
+/** libomp leaves this file behind at any sudden end, and aborts a second runtime that finds it. */
+static void remove_registration(void)
+{
+    char path[80];
+    snprintf(path, sizeof path, "/dev/shm/__KMP_REGISTERED_LIB_%ld_%ld", syscall(SYS_getpid),
+             syscall(SYS_getuid));
+    unlink(path);
+}
+
+__attribute__((constructor)) static void start_stand_in(void)
+{
+    HD_KEEP_ERRNO;
+    if (!hd_prepare_stand_in())
+        return;
+    struct hd_control *control = heddle_probe_control();
+    if (control)
+        HD_INCREASE(control->programs, 1); // The kernel has seen two start.
+    // libgomp reads the environment as it loads. This makes libomp read it now too.
+    if (kmp_get_stacksize)
+        kmp_get_stacksize();
+    remove_registration();
+    // An earlier constructor, or libomp, may have set variables since.
+    char **kept = added_entries(), **next = kept;
+    while (next && *next && strncmp(*next++, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)
+        continue;
+    while (kept && (*kept++ = *next++))
+        continue;
+}

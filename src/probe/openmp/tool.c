@@ -1,0 +1,46 @@
+// Answers the runtime's search for a tool.
+#include "probe/openmp/openmp.h"
+
+HD_EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime);
+
+extern void __tsan_init(void) __attribute__((weak));
+
+static void decline(const char *reason) { hd_post(HD_EVENT_NO_TASKS, reason, strlen(reason)); }
+
+static int initialize(ompt_lookup_fn *lookup, int device, struct ompt_data *data)
+{
+    (void)device;
+    (void)data;
+    HD_KEEP_ERRNO;
+    hd_locate_runtime((const void *)lookup);
+    if (hd_register_callbacks(lookup))
+        return true;
+    heddle_probe_post(HD_EVENT_MEMBER_END, 0, 0);
+    decline("its OpenMP runtime does not tell tools of every task");
+    return false;
+}
+
+/** Nothing may depend on it: it does not run after abort, or exit in a parallel region. */
+static void finalize(struct ompt_data *data) { (void)data; }
+
+struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
+{
+    (void)version;
+    (void)runtime;
+    static struct ompt_tool tool = {initialize, finalize, {0}};
+    HD_KEEP_ERRNO;
+    const bool stands_in = hd_prepare_stand_in();
+    const struct hd_control *control = heddle_probe_control();
+    if (!control)
+        return NULL;
+    // A runtime takes one tool, and without Archer ThreadSanitizer reports races that are none.
+    if (__tsan_init) {
+        decline("it uses ThreadSanitizer, which needs the runtime's one place for a tool");
+        return NULL;
+    }
+    heddle_probe_begin_tasks(stands_in ? HD_TASKS_OF_SWAPPED_OPENMP : HD_TASKS_OF_OPENMP);
+    const uint64_t own_code = (uintptr_t)initialize;
+    if (control->needs_maps && hd_post(HD_EVENT_MAPS, &own_code, sizeof own_code))
+        heddle_probe_drain();
+    return &tool;
+}

@@ -1,0 +1,93 @@
+// task_graph.h: a run's tasks and what had to happen before what, from any source.
+//
+// A task is cut into pieces wherever it stops, waits or creates another. Each piece follows the
+// one before it in its task, and the sources of its edges. A signal, such as a barrier, is a piece
+// of no task and no length. Item 0 of every table stands for "none", and has no length either.
+#pragma once
+#include "store/scan.h"
+#include "store/task_steps.h"
+
+/** Where tasks work or wait. Locations with the same name and line are one site. */
+struct hd_task_site {
+    uint32_t name, file, line; // The first two are strings.
+    uint32_t kind;             // Of a function: task, construct or wait.
+    uint32_t construct;        // A string, such as "barrier".
+    uint32_t location;         // One of those that it stands for.
+};
+
+struct hd_task {
+    int64_t created;
+    uint32_t site, parent;
+    uint32_t first, last; // Pieces. It has at least one.
+    uint32_t number;      // The program's own count from 1 in order of creation. Others have 0.
+    bool has_ended, is_helper;
+    bool began_earlier; // Its creation is not in what was read.
+};
+
+struct hd_piece {
+    int64_t start, length;
+    uint32_t task, previous;
+    uint32_t track, site; // 0 if it only holds a place in the graph.
+};
+
+enum hd_edge_kind { HD_EDGE_CREATES, HD_EDGE_DEPENDS, HD_EDGE_WAITS };
+
+struct hd_edge {
+    uint32_t source, target; // Pieces.
+    uint32_t kind : 2, dependence : 2;
+    uint32_t closes_cycle : 1; // Analyses must pass over it.
+    uint32_t variable : 27;    // A string.
+};
+
+/** A stretch in which a track had nothing to do. A wait that runs other tasks has several. */
+struct hd_wait {
+    int64_t start, length;
+    uint32_t task, track;
+    uint32_t site : 31, is_first : 1;
+    uint32_t signal; // The piece that it waited for, if it is known.
+};
+
+struct hd_task_graph {
+    struct hd_run *run;
+    HD_DICT(struct hd_task_site) sites;
+    HD_VECTOR(struct hd_task) tasks;   // Parents come first.
+    HD_VECTOR(struct hd_piece) pieces; // Each task's come in order.
+    HD_VECTOR(struct hd_edge) edges;   // By target; item 0 is one of them.
+    HD_VECTOR(struct hd_wait) waits;   // So is this one's.
+    uint32_t *first_edge;              // For each piece, and one more.
+    uint32_t *order;                   // All pieces, each after those that it follows.
+    uint32_t program_tasks;
+    int64_t work;
+    struct hd_range active;  // From the first piece's start to the last one's end.
+    struct hd_range covered; // What was read.
+    bool is_cut;             // That is less than the run.
+    bool has_gaps;           // Tasks or edges may be missing, so chains may be too short.
+};
+
+#define HD_AUTO_TASK_GRAPH HD_AUTO(hd_task_graph_deinit)
+
+/** Needs deinit even if it fails. What is wrong with the graph is added to the run's problems. */
+bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
+                        struct hd_error *error);
+void hd_task_graph_deinit(struct hd_task_graph *graph);
+
+/** The unpacked bytes of the run's steps within a range. A task takes about 14. */
+uint64_t hd_task_bytes(const struct hd_run *run, struct hd_range range);
+/** A location as a site. */
+struct hd_task_site hd_site_of_location(const struct hd_run *run, uint32_t location);
+const char *hd_dependence_name(enum hd_dependence dependence);
+
+/** Loops with `edge` pointing at each edge into a piece. */
+#define HD_EACH_EDGE(edge, graph, piece)                                                    \
+    for (const struct hd_edge *edge = (graph)->edges.at + (graph)->first_edge[piece],       \
+                              *end_ = (graph)->edges.at + (graph)->first_edge[(piece) + 1]; \
+         edge < end_; edge++)
+
+static inline int64_t hd_piece_end(const struct hd_piece *piece)
+{
+    return piece->start + piece->length;
+}
+static inline const char *hd_site_name(const struct hd_task_graph *graph, uint32_t site)
+{
+    return site ? hd_run_text(graph->run, graph->sites.at[site].name) : HD_UNKNOWN_NAME;
+}
