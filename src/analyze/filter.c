@@ -92,9 +92,9 @@ bool hd_filter_keeps_track(struct hd_filter *filter, uint32_t track)
     return verdict(filter, &filter->tracks, track, judge_track);
 }
 
-uint32_t hd_innermost_region(const struct hd_run *run, uint32_t path)
+uint32_t hd_innermost(const struct hd_run *run, uint32_t path, enum hd_function_kind kind)
 {
-    while (path && hd_leaf_function(run, path)->kind != HD_FUNCTION_REGION)
+    while (path && hd_leaf_function(run, path)->kind != kind)
         path = run->paths.at[path].parent;
     return path;
 }
@@ -117,10 +117,12 @@ static bool holds(const struct hd_run *run, const struct hd_context *context, co
     const int64_t value = hd_label_value(run, context->labels, key);
     if (value >= 0)
         return strcmp(hd_run_text(run, value), wanted) == 0;
-    // Unless the program has a label of that name, "region" stands for any open region.
-    if (strncmp(where, "region=", key.size + 1) != 0)
+    // Unless the program has a label of that name, "region" and "task" stand for any open one.
+    const bool is_task = strncmp(where, "task=", key.size + 1) == 0;
+    if (!is_task && strncmp(where, "region=", key.size + 1) != 0)
         return false;
-    for (uint32_t path = context->span; (path = hd_innermost_region(run, path));
+    const enum hd_function_kind kind = is_task ? HD_FUNCTION_TASK : HD_FUNCTION_REGION;
+    for (uint32_t path = context->span; (path = hd_innermost(run, path, kind));
          path = run->paths.at[path].parent)
         if (strcmp(hd_run_text(run, hd_leaf_function(run, path)->name), wanted) == 0)
             return true;

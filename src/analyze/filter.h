@@ -19,7 +19,7 @@ bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *
 bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path);
 bool hd_filter_hides(struct hd_filter *filter, uint32_t function);
 
-/** The path up to and with its innermost region; 0 if it has none. */
-uint32_t hd_innermost_region(const struct hd_run *run, uint32_t path);
+/** The path up to and with its innermost frame of a kind; 0 if it has none. */
+uint32_t hd_innermost(const struct hd_run *run, uint32_t path, enum hd_function_kind kind);
 /** The string of a label's value in a set, or -1 if the set lacks the label. */
 int64_t hd_label_value(const struct hd_run *run, uint32_t set, struct hd_bytes key);

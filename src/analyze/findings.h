@@ -11,6 +11,7 @@ struct hd_finding {
 struct hd_findings {
     struct hd_table *table; // Owns the texts.
     HD_VECTOR(struct hd_finding) all;
+    bool knows_waits; // They tell of imbalance better than CPU time, since idle threads may spin.
 };
 
 void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t total,
@@ -18,14 +19,12 @@ void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t tota
 
 /** From a tree of the metric `cpu`. */
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
-/** From a tree of the metric `time`. */
-/** For the metric `time`: "regions", "calls", or "calls and regions". */
+/** For the metric `time`: "regions", "calls and tasks", and so on. */
 const char *hd_timed_things(const struct hd_call_tree *tree);
+/** From a tree of the metric `time`. */
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** From the metric `cpu` by track. */
 void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *tracks);
-
-static inline double hd_percent(int64_t part, int64_t whole)
-{
-    return whole ? 100.0 * (double)part / (double)whole : 0;
-}
+/** Sets `knows_waits` if the run has a task graph. */
+bool hd_find_task_limits(struct hd_findings *findings, struct hd_run *run,
+                         const struct hd_query *query, struct hd_error *error);

@@ -7,12 +7,13 @@ enum { MOST_REGIONS = 2, NOTABLE_PERCENT = 10 };
 
 const char *hd_timed_things(const struct hd_call_tree *tree)
 {
-    bool has_calls = false, has_regions = false;
-    for (size_t id = 1; id < tree->callables.count; id++) {
-        has_calls |= tree->callables.at[id].kind == HD_FUNCTION_CODE;
-        has_regions |= tree->callables.at[id].kind == HD_FUNCTION_REGION;
-    }
-    return !has_calls ? "regions" : has_regions ? "calls and regions" : "calls";
+    static const char *const names[2][2][2] = {
+        {{"regions", "tasks"}, {"regions", "regions and tasks"}},
+        {{"calls", "calls and tasks"}, {"calls and regions", "calls, regions and tasks"}}};
+    bool has[HD_FUNCTION_KIND_COUNT] = {0};
+    for (size_t id = 1; id < tree->callables.count; id++)
+        has[tree->callables.at[id].kind] = true;
+    return names[has[HD_FUNCTION_CODE]][has[HD_FUNCTION_REGION]][has[HD_FUNCTION_TASK]];
 }
 
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree)
@@ -31,7 +32,8 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
                     hd_time_text(region->self).text, hd_timed_things(tree));
             continue;
         }
-        if (named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
+        // The graph says more of tasks and their waits.
+        if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK || named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
             continue;
         named++;
         const bool is_region = tree->callables.at[region->callable].kind == HD_FUNCTION_REGION;
@@ -75,7 +77,7 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
     for (size_t id = 1; id < tracks->rows.count; id++)
         if (!busiest || tracks->rows.at[id].amount.value > busiest->amount.value)
             busiest = &tracks->rows.at[id];
-    if (!busiest)
+    if (!busiest || findings->knows_waits)
         return;
     // Helpers that hardly run are no part of the team.
     int64_t working = 0;

@@ -12,20 +12,24 @@ bool hd_groups_init(struct hd_groups *groups, const struct hd_run *run,
 
 void hd_groups_deinit(struct hd_groups *groups) { hd_dict_deinit(&groups->all.dict); }
 
+static int64_t innermost_name(const struct hd_run *run, uint32_t path, enum hd_function_kind kind)
+{
+    path = hd_innermost(run, path, kind);
+    return path ? hd_leaf_function(run, path)->name + INT64_C(1) : 0;
+}
+
 static int64_t key_for(const struct hd_run *run, const struct hd_split *split,
                        const struct hd_context *context)
 {
-    uint32_t region;
     switch (split->kind) {
     case HD_BY_RANK:
         return run->tracks.at[hd_run_track_of_kind(run, context->track, HD_TRACK_RANK)].number;
     case HD_BY_PROCESS: return hd_run_track_of_kind(run, context->track, HD_TRACK_PROCESS);
     case HD_BY_THREAD:
         return run->tracks.at[context->track].kind == HD_TRACK_PROCESS ? 0 : context->track;
-    case HD_BY_REGION:
-        region = hd_innermost_region(run, context->span);
-        return region ? hd_leaf_function(run, region)->name + INT64_C(1) : 0;
-    case HD_BY_REGION_PATH: return hd_innermost_region(run, context->span);
+    case HD_BY_REGION: return innermost_name(run, context->span, HD_FUNCTION_REGION);
+    case HD_BY_REGION_PATH: return hd_innermost(run, context->span, HD_FUNCTION_REGION);
+    case HD_BY_TASK: return innermost_name(run, context->span, HD_FUNCTION_TASK);
     case HD_BY_LABEL: return hd_label_value(run, context->labels, hd_bytes_of(split->label)) + 1;
     case HD_BY_ALL_LABELS: return context->labels;
     }
@@ -85,7 +89,7 @@ void hd_groups_add_columns(const struct hd_groups *groups, struct hd_table *tabl
 static const char *region_path_text(const struct hd_run *run, struct hd_table *table, uint32_t path)
 {
     HD_AUTO_VECTOR hd_id_vector names = {0};
-    for (; (path = hd_innermost_region(run, path)); path = run->paths.at[path].parent)
+    for (; (path = hd_innermost(run, path, HD_FUNCTION_REGION)); path = run->paths.at[path].parent)
         HD_PUSH(names, hd_leaf_function(run, path)->name);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     for (size_t i = names.count; i-- > 0;)

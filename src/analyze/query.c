@@ -10,6 +10,7 @@ void hd_query_deinit(struct hd_query *query)
     free(query->ranks.at);
     free(query->threads.at);
     free(query->wheres.at);
+    free(query->replayed_threads.at);
 }
 
 static bool read_rank(const char **text, int64_t *rank)
@@ -51,7 +52,7 @@ bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_erro
                                         [HD_BY_PROCESS] = "process",
                                         [HD_BY_THREAD] = "thread",
                                         [HD_BY_REGION] = "region",
-                                        [HD_BY_REGION_PATH] = "region-path"};
+                                        [HD_BY_REGION_PATH] = "region-path", [HD_BY_TASK] = "task"};
     struct hd_split split = {.kind = HD_BY_LABEL, .name = text};
     for (size_t i = 0; i < HD_COUNT(names); i++)
         if (strcmp(text, names[i]) == 0)
@@ -60,7 +61,7 @@ bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_erro
         (!hd_starts_with(text, "label:") || !*(split.label = text + strlen("label:"))))
         return hd_fail(
             error, HD_WRONG_CALL,
-            "--by takes rank, process, thread, region, region-path or label:NAME, not '%s'", text);
+            "--by takes rank, process, thread, region, region-path, task or label:NAME, not '%s'", text);
     for (size_t i = 0; i < query->split_count; i++)
         if (strcmp(query->splits[i].name, text) == 0)
             return true;

@@ -9,6 +9,7 @@ enum hd_split_kind {
     HD_BY_THREAD,
     HD_BY_REGION, // The innermost open region's name.
     HD_BY_REGION_PATH,
+    HD_BY_TASK, // The site of the innermost task.
     HD_BY_LABEL,
     HD_BY_ALL_LABELS, // For exporters.
 };
@@ -35,6 +36,11 @@ struct hd_query {
     struct hd_range range;
     struct hd_split splits[HD_MOST_SPLITS];
     size_t split_count;
+
+    bool shows_runtime;            // The runtime's own tasks too.
+    hd_id_vector replayed_threads; // How many threads to replay a task graph on.
+    uint32_t subtree;              // The number of the task to draw, or 0 for all.
+    enum { HD_FOLD_IF_LARGE, HD_FOLD, HD_DO_NOT_FOLD } folding;
 };
 
 #define HD_EMPTY_QUERY ((struct hd_query){.range = HD_WHOLE_RUN})
@@ -43,7 +49,7 @@ void hd_query_deinit(struct hd_query *query);
 /** "3" or "0,2-5". */
 bool hd_query_add_ranks(struct hd_query *query, const char *text, struct hd_error *error);
 bool hd_query_add_where(struct hd_query *query, const char *text, struct hd_error *error);
-/** "rank", "process", "thread", "region", "region-path" or "label:NAME". */
+/** "rank", "process", "thread", "region", "region-path", "task" or "label:NAME". */
 bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_error *error);
 
 static inline bool hd_query_has_range(const struct hd_query *query)

@@ -16,6 +16,7 @@ enum hd_selection_items {
     HD_SELECT_PATHS,
     HD_SELECT_SHORT_PATHS, // For formats that spell out each path, and so grow with depth squared.
     HD_SELECT_TRACKS,
+    HD_SELECT_SPANS, // The path of its spans, for a sample too.
 };
 
 enum { HD_LONGEST_SPELLED_PATH = 2048 };

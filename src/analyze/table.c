@@ -8,6 +8,8 @@ void hd_table_deinit(struct hd_table *table)
     HD_EACH(section, table->sections)
         hd_table_deinit(section);
     free(table->sections.at);
+    free(table->figures.at);
+    free(table->remarks.at);
     free(table->columns.at);
     free(table->cells.at);
     free(table->groups.at);

@@ -14,6 +14,7 @@ enum hd_column_type {
     HD_COLUMN_AMOUNT, // In the table's unit.
     HD_COLUMN_TIME,   // In nanoseconds, whatever the unit.
     HD_COLUMN_REAL,
+    HD_COLUMN_RATIO, // A real, of which people want two decimals.
     HD_COLUMN_FLAG, // For people, a remark after the name.
 };
 
@@ -59,6 +60,13 @@ struct hd_table_group {
     size_t rows_left_out;
 };
 
+/** A result beside the rows. People get it in a remark. */
+struct hd_figure {
+    const char *name;
+    enum hd_column_type type;
+    struct hd_cell cell;
+};
+
 /** A zeroed table is empty. */
 struct hd_table {
     const char *view, *title;
@@ -67,6 +75,8 @@ struct hd_table {
     bool has_range;
     struct hd_range covered;
     const char *why_empty; // For people, if there are no rows. May be NULL.
+    HD_VECTOR(struct hd_figure) figures;
+    HD_VECTOR(const char *) remarks; // Sentences for people, before the rows.
 
     HD_VECTOR(struct hd_column) columns;
     HD_VECTOR(struct hd_cell) cells; // Row by row.
@@ -87,6 +97,7 @@ void hd_table_add_cells(struct hd_table *table, const struct hd_cell *cells, siz
 /** Text that lives as long as the table. */
 const char *hd_table_format(struct hd_table *table, const char *format, ...) HD_PRINTF(2, 3);
 
+#define HD_ADD_REMARK(table, ...) HD_PUSH((table)->remarks, hd_table_format(table, __VA_ARGS__))
 #define HD_ADD_CELLS(table, ...)                               \
     hd_table_add_cells(table, (struct hd_cell[]){__VA_ARGS__}, \
                        HD_COUNT(((struct hd_cell[]){__VA_ARGS__})))

@@ -15,6 +15,12 @@ bool hd_parse_size(const char *text, int64_t *bytes);
 /** A whole number within [least, most]. */
 bool hd_parse_integer(const char *text, int64_t least, int64_t most, int64_t *value);
 
+static inline double hd_ratio(int64_t part, int64_t whole)
+{
+    return whole ? (double)part / (double)whole : 0;
+}
+static inline double hd_percent(int64_t part, int64_t whole) { return 100 * hd_ratio(part, whole); }
+
 /** Three significant digits: "2.90 s", "41.0 ms", "12 ns". */
 struct hd_short_text hd_time_text(int64_t nanoseconds);
 struct hd_short_text hd_size_text(int64_t bytes);

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "render/render.h"
+#include "store/task_graph.h"
 
 static void print_verdict(const struct hd_run *run)
 {
@@ -39,6 +40,7 @@ static int run_check(int argc, char **argv)
     struct hd_run *run = &reading.run;
     hd_run_scan(run, &(struct hd_scan){.range = HD_WHOLE_RUN, .replays_all = true});
     struct hd_error error = {0};
+    hd_check_task_steps(run);
     HD_AUTO_SELECTION struct hd_selection selection;
     struct hd_table table = {.view = "check"};
     if (hd_select(&selection, run, &reading.query, HD_SELECT_TRACKS, &error))

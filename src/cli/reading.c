@@ -89,19 +89,19 @@ static bool take_strict(void *reading, const char *value, struct hd_error *error
 
 const struct hd_option hd_filter_options[] = {
     {"metric", 'm', "METRIC",
-     "cpu (sampled; the default), time (wall time in regions and calls) or marks", take_metric},
+     "cpu (sampled; the default), time (wall time in regions, calls and tasks) or marks", take_metric},
     {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
     {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
     {"hide", 0, "REGEX", "take matching frames out; their callers get their time", take_hide},
     {"rank", 0, "LIST", "keep these ranks, as in 0,2-5", take_rank},
     {"thread", 0, "TID|NAME", "keep this thread; may be repeated", take_thread},
     {"where", 0, "LABEL=VALUE",
-     "keep what had this label, or with region=NAME, what was within that region", take_where},
+     "keep what had this label, or with region=NAME or task=NAME, what was within that", take_where},
     {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},
     {"end", 0, "TIME", "keep what came before this time", take_end},
     {"snapshot", 0, "N", "keep this snapshot of a flight recording", take_snapshot},
     {"by", 0, "WHAT",
-     "split by rank, process, thread, region, region-path or label:NAME; may be repeated", take_by},
+     "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated", take_by},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
     {0},
 };

@@ -122,7 +122,7 @@ static void print_summary(const char *folder)
     // Of the notes, only those that may surprise: what was not recorded.
     static const char *const notable[] = {
         "never_started", "still_running",   "timeline_full",   "no_calls",
-        "no_trigger",    "snapshots_spent", "runtime_swapped", NULL};
+        "no_trigger",    "snapshots_spent", "runtime_swapped", "no_tasks", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
 }
 

@@ -3,12 +3,14 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "render/render.h"
+#include "store/task_graph.h"
 
 enum {
     DEFAULT_LIMIT = -1,
     SHOWN_GROUPS = 12,
     ROWS_OF_SEVERAL_GROUPS = 48,
-    LEAST_ROWS_OF_A_GROUP = 5
+    LEAST_ROWS_OF_A_GROUP = 5,
+ MOST_REPLAYED_THREADS = 1000000,
 };
 
 struct settings {
@@ -28,6 +30,23 @@ static bool take_limit(void *settings, const char *value, struct hd_error *error
 {
     return hd_parse_integer(value, 0, INT64_MAX, &((struct settings *)settings)->limit) ||
            hd_fail(error, HD_WRONG_CALL, "--limit takes a number of rows, not '%s'", value);
+}
+
+static bool take_runtime(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return ((struct settings *)settings)->reading.query.shows_runtime = true;
+}
+
+static bool take_threads(void *settings, const char *value, struct hd_error *error)
+{
+    int64_t count;
+    if (!hd_parse_integer(value, 1, MOST_REPLAYED_THREADS, &count))
+        return hd_fail(error, HD_WRONG_CALL, "--threads takes a number from 1 to %d, not '%s'",
+                       MOST_REPLAYED_THREADS, value);
+    return HD_PUSH(((struct settings *)settings)->reading.query.replayed_threads, count) ||
+           hd_check_memory(error);
 }
 
 static void list_views(const struct hd_terminal *terminal)
@@ -55,11 +74,12 @@ static void print_for_people(const struct settings *settings, const struct hd_ta
     hd_render_heading(&terminal, &settings->reading.run, table);
     putchar('\n');
     hd_render_text(&terminal, table);
-    if (!table->sections.count)
+    if (settings->view->compute != hd_view_summary || !table->sections.count)
         return;
+    const bool has_tasks = hd_has_task_steps(&settings->reading.run);
     putchar('\n');
     hd_set_style(&terminal, HD_FAINT);
-    hd_put_wrapped(&terminal, "More: heddle report --view flat|tree|callers|threads, or --help", 0,
+    hd_put_wrapped(&terminal, has_tasks ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help" : "More: heddle report --view flat|tree|callers|threads, or --help", 0,
                    2);
     hd_set_style(&terminal, HD_PLAIN);
     putchar('\n');
@@ -82,6 +102,11 @@ static int run_report(int argc, char **argv)
             &hd_views[hd_find_choice("view", reading->query.split_count ? "flat" : "summary",
                                      hd_views, sizeof *hd_views, &error)];
 
+    if (reading->query.shows_runtime && settings.view->compute != hd_view_tasks)
+        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks");
+    if (reading->query.replayed_threads.count && settings.view->compute != hd_view_efficiency)
+        return hd_wrong_call(&hd_report_command, "--threads goes with --view efficiency; --thread keeps one thread");
+
     HD_AUTO_TABLE struct hd_table table = {.view = settings.view->name};
     if (settings.view->compute(&reading->run, &reading->query, &table, &error))
         cut(&settings, &table);
@@ -102,6 +127,8 @@ static const struct hd_option options[] = {
     {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
     {"limit", 'n', "N",
      "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
+    {"runtime", 0, NULL, "in the tasks view, show the runtime's own tasks too", take_runtime},
+    {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated", take_threads},
     {0},
 };
 
@@ -116,6 +143,7 @@ const struct hd_command hd_report_command = {
     .list_choices = list_views,
     .examples = "  heddle report\n"
                 "  heddle report --view tree --focus solve app.heddle\n"
+                "  heddle report --view critical-path\n"
                 "  heddle report --by region --start 2s --format json\n",
     .run = run_report,
 };

@@ -7,6 +7,9 @@
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
 
+/** Reading debug files takes a core from some thread, which would stretch a short run's span. */
+#define QUIET_START (400 * HD_MILLISECOND)
+
 /** A lock that is had sooner was free. */
 #define SHORTEST_WAIT INT64_C(250)
 
@@ -147,7 +150,8 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
 
     hd_retire_rings(collector, horizon);
     hd_rings_replenish(&collector->rings);
-    hd_namer_collect(collector->namer, 0);
+    if (!collector->expects_tasks || now.time > QUIET_START)
+        hd_namer_collect(collector->namer, 0);
     if (!margin)
         HD_STORE(control->drained_until, now.ticks);
     HD_INCREASE(control->passes, 1);

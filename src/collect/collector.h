@@ -48,7 +48,7 @@ struct hd_collector {
     struct hd_call_tracer *calls; // NULL unless calls are traced.
     struct hd_tasking *tasking;   // NULL until a process tells of tasks.
     struct hd_triggers triggers;
-    bool wants_breakpoints;
+    bool wants_breakpoints, expects_tasks;
 
     // The current pass.
     uint64_t pass;

@@ -92,6 +92,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
             hd_end_thread(collector, thread,
                           ring && !is_caller ? HD_MIN(ring->last_alive, time) : time);
     }
+    process->silent_runtime = NULL; // The swap of libgomp is an exec too.
     hd_end_process_tasks(collector, process);
     hd_end_fibers(collector, process, time, 0, UINT64_MAX);
     process->image = 0;

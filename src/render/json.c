@@ -10,7 +10,7 @@ void hd_print_value(FILE *out, enum hd_column_type type, struct hd_cell cell)
 {
     if (type == HD_COLUMN_FLAG) {
         fputs(cell.number ? "true" : "false", out);
-    } else if (type != HD_COLUMN_REAL) {
+    } else if (type != HD_COLUMN_REAL && type != HD_COLUMN_RATIO) {
         fprintf(out, "%" PRId64, cell.number);
     } else {
         hd_put_json_real(out, cell.real);
@@ -77,6 +77,14 @@ static void put_problems(FILE *out, const struct hd_run *run)
     fputc(']', out);
 }
 
+static void put_cell(FILE *out, enum hd_column_type type, struct hd_cell cell)
+{
+    if (cell.is_null || type == HD_COLUMN_TEXT)
+        hd_put_json_string(out, cell.is_null ? NULL : cell.text);
+    else
+        hd_print_value(out, type, cell);
+}
+
 /** Writes the cells of the columns that are, or are not, `by` columns. Returns how many. */
 static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd_cell *row, bool by,
                         const char *opening)
@@ -87,10 +95,7 @@ static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd
         if ((bool)(column->roles & HD_BY) != by)
             continue;
         put_key(out, count++ ? ", " : opening, column->name);
-        if (row[i].is_null || column->type == HD_COLUMN_TEXT)
-            hd_put_json_string(out, row[i].is_null ? NULL : row[i].text);
-        else
-            hd_print_value(out, column->type, row[i]);
+        put_cell(out, column->type, row[i]);
     }
     return count;
 }
@@ -108,6 +113,10 @@ void hd_render_json(FILE *out, const struct hd_run *run, const struct hd_table *
         put_number_member(out, ", \"covered\": {", "start", table->covered.start);
         put_number_member(out, ", ", "end", table->covered.end);
         fputc('}', out);
+    }
+    HD_EACH(figure, table->figures) {
+        put_key(out, ", ", figure->name);
+        put_cell(out, figure->type, figure->cell);
     }
     put_run(out, run);
     put_problems(out, run);

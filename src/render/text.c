@@ -205,6 +205,10 @@ void hd_render_text(const struct hd_terminal *terminal, const struct hd_table *t
         hd_put_wrapped(terminal, table->title, 0, 0);
         end_line(terminal);
     }
+    HD_EACH(remark, table->remarks)
+        hd_render_sentence(terminal, *remark);
+    if (table->remarks.count)
+        fputc('\n', terminal->out);
     const int sentences = hd_table_find_role(table, HD_SENTENCE);
     if (!hd_table_rows(table) && !table->sections.count) {
         hd_put_wrapped(terminal, table->why_empty ? table->why_empty : "There is nothing to show.",

@@ -21,6 +21,7 @@ struct hd_short_text hd_figure_text(const struct hd_table *table, enum hd_column
     case HD_COLUMN_AMOUNT: return hd_quantity_text(cell.number, table->unit);
     case HD_COLUMN_TIME: return hd_time_text(cell.number);
     case HD_COLUMN_COUNT: return hd_count_text(cell.number);
+    case HD_COLUMN_RATIO: snprintf(out.text, sizeof out.text, "%.2f", cell.real); return out;
     case HD_COLUMN_REAL:
         if (fabs(cell.real) < 1e15 && (cell.real == floor(cell.real) || fabs(cell.real) >= 1e5))
             return hd_count_text(llround(cell.real));

@@ -71,8 +71,11 @@ bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct 
                         struct hd_error *error);
 void hd_task_graph_deinit(struct hd_task_graph *graph);
 
-/** The unpacked bytes of the run's steps within a range. A task takes about 14. */
-uint64_t hd_task_bytes(const struct hd_run *run, struct hd_range range);
+bool hd_has_task_steps(const struct hd_run *run);
+/** The start of a range, as far as its steps take about `bytes` unpacked. A task takes about 14. */
+struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range, uint64_t bytes);
+/** Reads all steps for their faults, and for the faults of as much of the graph as is quick. */
+void hd_check_task_steps(struct hd_run *run);
 /** A location as a site. */
 struct hd_task_site hd_site_of_location(const struct hd_run *run, uint32_t location);
 const char *hd_dependence_name(enum hd_dependence dependence);
@@ -90,4 +93,9 @@ static inline int64_t hd_piece_end(const struct hd_piece *piece)
 static inline const char *hd_site_name(const struct hd_task_graph *graph, uint32_t site)
 {
     return site ? hd_run_text(graph->run, graph->sites.at[site].name) : HD_UNKNOWN_NAME;
+}
+/** NULL if it is not known. */
+static inline const char *hd_variable_name(const struct hd_task_graph *graph, const struct hd_edge *edge)
+{
+    return edge->variable ? hd_run_text(graph->run, edge->variable) : NULL;
 }

@@ -41,6 +41,7 @@ struct hd_task_loader {
     struct hd_scanner scanner;
     struct hd_task_graph *graph;
     struct hd_range range;
+    bool reads_all; // What follows the range too, for its faults.
     HD_VECTOR(struct hd_task_links) links;
     HD_VECTOR(struct hd_task_group) groups;
     HD_VECTOR(struct hd_edge) after_tasks; // Their sources are still tasks, whose ends are meant.

@@ -74,14 +74,27 @@ static size_t first_chunk_of(const struct hd_source *source, struct hd_range ran
     return first;
 }
 
-uint64_t hd_task_bytes(const struct hd_run *run, struct hd_range range)
+bool hd_has_task_steps(const struct hd_run *run)
 {
-    uint64_t bytes = 0;
     HD_EACH(source, run->sources)
-        for (size_t i = first_chunk_of(*source, range); i < (*source)->chunks.count; i++)
-            if (is_wanted(*source, &(*source)->chunks.at[i], range))
-                bytes += (*source)->chunks.at[i].header.raw_size;
-    return bytes;
+        HD_EACH(chunk, (*source)->chunks)
+            if (is_wanted(*source, chunk, HD_WHOLE_RUN))
+                return true;
+    return false;
+}
+
+struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range, uint64_t bytes)
+{
+    HD_EACH(source, run->sources) {
+        uint64_t taken = 0;
+        for (size_t i = first_chunk_of(*source, range); i < (*source)->chunks.count; i++) {
+            const struct hd_chunk *chunk = &(*source)->chunks.at[i];
+            if (is_wanted(*source, chunk, range) && chunk->header.end > range.start &&
+                (taken += chunk->header.raw_size) > bytes / run->sources.count)
+                range.end = HD_MIN(range.end, chunk->header.end);
+        }
+    }
+    return range;
 }
 
 static void read_source(struct hd_task_loader *loader, struct hd_source *source)
@@ -97,7 +110,7 @@ static void read_source(struct hd_task_loader *loader, struct hd_source *source)
     for (size_t i = first_chunk_of(source, loader->range); fd >= 0 && i < source->chunks.count;
          i++) {
         struct hd_chunk *chunk = &source->chunks.at[i];
-        if (!is_wanted(source, chunk, loader->range))
+        if (!is_wanted(source, chunk, loader->reads_all ? HD_WHOLE_RUN : loader->range))
             continue;
         if (run->snapshots.count && chunk->header.begin != epoch)
             hd_stop_tracks(loader, end);
@@ -131,8 +144,7 @@ static void loader_deinit(struct hd_task_loader *loader)
         free(blocks[i]);
 }
 
-bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
-                        struct hd_error *error)
+static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range, bool reads_all)
 {
     *graph = (struct hd_task_graph){
         .run = run,
@@ -140,7 +152,7 @@ bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct 
     HD_AUTO(loader_deinit)
     struct hd_task_loader loader = {.scanner = {.reader = {.run = run}},
                                     .graph = graph,
-                                    .range = range,
+                                    .range = range, .reads_all = reads_all,
                                     .places =
                                         hd_allocate(run->tracks.count, sizeof *loader.places)};
     if (loader.places && HD_DICT_INIT(graph->sites, location) && HD_DICT_INIT(loader.ids, items) &&
@@ -154,6 +166,19 @@ bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct 
             hd_finish_graph(&loader);
     }
     graph->is_cut = graph->covered.start > 0 || graph->covered.end < run->duration;
+}
+
+void hd_check_task_steps(struct hd_run *run)
+{
+    enum { MOST_BYTES = 32 << 20 };
+    HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
+    load(&graph, run, hd_range_of_task_bytes(run, HD_WHOLE_RUN, MOST_BYTES), true);
+}
+
+bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
+                        struct hd_error *error)
+{
+    load(graph, run, range, false);
     return !hd_memory_failed() ||
            hd_fail(error, HD_NO_MEMORY,
                    "the task graph does not fit in memory; --start and --end choose a part of it");

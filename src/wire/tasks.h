@@ -72,6 +72,7 @@ struct hd_caller {
 
 struct hd_team_begin {
     uint64_t id, address;
+    uint64_t return_address; // The thread that begins it names this for the closing barrier.
     struct hd_caller caller;
 };
 

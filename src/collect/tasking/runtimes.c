@@ -14,6 +14,7 @@ void hd_note_library(struct hd_collector *collector, struct hd_process *process,
         if (hd_starts_with(name, runtimes[i]) && strchr(".-", name[strlen(runtimes[i])]) &&
             (!process->silent_runtime || process->silent_runtime == libgomp))
             process->silent_runtime = runtimes[i];
+    collector->expects_tasks |= process->silent_runtime != NULL;
 }
 
 static const char *name_of(const struct hd_collector *collector, const struct hd_process *process)
@@ -25,6 +26,7 @@ static const char *name_of(const struct hd_collector *collector, const struct hd
 void hd_note_tasks_begin(struct hd_collector *collector, struct hd_process *process, int64_t time,
                          uint64_t source)
 {
+    collector->expects_tasks = true;
     process->has_openmp_verdict |= source != HD_TASKS_OF_API;
     if (source == HD_TASKS_OF_SWAPPED_OPENMP)
         hd_builder_problem(collector->builder, "runtime_swapped", HD_NOTE, time, 1,

@@ -48,7 +48,7 @@ struct hd_task_rest {
 };
 
 struct hd_team {
-    uint64_t directive;
+    uint64_t directive, return_address;
     uint64_t parent; // The task that began it.
     uint32_t site, base;
     uint64_t barriers, signal;

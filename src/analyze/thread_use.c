@@ -1,0 +1,29 @@
+#include "analyze/thread_use.h"
+
+#include "base/clock.h"
+
+struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
+{
+    struct hd_thread_use use = {.elapsed = graph->active.end - graph->active.start};
+    HD_AUTO_FREE struct {
+        int64_t work;
+        bool took_part;
+    } *tracks = hd_allocate(graph->run->tracks.count, sizeof *tracks);
+    if (!tracks)
+        return use;
+    HD_EACH(piece, graph->pieces) {
+        tracks[piece->track].work = hd_add(tracks[piece->track].work, piece->length);
+        tracks[piece->track].took_part = true;
+        if (hd_piece_is_serial(graph, piece))
+            use.serial_work = hd_add(use.serial_work, piece->length);
+        else if (!graph->tasks.at[piece->task].number)
+            use.divided_work = hd_add(use.divided_work, piece->length);
+    }
+    HD_EACH(wait, graph->waits)
+        tracks[wait->track].took_part = true;
+    for (size_t track = 1; track < graph->run->tracks.count; track++) {
+        use.threads += tracks[track].took_part;
+        use.most_work = HD_MAX(use.most_work, tracks[track].work);
+    }
+    return use;
+}
