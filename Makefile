@@ -32,7 +32,8 @@ test-sanitized:
 # Without any optional library.
 test-minimal:
 	@$(MAKE) test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names'" \
-	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF"
+	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
+	    -DHEDDLE_WITH_SQLITE=OFF"
 
 lint:
 	@scripts/install-packages build test lint

@@ -1,11 +1,11 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect collect/tasking analyze render export)
+set(folders base unwind store symbols stacks collect collect/tasking analyze render export export/sql)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
 # An optional library is used by one file, which has a stand-in.
-list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|none)\\.c$")
+list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|none)\\.c$")
 add_library(heddle_core STATIC ${sources})
 function(heddle_choose_source dependency stem variant)
     if(TARGET heddle_dependency::${dependency})
@@ -17,6 +17,7 @@ function(heddle_choose_source dependency stem variant)
 endfunction()
 heddle_choose_source(LIBIBERTY symbols/demangle libiberty)
 heddle_choose_source(LZMA symbols/mini_debug_info lzma)
+heddle_choose_source(SQLITE export/sql/database sqlite)
 
 heddle_own_code(heddle_core)
 target_compile_definitions(heddle_core PUBLIC HD_VERSION="${PROJECT_VERSION}"

@@ -68,7 +68,9 @@ static int compare_shares(const void *a, const void *b)
 static struct hd_site_share *share_of(struct hd_dict *shares, const struct hd_task_graph *graph,
                                       const struct hd_piece *piece)
 {
-    return hd_dict_entry(shares, (uint32_t[]){piece->site, hd_run_track_of_kind(graph->run, piece->track, HD_TRACK_RANK)});
+    return hd_dict_entry(
+        shares,
+        (uint32_t[]){piece->site, hd_run_track_of_kind(graph->run, piece->track, HD_TRACK_RANK)});
 }
 
 hd_site_shares hd_share_out_path(const struct hd_chains *chains)
@@ -91,7 +93,8 @@ hd_site_shares hd_share_out_path(const struct hd_chains *chains)
             continue;
         struct hd_site_share *share = share_of(&shares.dict, graph, piece);
         share->on_path = hd_add(share->on_path, piece->length);
-        share->tasks_on_path += graph->tasks.at[piece->task].number && counted_at[piece->task] != piece->site;
+        share->tasks_on_path +=
+            graph->tasks.at[piece->task].number && counted_at[piece->task] != piece->site;
         counted_at[piece->task] = piece->site;
     }
     for (size_t id = 1; id < shares.count; id++)

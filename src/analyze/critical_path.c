@@ -30,15 +30,16 @@ static void add_sites(struct hd_chains *chains, struct hd_table *table)
             break;
         struct hd_cell *what_if = &what_ifs[share->site];
         if (!what_if->number && !what_if->is_null) // A site's first row has the most of the path.
-            *what_if = !share->on_path ? hd_number_cell(chains->span)
-                       : passes && passes--  ? hd_number_cell(hd_span_if_halved(chains, share->site))
-                                       : HD_NULL_CELL;
+            *what_if = !share->on_path      ? hd_number_cell(chains->span)
+                       : passes && passes-- ? hd_number_cell(hd_span_if_halved(chains, share->site))
+                                            : HD_NULL_CELL;
         const struct hd_task_site *site = &graph->sites.at[share->site];
-        HD_ADD_CELLS(table, hd_text_cell(hd_site_name(graph, share->site)),
-                     hd_track_number_cell(graph->run, share->rank, HD_TRACK_RANK),
-                     hd_number_cell(share->on_path), *what_if,
-                     site->kind == HD_FUNCTION_TASK ? hd_number_cell(share->tasks_on_path) : HD_NULL_CELL,
-                     hd_number_cell(share->work), hd_file_cell(graph->run, site), hd_line_cell(site));
+        HD_ADD_CELLS(
+            table, hd_text_cell(hd_site_name(graph, share->site)),
+            hd_track_number_cell(graph->run, share->rank, HD_TRACK_RANK),
+            hd_number_cell(share->on_path), *what_if,
+            site->kind == HD_FUNCTION_TASK ? hd_number_cell(share->tasks_on_path) : HD_NULL_CELL,
+            hd_number_cell(share->work), hd_file_cell(graph->run, site), hd_line_cell(site));
     }
 }
 
@@ -50,14 +51,18 @@ static void add_steps(const struct hd_chains *chains, struct hd_table *table)
                                                {"task", HD_COLUMN_ID, 0},
                                                {"name", HD_COLUMN_TEXT, 0}};
     const struct hd_task_graph *graph = chains->graph;
-    HD_AUTO_TABLE struct hd_table steps = {
-        .title = "The path in order, without steps under 1%", .total = chains->span};
+    HD_AUTO_TABLE struct hd_table steps = {.title = "The path in order, without steps under 1%",
+                                           .total = chains->span};
     hd_table_add_columns(&steps, columns, HD_COUNT(columns));
     hd_table_begin_group(&steps, chains->span);
     for (size_t i = 0; i < chains->path.count;) {
         const struct hd_piece *first = &graph->pieces.at[chains->path.at[i]];
         int64_t length = 0;
-        for (const struct hd_piece *next; i < chains->path.count && (next = &graph->pieces.at[chains->path.at[i]])->task == first->task && next->site == first->site; i++)
+        for (const struct hd_piece *next;
+             i < chains->path.count &&
+             (next = &graph->pieces.at[chains->path.at[i]])->task == first->task &&
+             next->site == first->site;
+             i++)
             length += next->length;
         const uint32_t number = graph->tasks.at[first->task].number;
         if (hd_percent(length, chains->span) >= 1)
@@ -81,8 +86,11 @@ bool hd_view_critical_path(struct hd_run *run, const struct hd_query *query, str
     const double parallelism = hd_ratio(graph.work, chains.span);
     table->total = table->unfiltered_total = chains.span;
     HD_PUSH(table->figures, (struct hd_figure){"work", HD_COLUMN_TIME, hd_number_cell(graph.work)});
-    HD_PUSH(table->figures, (struct hd_figure){"span", HD_COLUMN_TIME, hd_number_cell(chains.span)});
-    HD_PUSH(table->figures, (struct hd_figure){"parallelism", HD_COLUMN_RATIO, chains.span ? hd_real_cell(parallelism) : HD_NULL_CELL});
+    HD_PUSH(table->figures,
+            (struct hd_figure){"span", HD_COLUMN_TIME, hd_number_cell(chains.span)});
+    HD_PUSH(table->figures,
+            (struct hd_figure){"parallelism", HD_COLUMN_RATIO,
+                               chains.span ? hd_real_cell(parallelism) : HD_NULL_CELL});
     if (chains.span)
         HD_ADD_REMARK(table,
                       "Work %s, span %s, parallelism %.2f. The span is the longest chain of work: "

@@ -10,7 +10,8 @@ enum { MOST_THREADS_UNASKED = 256 };
 
 static void add_row(struct hd_table *table, const char *name, double value, const char *meaning)
 {
-    HD_ADD_CELLS(table, hd_text_cell(name), hd_real_cell(value), HD_NULL_CELL, HD_NULL_CELL, hd_text_cell(meaning));
+    HD_ADD_CELLS(table, hd_text_cell(name), hd_real_cell(value), HD_NULL_CELL, HD_NULL_CELL,
+                 hd_text_cell(meaning));
 }
 
 /** Returns the time taken. */
@@ -18,9 +19,11 @@ static int64_t add_speedup(struct hd_table *table, struct hd_replay *replay, uin
 {
     const int64_t time = hd_replay_on(replay, threads);
     HD_ADD_CELLS(table, hd_text_cell(hd_table_format(table, "speedup_%u", threads)),
-                 hd_real_cell(hd_ratio(replay->graph->work, time)), hd_number_cell(threads), hd_number_cell(time),
+                 hd_real_cell(hd_ratio(replay->graph->work, time)), hd_number_cell(threads),
+                 hd_number_cell(time),
                  hd_text_cell(hd_table_format(table, "replayed on %s, it takes %s",
-                                              hd_plural(threads, "thread", "threads").text, hd_time_text(time).text)));
+                                              hd_plural(threads, "thread", "threads").text,
+                                              hd_time_text(time).text)));
     return time;
 }
 
@@ -32,7 +35,8 @@ static bool add_speedups(const struct hd_task_graph *graph, const struct hd_quer
         return false;
     HD_EACH(threads, query->replayed_threads)
         add_speedup(table, &replay, *threads);
-    for (uint32_t threads = 2; !query->replayed_threads.count && threads <= MOST_THREADS_UNASKED; threads *= 2)
+    for (uint32_t threads = 2; !query->replayed_threads.count && threads <= MOST_THREADS_UNASKED;
+         threads *= 2)
         if (hd_percent(span, add_speedup(table, &replay, threads)) > 99 && threads >= 4)
             break;
     return true;
@@ -61,15 +65,20 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
 
     const int64_t mean = graph.work / use.threads;
     add_row(table, "parallel", hd_ratio(mean, use.elapsed),
-            hd_table_format(table, "the part of %s that %s spent on work", hd_time_text(use.elapsed).text,
+            hd_table_format(table, "the part of %s that %s spent on work",
+                            hd_time_text(use.elapsed).text,
                             hd_plural(use.threads, "thread", "threads").text));
-    add_row(table, "load_balance", hd_ratio(mean, use.most_work), "the mean work of a thread, over the most");
-    add_row(table, "communication", hd_ratio(use.most_work, use.elapsed), "the part that the busiest thread spent on work");
-    add_row(table, "parallelism", hd_ratio(graph.work, chains.span), "work over span: the limit of the speed-up");
+    add_row(table, "load_balance", hd_ratio(mean, use.most_work),
+            "the mean work of a thread, over the most");
+    add_row(table, "communication", hd_ratio(use.most_work, use.elapsed),
+            "the part that the busiest thread spent on work");
+    add_row(table, "parallelism", hd_ratio(graph.work, chains.span),
+            "work over span: the limit of the speed-up");
     if (hd_percent(use.divided_work, graph.work) >= 10)
-        HD_ADD_REMARK(table,
-                      "%.0f%% of the work is in parallel regions but not in tasks. A replay does not "
-                      "divide that anew, so a run on more threads may do better.",
-                      hd_percent(use.divided_work, graph.work));
+        HD_ADD_REMARK(
+            table,
+            "%.0f%% of the work is in parallel regions but not in tasks. A replay does not "
+            "divide that anew, so a run on more threads may do better.",
+            hd_percent(use.divided_work, graph.work));
     return add_speedups(&graph, query, chains.span, table, error) && hd_check_memory(error);
 }

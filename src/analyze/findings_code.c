@@ -65,7 +65,10 @@ static void find_hot_function(struct hd_findings *findings, const struct hd_call
     hd_add_finding(findings, "hot_function", function->self,
                    "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
                    hd_time_text(function->self).text, caller,
-                   is_openmp_runtime(module) ? " That is the OpenMP runtime, where idle threads spin." : unnamed ? " Debug symbols for that file would name it." : "");
+                   is_openmp_runtime(module)
+                       ? " That is the OpenMP runtime, where idle threads spin."
+                   : unnamed ? " Debug symbols for that file would name it."
+                             : "");
 }
 
 /** The deepest call that holds most of the time, if the work spreads out beneath it. */

@@ -31,8 +31,8 @@ static bool is_small(struct hd_amount tasks)
     return tasks.count > 0 && tasks.value / tasks.count < SMALL_TASK;
 }
 
-static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run, struct hd_query query,
-                             struct hd_error *error)
+static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run,
+                             struct hd_query query, struct hd_error *error)
 {
     query.metric = HD_TIME_METRIC;
     HD_AUTO_TASK_SUMS struct hd_task_sums sums;
@@ -40,18 +40,24 @@ static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run, s
         return false;
     struct hd_amount small = {0};
     const struct hd_task_sum *commonest = sums.all.at;
-    for (const struct hd_task_sum *sum = sums.all.at + 1; sum < sums.all.at + sums.all.count; sum++) {
+    for (const struct hd_task_sum *sum = sums.all.at + 1; sum < sums.all.at + sums.all.count;
+         sum++) {
         if (!is_small(sum->amount))
             continue;
-        small = (struct hd_amount){hd_add(small.value, sum->amount.value), hd_add(small.count, sum->amount.count)};
+        small = (struct hd_amount){hd_add(small.value, sum->amount.value),
+                                   hd_add(small.count, sum->amount.count)};
         commonest = sum->amount.count > commonest->amount.count ? sum : commonest;
     }
-    if (small.count >= MANY_TASKS && hd_percent(small.count, sums.selection.total / COST_OF_TASK + 1) >= NOTABLE_PERCENT)
-        hd_add_finding(findings, "small_tasks", hd_add(small.value, HD_MIN(small.count, HD_LATEST_TIME / COST_OF_TASK) * COST_OF_TASK),
-                       "%s are too small: they run for %s each, and managing one can take a microsecond. "
-                       "%s makes %.0f%% of them; a cut-off or a coarser grain would make fewer.",
-                       hd_plural(small.count, "task", "tasks").text, hd_time_text(small.value / small.count).text,
-                       hd_run_text(run, commonest->site.name), hd_percent(commonest->amount.count, small.count));
+    if (small.count >= MANY_TASKS &&
+        hd_percent(small.count, sums.selection.total / COST_OF_TASK + 1) >= NOTABLE_PERCENT)
+        hd_add_finding(
+            findings, "small_tasks",
+            hd_add(small.value, HD_MIN(small.count, HD_LATEST_TIME / COST_OF_TASK) * COST_OF_TASK),
+            "%s are too small: they run for %s each, and managing one can take a microsecond. "
+            "%s makes %.0f%% of them; a cut-off or a coarser grain would make fewer.",
+            hd_plural(small.count, "task", "tasks").text,
+            hd_time_text(small.value / small.count).text, hd_run_text(run, commonest->site.name),
+            hd_percent(commonest->amount.count, small.count));
     return true;
 }
 
@@ -63,13 +69,15 @@ static void find_span(const struct subject *subject, struct hd_chains *chains)
         return;
     const double parallelism = hd_ratio(graph->work, chains->span);
     const struct hd_site_share *top = shares.at;
-    hd_add_finding(subject->findings, "span", hd_percent(chains->span, subject->use.elapsed) > 25 ? graph->work : chains->span,
-                   "%s, with %s of work and a span of %s: threads can speed that up %.*f times at most. "
-                   "%.0f%% of the critical path is in %s; were that twice as fast, the span would be %s.%s",
-                   hd_plural(graph->program_tasks, "task", "tasks").text, hd_time_text(graph->work).text,
-                   hd_time_text(chains->span).text, parallelism < 10, parallelism,
-                   hd_percent(top->on_path, chains->span), hd_site_name(graph, top->site),
-                   hd_time_text(hd_span_if_halved(chains, top->site)).text, subject->caveat);
+    hd_add_finding(
+        subject->findings, "span",
+        hd_percent(chains->span, subject->use.elapsed) > 25 ? graph->work : chains->span,
+        "%s, with %s of work and a span of %s: threads can speed that up %.*f times at most. "
+        "%.0f%% of the critical path is in %s; were that twice as fast, the span would be %s.%s",
+        hd_plural(graph->program_tasks, "task", "tasks").text, hd_time_text(graph->work).text,
+        hd_time_text(chains->span).text, parallelism < 10, parallelism,
+        hd_percent(top->on_path, chains->span), hd_site_name(graph, top->site),
+        hd_time_text(hd_span_if_halved(chains, top->site)).text, subject->caveat);
 }
 
 static void find_serial_code(const struct subject *subject)
@@ -81,14 +89,17 @@ static void find_serial_code(const struct subject *subject)
         return;
     const struct hd_serial_code serial = hd_examine_serial_code(graph);
     struct hd_table *table = subject->findings->table;
-    hd_add_finding(
-        subject->findings, "serial", use->serial_work,
-        "Serial code takes %s, %.0f%% of the work, which limits the speed-up to %.1f. Its longest stretch is %s, from %s on.%s%s",
-        hd_time_text(use->serial_work).text, hd_percent(use->serial_work, graph->work),
-        hd_ratio(graph->work, use->serial_work), hd_time_text(serial.longest.end - serial.longest.start).text,
-        hd_time_text(serial.longest.start).text,
-        serial.hottest ? hd_table_format(table, " %.0f%% of its samples are in %s.", serial.hottest_percent, serial.hottest) : "",
-        subject->caveat);
+    hd_add_finding(subject->findings, "serial", use->serial_work,
+                   "Serial code takes %s, %.0f%% of the work, which limits the speed-up to %.1f. "
+                   "Its longest stretch is %s, from %s on.%s%s",
+                   hd_time_text(use->serial_work).text, hd_percent(use->serial_work, graph->work),
+                   hd_ratio(graph->work, use->serial_work),
+                   hd_time_text(serial.longest.end - serial.longest.start).text,
+                   hd_time_text(serial.longest.start).text,
+                   serial.hottest ? hd_table_format(table, " %.0f%% of its samples are in %s.",
+                                                    serial.hottest_percent, serial.hottest)
+                                  : "",
+                   subject->caveat);
 }
 
 /** Whether threads would mostly have been as idle with a runtime that costs nothing. */
@@ -123,23 +134,26 @@ static void find_waits(const struct subject *subject, const hd_wait_sums *sums, 
         hd_add_finding(subject->findings, "scheduling", total,
                        "%s spent %s, %.0f%% of their time, between tasks, although the graph has "
                        "enough for all: in the runtime, or off their cores.%s",
-                       hd_plural(use->threads, "thread", "threads").text, hd_time_text(total).text, percent, subject->caveat);
+                       hd_plural(use->threads, "thread", "threads").text, hd_time_text(total).text,
+                       percent, subject->caveat);
         return;
     }
-    hd_add_finding(
-        subject->findings, for_locks ? "locks" : "imbalance", total,
-        "%s %s waited for %s, %.0f%% of their time%s. %.0f%% of that was at %s%s.%s",
-        for_locks ? "Contention for locks:" : "Imbalance:", hd_plural(use->threads, "thread", "threads").text,
-        hd_time_text(total).text, percent, has_tasks && !for_locks ? ", for lack of ready tasks" : "",
-        hd_percent(worst->total, total), hd_site_name(graph, worst->site),
-        worst->culprit && !has_tasks
-            ? hd_table_format(subject->findings->table, ", where thread %lld mostly came last",
-                              (long long)graph->run->tracks.at[worst->culprit].number)
-            : "",
-        subject->caveat);
+    hd_add_finding(subject->findings, for_locks ? "locks" : "imbalance", total,
+                   "%s %s waited for %s, %.0f%% of their time%s. %.0f%% of that was at %s%s.%s",
+                   for_locks ? "Contention for locks:" : "Imbalance:",
+                   hd_plural(use->threads, "thread", "threads").text, hd_time_text(total).text,
+                   percent, has_tasks && !for_locks ? ", for lack of ready tasks" : "",
+                   hd_percent(worst->total, total), hd_site_name(graph, worst->site),
+                   worst->culprit && !has_tasks
+                       ? hd_table_format(subject->findings->table,
+                                         ", where thread %lld mostly came last",
+                                         (long long)graph->run->tracks.at[worst->culprit].number)
+                       : "",
+                   subject->caveat);
 }
 
-static bool find_in_graph(struct hd_findings *findings, struct hd_run *run, const struct hd_query *query, struct hd_error *error)
+static bool find_in_graph(struct hd_findings *findings, struct hd_run *run,
+                          const struct hd_query *query, struct hd_error *error)
 {
     const struct hd_range range = hd_range_of_task_bytes(run, query->range, MOST_STEP_BYTES);
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
@@ -148,7 +162,8 @@ static bool find_in_graph(struct hd_findings *findings, struct hd_run *run, cons
         return false;
     struct subject subject = {findings, &graph, hd_measure_thread_use(&graph), ""};
     if (graph.covered.end < HD_MIN(query->range.end, run->duration))
-        subject.caveat = hd_table_format(findings->table, " (This covers the run up to %s.)", hd_time_text(graph.covered.end).text);
+        subject.caveat = hd_table_format(findings->table, " (This covers the run up to %s.)",
+                                         hd_time_text(graph.covered.end).text);
     else if (graph.has_gaps || graph.is_cut)
         subject.caveat = " (This is from a part of the graph.)";
     findings->knows_waits = subject.use.threads > 1;
@@ -174,5 +189,6 @@ bool hd_find_task_limits(struct hd_findings *findings, struct hd_run *run,
     struct hd_query but_for_time = *query;
     but_for_time.range = HD_WHOLE_RUN;
     return (!has_tasks || find_small_tasks(findings, run, *query, error)) &&
-           (!hd_has_task_steps(run) || hd_query_has_filters(&but_for_time) || find_in_graph(findings, run, query, error));
+           (!hd_has_task_steps(run) || hd_query_has_filters(&but_for_time) ||
+            find_in_graph(findings, run, query, error));
 }

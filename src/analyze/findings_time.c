@@ -33,7 +33,8 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
             continue;
         }
         // The graph says more of tasks and their waits.
-        if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK || named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
+        if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK ||
+            named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
             continue;
         named++;
         const bool is_region = tree->callables.at[region->callable].kind == HD_FUNCTION_REGION;

@@ -6,13 +6,19 @@ bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct
                    enum hd_graph_filters filters, const char *what, struct hd_error *error)
 {
     *graph = (struct hd_task_graph){0};
-    bool asks_more = query->focus.set || query->ignore.set || query->hide.set || query->wheres.count;
+    bool asks_more =
+        query->focus.set || query->ignore.set || query->hide.set || query->wheres.count;
     for (size_t i = 0; i < query->split_count; i++)
         asks_more |= query->splits[i].kind > HD_BY_THREAD;
-    if (filters == HD_NARROWS_BY_TIME && (asks_more || query->split_count || query->ranks.count || query->threads.count))
-        return hd_fail(error, HD_WRONG_CALL, "%s is about the whole graph, and can be narrowed by time alone", what);
+    if (filters == HD_NARROWS_BY_TIME &&
+        (asks_more || query->split_count || query->ranks.count || query->threads.count))
+        return hd_fail(error, HD_WRONG_CALL,
+                       "%s is about the whole graph, and can be narrowed by time alone", what);
     if (asks_more)
-        return hd_fail(error, HD_WRONG_CALL, "%s can be narrowed by rank, thread and time, and split by rank, process and thread", what);
+        return hd_fail(
+            error, HD_WRONG_CALL,
+            "%s can be narrowed by rank, thread and time, and split by rank, process and thread",
+            what);
     if (query->metric && strcmp(query->metric, HD_TIME_METRIC) != 0)
         return hd_fail(error, HD_WRONG_CALL, "%s knows only the metric " HD_TIME_METRIC, what);
     return hd_task_graph_init(graph, run, query->range, error);
@@ -54,9 +60,12 @@ void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table
     table->covered = graph->covered;
     table->why_empty = hd_why_no_tasks(graph->run, table);
     const bool is_partial = graph->has_gaps || graph->is_cut;
-    HD_PUSH(table->figures, (struct hd_figure){"incomplete", HD_COLUMN_FLAG, hd_number_cell(is_partial)});
+    HD_PUSH(table->figures,
+            (struct hd_figure){"incomplete", HD_COLUMN_FLAG, hd_number_cell(is_partial)});
     if (is_partial && graph->work)
-        HD_ADD_REMARK(table, "This is only a part of the graph, so chains of work may be longer than they seem.");
+        HD_ADD_REMARK(
+            table,
+            "This is only a part of the graph, so chains of work may be longer than they seem.");
     const int64_t processes = count_processes(graph);
     if (processes > 1)
         HD_ADD_REMARK(table, "The tasks of %s are taken to be independent of each other.",

@@ -48,11 +48,9 @@ bool hd_query_add_where(struct hd_query *query, const char *text, struct hd_erro
 
 bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_error *error)
 {
-    static const char *const names[] = {[HD_BY_RANK] = "rank",
-                                        [HD_BY_PROCESS] = "process",
-                                        [HD_BY_THREAD] = "thread",
-                                        [HD_BY_REGION] = "region",
-                                        [HD_BY_REGION_PATH] = "region-path", [HD_BY_TASK] = "task"};
+    static const char *const names[] = {
+        [HD_BY_RANK] = "rank",     [HD_BY_PROCESS] = "process",         [HD_BY_THREAD] = "thread",
+        [HD_BY_REGION] = "region", [HD_BY_REGION_PATH] = "region-path", [HD_BY_TASK] = "task"};
     struct hd_split split = {.kind = HD_BY_LABEL, .name = text};
     for (size_t i = 0; i < HD_COUNT(names); i++)
         if (strcmp(text, names[i]) == 0)
@@ -61,7 +59,8 @@ bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_erro
         (!hd_starts_with(text, "label:") || !*(split.label = text + strlen("label:"))))
         return hd_fail(
             error, HD_WRONG_CALL,
-            "--by takes rank, process, thread, region, region-path, task or label:NAME, not '%s'", text);
+            "--by takes rank, process, thread, region, region-path, task or label:NAME, not '%s'",
+            text);
     for (size_t i = 0; i < query->split_count; i++)
         if (strcmp(query->splits[i].name, text) == 0)
             return true;

@@ -28,12 +28,14 @@ static void place_follower(struct hd_replay *replay, uint32_t source, uint32_t t
     replay->followers[replay->first_follower[source + 1]++] = target;
 }
 
-bool hd_replay_init(struct hd_replay *replay, const struct hd_task_graph *graph, struct hd_error *error)
+bool hd_replay_init(struct hd_replay *replay, const struct hd_task_graph *graph,
+                    struct hd_error *error)
 {
     const size_t pieces = graph->pieces.count;
     *replay = (struct hd_replay){graph, hd_allocate(pieces + 2, sizeof(uint32_t)),
                                  hd_allocate(pieces + graph->edges.count, sizeof(uint32_t)),
-                                 hd_allocate(pieces, sizeof(uint32_t)), hd_allocate(pieces, sizeof(uint32_t))};
+                                 hd_allocate(pieces, sizeof(uint32_t)),
+                                 hd_allocate(pieces, sizeof(uint32_t))};
     if (!hd_check_memory(error))
         return false;
     each_link(replay, count_follower);
@@ -53,8 +55,8 @@ void hd_replay_deinit(struct hd_replay *replay)
 
 struct schedule {
     struct hd_replay *replay;
-    hd_heap running;     // By their ends.
-    hd_id_vector ended;  // Their followers have yet to learn of it.
+    hd_heap running;    // By their ends.
+    hd_id_vector ended; // Their followers have yet to learn of it.
     size_t first_ready, ready_end;
     int64_t now;
 };
@@ -80,7 +82,8 @@ static void release_followers(struct schedule *schedule, uint32_t task)
     struct hd_replay *replay = schedule->replay;
     while (schedule->ended.count) {
         const uint32_t ended = schedule->ended.at[--schedule->ended.count];
-        for (uint32_t i = replay->first_follower[ended]; i < replay->first_follower[ended + 1]; i++) {
+        for (uint32_t i = replay->first_follower[ended]; i < replay->first_follower[ended + 1];
+             i++) {
             const uint32_t id = replay->followers[i];
             const struct hd_piece *piece = &replay->graph->pieces.at[id];
             if (--replay->missing[id])

@@ -15,6 +15,7 @@ struct hd_replay {
 #define HD_AUTO_REPLAY HD_AUTO(hd_replay_deinit)
 
 /** Needs deinit even if it fails. */
-bool hd_replay_init(struct hd_replay *replay, const struct hd_task_graph *graph, struct hd_error *error);
+bool hd_replay_init(struct hd_replay *replay, const struct hd_task_graph *graph,
+                    struct hd_error *error);
 void hd_replay_deinit(struct hd_replay *replay);
 int64_t hd_replay_on(struct hd_replay *replay, uint32_t threads);

@@ -82,8 +82,8 @@ static void take_amount(void *state, const struct hd_context *context, struct hd
     if (!hd_filter_keeps_context(&selection->filter, context) ||
         !hd_filter_keeps_path(&selection->filter, path))
         return;
-    const uint32_t item = selection->items == HD_SELECT_TRACKS ? context->track
- : selection->items == HD_SELECT_SPANS ? context->span
+    const uint32_t item = selection->items == HD_SELECT_TRACKS  ? context->track
+                          : selection->items == HD_SELECT_SPANS ? context->span
                           : selection->items == HD_SELECT_SHORT_PATHS && selection->has_counts
                               ? shortened(selection, path)
                               : path;

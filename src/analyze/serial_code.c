@@ -34,7 +34,8 @@ static int compare_with_stretch(const void *key, const void *item)
                : compare_stretches(key, item);
 }
 
-static void on_point(void *state, int64_t time, const struct hd_context *context, struct hd_amount amount)
+static void on_point(void *state, int64_t time, const struct hd_context *context,
+                     struct hd_amount amount)
 {
     struct tally *tally = state;
     if (!context->stack || !amount.count ||
@@ -63,7 +64,8 @@ struct hd_serial_code hd_examine_serial_code(const struct hd_task_graph *graph)
     HD_SORT(tally.stretches, compare_stretches);
     tally.by_name = hd_allocate(tally.names, sizeof *tally.by_name);
     if (tally.by_name && tally.stretches.count)
-        hd_run_walk(run, &(struct hd_walk){.range = graph->active, .state = &tally, .point = on_point});
+        hd_run_walk(run,
+                    &(struct hd_walk){.range = graph->active, .state = &tally, .point = on_point});
     uint32_t hottest = 0;
     for (uint32_t name = 1; tally.by_name && name < tally.names; name++)
         hottest = tally.by_name[name] > tally.by_name[hottest] ? name : hottest;

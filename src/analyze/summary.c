@@ -120,7 +120,8 @@ bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd
     struct hd_findings findings = {.table = table};
     const bool is_usual =
         strcmp(query.metric, HD_CPU_METRIC) == 0 || strcmp(query.metric, HD_TIME_METRIC) == 0;
-    const bool summarised = hd_find_task_limits(&findings, run, &query, error) &&
+    const bool summarised =
+        hd_find_task_limits(&findings, run, &query, error) &&
         (is_usual || summarise_metric(&findings, run, query, query.metric, error)) &&
         summarise_metric(&findings, run, query, HD_CPU_METRIC, error) &&
         summarise_metric(&findings, run, query, HD_TIME_METRIC, error);

@@ -15,7 +15,7 @@ enum hd_column_type {
     HD_COLUMN_TIME,   // In nanoseconds, whatever the unit.
     HD_COLUMN_REAL,
     HD_COLUMN_RATIO, // A real, of which people want two decimals.
-    HD_COLUMN_FLAG, // For people, a remark after the name.
+    HD_COLUMN_FLAG,  // For people, a remark after the name.
 };
 
 enum hd_column_role {
@@ -73,6 +73,7 @@ struct hd_table {
     const char *metric, *unit;
     int64_t total, unfiltered_total;
     bool has_range;
+    bool keeps_columns; // People see all of them, in their own order.
     struct hd_range covered;
     const char *why_empty; // For people, if there are no rows. May be NULL.
     HD_VECTOR(struct hd_figure) figures;

@@ -6,7 +6,8 @@ void hd_add_to_task_sum(struct hd_task_sums *sums, uint32_t group, struct hd_tas
                         struct hd_amount amount)
 {
     site.location = 0;
-    struct hd_task_sum *sum = hd_dict_entry(&sums->all.dict, &(struct hd_task_sum){.group = group, .site = site});
+    struct hd_task_sum *sum =
+        hd_dict_entry(&sums->all.dict, &(struct hd_task_sum){.group = group, .site = site});
     sum->amount = (struct hd_amount){hd_add(sum->amount.value, amount.value),
                                      hd_add(sum->amount.count, amount.count)};
     struct hd_group *whole = &sums->selection.groups.all.at[group];
@@ -44,8 +45,9 @@ bool hd_task_sums_init(struct hd_task_sums *sums, struct hd_run *run, const stru
         const struct hd_selected *row = &selection->rows.at[id];
         const uint32_t task = running[row->item];
         if (task)
-            hd_add_to_task_sum(sums, row->group, hd_site_of_location(run, run->paths.at[task].location),
-                               (struct hd_amount){row->amount.value, task == row->item ? row->amount.count : 0});
+            hd_add_to_task_sum(
+                sums, row->group, hd_site_of_location(run, run->paths.at[task].location),
+                (struct hd_amount){row->amount.value, task == row->item ? row->amount.count : 0});
     }
     return hd_check_memory(error);
 }

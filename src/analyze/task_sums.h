@@ -9,7 +9,7 @@ struct hd_task_sum {
     uint32_t group;
     struct hd_task_site site; // Without its location.
     uint32_t zero;            // Keys have no padding.
-    struct hd_amount amount; // Without the task's waits, and without the tasks that ran in them.
+    struct hd_amount amount;  // Without the task's waits, and without the tasks that ran in them.
 };
 
 struct hd_task_sums {

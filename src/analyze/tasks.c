@@ -16,9 +16,10 @@ static bool add_runtime_tasks(struct hd_task_sums *sums, const struct hd_query *
         if (!is_counted || !piece->site || task->number ||
             !hd_filter_keeps_track(&selection->filter, piece->track))
             continue;
-        hd_add_to_task_sum(sums, hd_group_of(&selection->groups, &(struct hd_context){.track = piece->track}),
-                           graph.sites.at[task->site],
-                           (struct hd_amount){piece->length, !is_counted[piece->task] && !task->began_earlier});
+        hd_add_to_task_sum(
+            sums, hd_group_of(&selection->groups, &(struct hd_context){.track = piece->track}),
+            graph.sites.at[task->site],
+            (struct hd_amount){piece->length, !is_counted[piece->task] && !task->began_earlier});
         is_counted[piece->task] = true;
     }
     return true;
@@ -28,9 +29,11 @@ static int compare_largest_first(const void *a, const void *b, void *state)
 {
     const struct hd_group *groups = state;
     const struct hd_task_sum *one = a, *other = b;
-    return one->group != other->group ? HD_COMPARE(groups[one->group].place, groups[other->group].place)
-           : one->amount.value != other->amount.value ? HD_COMPARE(other->amount.value, one->amount.value)
-                                                      : HD_COMPARE(one->site.name, other->site.name);
+    return one->group != other->group
+               ? HD_COMPARE(groups[one->group].place, groups[other->group].place)
+           : one->amount.value != other->amount.value
+               ? HD_COMPARE(other->amount.value, one->amount.value)
+               : HD_COMPARE(one->site.name, other->site.name);
 }
 
 bool hd_view_tasks(struct hd_run *run, const struct hd_query *asked, struct hd_table *table,
@@ -66,10 +69,12 @@ bool hd_view_tasks(struct hd_run *run, const struct hd_query *asked, struct hd_t
         const struct hd_task_sum *sum = &sums.all.at[id];
         const struct hd_amount amount = sum->amount;
         hd_groups_begin_row(&selection->groups, table, &group, sum->group);
-        HD_ADD_CELLS(table, hd_text_cell(hd_run_text(run, sum->site.name)), hd_file_cell(run, &sum->site),
-                     hd_line_cell(&sum->site), has_counts ? hd_number_cell(amount.count) : HD_NULL_CELL,
+        HD_ADD_CELLS(table, hd_text_cell(hd_run_text(run, sum->site.name)),
+                     hd_file_cell(run, &sum->site), hd_line_cell(&sum->site),
+                     has_counts ? hd_number_cell(amount.count) : HD_NULL_CELL,
                      hd_number_cell(amount.value),
-                     has_counts && amount.count > 0 ? hd_number_cell(amount.value / amount.count) : HD_NULL_CELL,
+                     has_counts && amount.count > 0 ? hd_number_cell(amount.value / amount.count)
+                                                    : HD_NULL_CELL,
                      hd_number_cell(sum->site.kind != HD_FUNCTION_TASK));
     }
     return hd_check_memory(error);

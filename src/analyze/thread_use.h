@@ -4,17 +4,19 @@
 
 struct hd_thread_use {
     int64_t threads;
-    int64_t elapsed;       // From the first work to the last.
-    int64_t most_work;     // Of one thread.
-    int64_t serial_work;   // Outside all parallel regions and tasks.
-    int64_t divided_work;  // In parallel regions, but in none of the program's tasks.
+    int64_t elapsed;      // From the first work to the last.
+    int64_t most_work;    // Of one thread.
+    int64_t serial_work;  // Outside all parallel regions and tasks.
+    int64_t divided_work; // In parallel regions, but in none of the program's tasks.
 };
 
 struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph);
 
 /** A thread's own code, which no other task began. */
-static inline bool hd_piece_is_serial(const struct hd_task_graph *graph, const struct hd_piece *piece)
+static inline bool hd_piece_is_serial(const struct hd_task_graph *graph,
+                                      const struct hd_piece *piece)
 {
     const struct hd_task *task = &graph->tasks.at[piece->task];
-    return piece->site && !task->parent && !task->number && strcmp(hd_site_name(graph, task->site), HD_SERIAL_NAME) == 0;
+    return piece->site && !task->parent && !task->number &&
+           strcmp(hd_site_name(graph, task->site), HD_SERIAL_NAME) == 0;
 }

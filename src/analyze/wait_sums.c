@@ -20,19 +20,6 @@ const char *hd_wait_kind(const struct hd_task_graph *graph, uint32_t site)
                : construct;
 }
 
-/** The track whose work was the last that a signal needed. */
-static uint32_t last_to_arrive(const struct hd_task_graph *graph, uint32_t signal)
-{
-    const struct hd_piece *last = graph->pieces.at;
-    HD_EACH_EDGE(edge, graph, signal) {
-        const struct hd_piece *piece = &graph->pieces.at[edge->source];
-        while (!piece->site && piece->previous)
-            piece = &graph->pieces.at[piece->previous];
-        last = piece->site && hd_piece_end(piece) > hd_piece_end(last) ? piece : last;
-    }
-    return last->track;
-}
-
 static uint32_t cause_of(const struct hd_task_graph *graph, struct hd_dict *causes, uint32_t signal)
 {
     if (!signal)
@@ -40,7 +27,7 @@ static uint32_t cause_of(const struct hd_task_graph *graph, struct hd_dict *caus
     const size_t known = causes->count;
     struct signal_cause *cause = hd_dict_entry(causes, &signal);
     if (causes->count > known)
-        cause->track = last_to_arrive(graph, signal);
+        cause->track = graph->pieces.at[hd_last_to_arrive(graph, signal)].track;
     return cause->track;
 }
 
@@ -48,7 +35,8 @@ static int compare_largest_first(const void *a, const void *b, void *state)
 {
     const struct hd_group *groups = state;
     const struct hd_wait_sum *one = a, *other = b;
-    return one->group != other->group ? HD_COMPARE(groups[one->group].place, groups[other->group].place)
+    return one->group != other->group
+               ? HD_COMPARE(groups[one->group].place, groups[other->group].place)
            : one->total != other->total ? HD_COMPARE(other->total, one->total)
                                         : HD_COMPARE(one->site, other->site);
 }
@@ -69,8 +57,9 @@ hd_wait_sums hd_sum_waits(const struct hd_task_graph *graph, struct hd_filter *f
         const uint32_t cause = cause_of(graph, &causes.dict, wait->signal);
         const uint32_t group = hd_group_of(groups, &(struct hd_context){.track = wait->track});
         const uint32_t id = hd_dict_put(
-            &sums.dict, (uint32_t[]){group, wait->site, hd_run_track_of_kind(run, wait->track, HD_TRACK_RANK),
-                                     hd_run_track_of_kind(run, cause ? cause : wait->track, HD_TRACK_RANK)});
+            &sums.dict,
+            (uint32_t[]){group, wait->site, hd_run_track_of_kind(run, wait->track, HD_TRACK_RANK),
+                         hd_run_track_of_kind(run, cause ? cause : wait->track, HD_TRACK_RANK)});
         sums.at[id].total = hd_add(sums.at[id].total, wait->length);
         sums.at[id].count += wait->is_first;
         groups->all.at[group].total = hd_add(groups->all.at[group].total, wait->length);

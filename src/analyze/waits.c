@@ -40,8 +40,10 @@ bool hd_view_waits(struct hd_run *run, const struct hd_query *query, struct hd_t
         HD_ADD_CELLS(table, hd_text_cell(hd_wait_kind(&graph, sum->site)),
                      hd_track_number_cell(run, sum->rank, HD_TRACK_RANK),
                      hd_text_cell(hd_site_name(&graph, sum->site)), hd_number_cell(sum->total),
-                     hd_number_cell(sum->count), hd_track_number_cell(run, sum->cause_rank, HD_TRACK_RANK),
-                     hd_track_number_cell(run, sum->culprit, HD_TRACK_THREAD), hd_file_cell(run, site), hd_line_cell(site));
+                     hd_number_cell(sum->count),
+                     hd_track_number_cell(run, sum->cause_rank, HD_TRACK_RANK),
+                     hd_track_number_cell(run, sum->culprit, HD_TRACK_THREAD),
+                     hd_file_cell(run, site), hd_line_cell(site));
     }
     return hd_check_memory(error);
 }

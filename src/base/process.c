@@ -10,6 +10,17 @@
 
 int hd_run_quietly(const char *const *command, struct hd_buffer *output)
 {
+    return hd_run_on_input(command, -1, output);
+}
+
+bool hd_has_graphviz(void)
+{
+    HD_AUTO_BUFFER struct hd_buffer ignored = {0};
+    return hd_run_quietly((const char *[]){"dot", "-V", NULL}, &ignored) == 0;
+}
+
+int hd_run_on_input(const char *const *command, int input, struct hd_buffer *output)
+{
     int ends[2], status;
     posix_spawn_file_actions_t actions;
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -19,7 +30,10 @@ int hd_run_quietly(const char *const *command, struct hd_buffer *output)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child_action);
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    if (input >= 0)
+        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+    else
+        posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     pid_t pid;
     const bool started =

@@ -33,7 +33,7 @@ struct hd_command {
 };
 
 extern const struct hd_command hd_record_command, hd_report_command, hd_export_command,
-    hd_check_command, hd_flags_command, hd_doctor_command;
+    hd_query_command, hd_check_command, hd_flags_command, hd_doctor_command;
 
 /** Returns the operands, which end with NULL. Or returns NULL with the status to exit with. */
 char **hd_parse_options(const struct hd_command *command, int argc, char **argv, void *settings,

@@ -1,4 +1,6 @@
 #include "base/file.h"
+#include "base/process.h"
+#include "base/units.h"
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "export/formats.h"
@@ -26,6 +28,36 @@ static bool take_output(void *settings, const char *value, struct hd_error *erro
 {
     ((struct settings *)settings)->output = value;
     return *value || hd_fail(error, HD_WRONG_CALL, "-o needs a file name");
+}
+
+static struct hd_query *query_of(void *settings)
+{
+    return &((struct settings *)settings)->reading.query;
+}
+
+static bool take_task(void *settings, const char *value, struct hd_error *error)
+{
+    int64_t number = 0;
+    const bool is_valid = hd_parse_integer(value, 1, INT32_MAX, &number);
+    query_of(settings)->subtree = number;
+    return is_valid || hd_fail(error, HD_WRONG_CALL,
+                               "--task takes a number from --view task-graph, not '%s'", value);
+}
+
+static bool take_fold(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    query_of(settings)->folding = HD_FOLD;
+    return true;
+}
+
+static bool take_no_fold(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    query_of(settings)->folding = HD_DO_NOT_FOLD;
+    return true;
 }
 
 static void list_formats(const struct hd_terminal *terminal)
@@ -69,6 +101,26 @@ static bool export_to_file(struct settings *settings, struct hd_error *error)
     return false;
 }
 
+/** Turns to the format dot, and to a file beside the one asked for. Returns its name, to be freed.
+ */
+static char *do_without_graphviz(struct settings *settings)
+{
+    struct hd_error error = {0};
+    take_to(settings, "dot", &error);
+    const char *asked = settings->output;
+    if (strcmp(asked, "-") == 0)
+        return NULL;
+    char *name =
+        hd_format("%.*s.dot",
+                  (int)(strlen(asked) - (hd_ends_with(asked, ".svg") ? strlen(".svg") : 0)), asked);
+    if (name && access(name, F_OK) == 0) { // It may be the user's own.
+        free(name);
+        name = hd_format("%s.dot", asked);
+    }
+    settings->output = name ? name : asked;
+    return name;
+}
+
 static int run_export(int argc, char **argv)
 {
     HD_AUTO(hd_reading_deinit) struct settings settings = {.reading = {.query = HD_EMPTY_QUERY}};
@@ -84,14 +136,27 @@ static int run_export(int argc, char **argv)
     if (to_stdout && settings.format->is_binary && isatty(STDOUT_FILENO))
         return hd_wrong_call(&hd_export_command, "%s is binary, and stdout is a terminal",
                              settings.format->name);
+    hd_export_fn *const write = settings.format->write;
+    if ((reading->query.subtree || reading->query.folding) && write != hd_export_svg &&
+        write != hd_export_dot)
+        return hd_wrong_call(&hd_export_command,
+                             "--task, --fold and --no-fold go with svg and dot");
     status = hd_open_inputs(reading, inputs, false);
     if (status)
         return status;
+    const bool lacks_graphviz =
+        write == hd_export_svg && reading->run.sources.count && !hd_has_graphviz();
+    HD_AUTO_FREE char *other_output = lacks_graphviz ? do_without_graphviz(&settings) : NULL;
     struct hd_error error = {0};
     if (reading->run.sources.count &&
         !(to_stdout ? settings.format->write(&reading->run, &reading->query, stdout, &error)
                     : export_to_file(&settings, &error)))
         return hd_say_error(&error);
+    if (lacks_graphviz)
+        hd_say("Graphviz is missing (Debian's package: graphviz), so the picture was written as "
+               "DOT, to %s; "
+               "`dot -Tsvg` draws it",
+               other_output ? other_output : "stdout");
     return hd_end_reading(reading);
 }
 
@@ -101,16 +166,26 @@ static const struct hd_option options[] = {
     {0},
 };
 
+static const struct hd_option picture_options[] = {
+    {"task", 0, "N", "draw only this task and its descendants", take_task},
+    {"fold", 0, NULL, "draw a box for each site; the default above 200 tasks", take_fold},
+    {"no-fold", 0, NULL, "draw a box for each task", take_no_fold},
+    {0},
+};
+
 const struct hd_command hd_export_command = {
     .name = "export",
     .summary = "write a run in another tool's format",
     .usage = "--to FORMAT -o FILE [options] [RUN...]",
     .description = "Writes a run in another tool's format. Several runs are merged; with none, it "
                    "takes the newest in this folder.",
-    .groups = {{"Options", options}, {"Choosing and splitting", hd_filter_options}},
+    .groups = {{"Options", options},
+               {"For svg and dot", picture_options},
+               {"Choosing and splitting", hd_filter_options}},
     .list_choices = list_formats,
     .examples = "  heddle export --to pprof -o cpu.pb.gz app.heddle\n"
                 "  heddle export --to folded --metric time -o regions.folded\n"
+                "  heddle export --to svg -o tasks.svg\n"
                 "  heddle export --to perfetto --start 2s --end 2.1s -o app.pftrace\n",
     .run = run_export,
 };

@@ -1,13 +1,14 @@
 #include "base/spelling.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "export/sql/database.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
 #include <locale.h>
 
 static const struct hd_command *const commands[] = {
-    &hd_record_command, &hd_report_command, &hd_export_command,
+    &hd_record_command, &hd_report_command, &hd_export_command, &hd_query_command,
     &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
 };
 
@@ -26,8 +27,10 @@ static int print_overview(void)
 
 static int print_version(void)
 {
-    printf("heddle " HD_VERSION "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\n",
-           hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no");
+    printf("heddle " HD_VERSION
+           "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\nSQL (libsqlite3): %s\n",
+           hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no",
+           hd_has_sqlite ? "yes" : "no");
     return hd_finish_output();
 }
 

@@ -10,7 +10,7 @@ enum {
     SHOWN_GROUPS = 12,
     ROWS_OF_SEVERAL_GROUPS = 48,
     LEAST_ROWS_OF_A_GROUP = 5,
- MOST_REPLAYED_THREADS = 1000000,
+    MOST_REPLAYED_THREADS = 1000000,
 };
 
 struct settings {
@@ -79,8 +79,12 @@ static void print_for_people(const struct settings *settings, const struct hd_ta
     const bool has_tasks = hd_has_task_steps(&settings->reading.run);
     putchar('\n');
     hd_set_style(&terminal, HD_FAINT);
-    hd_put_wrapped(&terminal, has_tasks ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help" : "More: heddle report --view flat|tree|callers|threads, or --help", 0,
-                   2);
+    hd_put_wrapped(
+        &terminal,
+        has_tasks
+            ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help"
+            : "More: heddle report --view flat|tree|callers|threads, or --help",
+        0, 2);
     hd_set_style(&terminal, HD_PLAIN);
     putchar('\n');
 }
@@ -105,7 +109,8 @@ static int run_report(int argc, char **argv)
     if (reading->query.shows_runtime && settings.view->compute != hd_view_tasks)
         return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks");
     if (reading->query.replayed_threads.count && settings.view->compute != hd_view_efficiency)
-        return hd_wrong_call(&hd_report_command, "--threads goes with --view efficiency; --thread keeps one thread");
+        return hd_wrong_call(&hd_report_command,
+                             "--threads goes with --view efficiency; --thread keeps one thread");
 
     HD_AUTO_TABLE struct hd_table table = {.view = settings.view->name};
     if (settings.view->compute(&reading->run, &reading->query, &table, &error))
@@ -128,7 +133,8 @@ static const struct hd_option options[] = {
     {"limit", 'n', "N",
      "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
     {"runtime", 0, NULL, "in the tasks view, show the runtime's own tasks too", take_runtime},
-    {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated", take_threads},
+    {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated",
+     take_threads},
     {0},
 };
 

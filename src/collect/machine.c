@@ -130,8 +130,7 @@ static void check_tasks(struct checks *checks)
         : error.kind != HD_OK ? error.cause
                               : "its programs are sampled, but their tasks are not recorded",
         libomp ? libomp : "");
-    HD_AUTO_BUFFER struct hd_buffer ignored = {0};
-    const bool has_dot = hd_run_quietly((const char *[]){"dot", "-V", NULL}, &ignored) == 0;
+    const bool has_dot = hd_has_graphviz();
     add(checks, "Graphviz", has_dot ? HD_WORKS : HD_LIMITED, "Install it (Debian: graphviz).", "%s",
         has_dot ? "task graphs can be drawn" : "task graphs are written as DOT, but not drawn");
 }

@@ -39,11 +39,24 @@ static void put_track(void *state, const struct hd_trace_track *track, const cha
     fputs("}}", chrome->out);
 }
 
+static void put_flows(struct chrome *chrome, const struct hd_trace_event *event, char phase,
+                      struct hd_trace_flows flows)
+{
+    for (size_t i = 0; i < flows.count; i++) {
+        open_event(chrome, phase, &event->track, event->time);
+        fprintf(chrome->out,
+                ",\"name\":\"edge\",\"cat\":\"tasks\",\"bp\":\"e\",\"id\":%" PRIu64 "}",
+                flows.at[i].id);
+    }
+}
+
 static void put_event(void *state, const struct hd_trace_event *event)
 {
     struct chrome *chrome = state;
     FILE *out = chrome->out;
-    open_event(chrome, "BEi"[event->phase], &event -> track, event -> time);
+    static const char phases[] = {
+        [HD_TRACE_BEGIN] = 'B', [HD_TRACE_END] = 'E', [HD_TRACE_INSTANT] = 'i'};
+    open_event(chrome, phases[event->phase], &event->track, event->time);
     if (event->phase != HD_TRACE_END)
         put_member(out, ",", "name", hd_run_text(chrome->run, event->name));
     if (event->phase == HD_TRACE_INSTANT)
@@ -55,6 +68,8 @@ static void put_event(void *state, const struct hd_trace_event *event)
         put_member(out, i || event->source ? "," : opening, event->arguments[i].key,
                    event->arguments[i].value);
     fputs_unlocked(event->source || event->argument_count ? "}}" : "}", out);
+    put_flows(chrome, event, 'f', event->arriving);
+    put_flows(chrome, event, 's', event->leaving);
 }
 
 static void put_counter(void *state, const struct hd_trace_track *process, int64_t time,

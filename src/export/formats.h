@@ -17,4 +17,5 @@ struct hd_export_format {
 /** Ends with a row of zeros. */
 extern const struct hd_export_format hd_export_formats[];
 
-hd_export_fn hd_export_pprof, hd_export_folded, hd_export_perfetto, hd_export_fxt, hd_export_chrome;
+hd_export_fn hd_export_pprof, hd_export_folded, hd_export_perfetto, hd_export_fxt, hd_export_chrome,
+    hd_export_dot, hd_export_svg, hd_export_sqlite;

@@ -6,7 +6,7 @@
 #define MAGIC UINT64_C(0x0016547846040010)
 
 enum { INITIALISATION = 1, STRING, THREAD, EVENT, KERNEL_OBJECT = 7 };
-enum { INSTANT, COUNTER, BEGIN, END };
+enum { INSTANT, COUNTER, BEGIN, END, FLOW_BEGIN = 8, FLOW_END = 10 };
 enum { PROCESS_OBJECT = 1, THREAD_OBJECT };
 enum { DOUBLE_ARGUMENT = 5, STRING_ARGUMENT, OBJECT_ARGUMENT = 8 };
 enum {
@@ -122,6 +122,17 @@ static void put_track(void *state, const struct hd_trace_track *track, const cha
                    (uint64_t)is_thread << 24);
 }
 
+/** `fields` are all but the event's kind. */
+static void put_flows(struct fxt *fxt, int64_t time, uint64_t fields, unsigned kind,
+                      struct hd_trace_flows flows)
+{
+    for (size_t i = 0; i < flows.count; i++) {
+        add_word(fxt, time);
+        add_word(fxt, flows.at[i].id);
+        end_record(fxt, EVENT, kind | fields);
+    }
+}
+
 static void put_event(void *state, const struct hd_trace_event *event)
 {
     static const uint64_t kinds[] = {
@@ -142,6 +153,10 @@ static void put_event(void *state, const struct hd_trace_event *event)
     end_record(fxt, EVENT,
                kinds[event->phase] | (event->argument_count + (source != 0)) << 4 | thread << 8 |
                    name << 32);
+    const uint64_t flow_fields = thread << 8 | (uint64_t)SOURCE_KEY
+                                                   << 32; // Both ends need one name.
+    put_flows(fxt, event->time, flow_fields, FLOW_END, event->arriving);
+    put_flows(fxt, event->time, flow_fields, FLOW_BEGIN, event->leaving);
 }
 
 static void put_counter(void *state, const struct hd_trace_track *process, int64_t time,

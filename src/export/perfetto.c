@@ -23,7 +23,9 @@ enum {
     EVENT_NAME,
     EVENT_TRACK,
     EVENT_SOURCE = 34,
-    EVENT_REAL = 44
+    EVENT_REAL = 44,
+    EVENT_FLOW = 47,
+    EVENT_FLOW_END,
 };
 enum { SLICE_BEGIN = 1, SLICE_END, INSTANT, COUNTER };
 enum { ANNOTATION_TEXT = 6, ANNOTATION_NAME = 10 };
@@ -202,6 +204,10 @@ static void put_event(void *state, const struct hd_trace_event *event)
         hd_proto_bytes(&trace->part, ANNOTATION_TEXT, hd_bytes_of(event->arguments[i].value));
         hd_proto_inner(&trace->message, ANNOTATION, &trace->part);
     }
+    for (size_t i = 0; i < event->arriving.count; i++)
+        hd_proto_fixed(&trace->message, EVENT_FLOW_END, event->arriving.at[i].id);
+    for (size_t i = 0; i < event->leaving.count; i++)
+        hd_proto_fixed(&trace->message, EVENT_FLOW, event->leaving.at[i].id);
     end_timed_packet(trace, TRACK_EVENT, event->time);
 }
 

@@ -19,6 +19,12 @@ static inline void hd_proto_number(struct hd_buffer *message, unsigned field, ui
         hd_proto_present_number(message, field, value);
 }
 
+static inline void hd_proto_fixed(struct hd_buffer *message, unsigned field, uint64_t value)
+{
+    hd_buffer_varint(message, field << 3 | HD_PROTO_FIXED);
+    hd_buffer_append(message, &value, sizeof value);
+}
+
 static inline void hd_proto_double(struct hd_buffer *message, unsigned field, double value)
 {
     hd_buffer_varint(message, field << 3 | HD_PROTO_FIXED);

@@ -1,33 +1,11 @@
-#include "export/trace.h"
+#include "export/tracer.h"
 
 #include "store/walk.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 
-enum side { OWN, FIBERS, WAITS, SAMPLES, SIDE_COUNT };
 enum { FIRST_MADE_UP_ID = 5000000, LONGEST_STACK_TEXT = 4000 }; // Above any that Linux gives out.
-
-struct track_state {
-    int64_t ids[SIDE_COUNT]; // The pid or tid in the trace; 0 until it has been written.
-    hd_verdicts shown;       // For each open span.
-    size_t depth;            // Of the open spans that pass the filters.
-    int64_t latest;
-    int64_t earliest_end; // Some viewers sort an end before the begin that it ties with.
-};
-
-struct tracer {
-    struct hd_run *run;
-    const struct hd_trace_writer *writer;
-    struct hd_filter filter;
-    struct track_state *tracks;
-    bool *shown_paths; // Those that pass the filters, and those that lead to one.
-    uint32_t *sources; // By location.
-    HD_DICT(int64_t) used_ids;
-    int64_t made_up_ids;
-    struct hd_buffer text;
-    bool has_cut_depth;
-};
 
 bool hd_was_defined(hd_verdicts *defined, uint32_t id)
 {
@@ -39,16 +17,16 @@ bool hd_was_defined(hd_verdicts *defined, uint32_t id)
     return was;
 }
 
-static uint32_t string_for(struct tracer *tracer, const char *text)
+static uint32_t string_for(struct hd_tracer *tracer, const char *text)
 {
     return hd_intern(&tracer->run->strings, hd_bytes_of(text));
 }
 
 /** Merged runs, and long ones, may use a number twice. */
-static int64_t unique_id(struct tracer *tracer, const struct hd_track *track, enum side side)
+static int64_t unique_id(struct hd_tracer *tracer, const struct hd_track *track, enum hd_side side)
 {
     const bool is_process = track->kind == HD_TRACK_PROCESS;
-    const bool is_real = side == OWN && (is_process || track->kind == HD_TRACK_THREAD) &&
+    const bool is_real = side == HD_SIDE_OWN && (is_process || track->kind == HD_TRACK_THREAD) &&
                          track->number > 0 && track->number < FIRST_MADE_UP_ID;
     const int64_t key = is_process ? -track->number : track->number;
     if (!is_real || hd_dict_find(&tracer->used_ids.dict, &key))
@@ -57,70 +35,72 @@ static int64_t unique_id(struct tracer *tracer, const struct hd_track *track, en
     return track->number;
 }
 
-static const char *name_of_track(struct tracer *tracer, const struct hd_track *track,
-                                 enum side side)
+static const char *name_of_track(struct hd_tracer *tracer, const struct hd_track *track,
+                                 enum hd_side side)
 {
-    static const char *const endings[] = {"", ": fibers", ": waits for heddle", ": samples"};
+    static const char *const endings[] = {"", ": fibers", ": waits for heddle", ": samples",
+                                          ": tasks"};
     const char *name =
         track->name ? hd_run_text(tracer->run, track->name) : hd_track_kind_name(track->kind);
     tracer->text.count = 0;
-    if (side == OWN && track->name)
+    if (side == HD_SIDE_OWN && track->name)
         hd_buffer_print(&tracer->text, "%s", name);
     else
         hd_buffer_print(&tracer->text, "%s %" PRId64 "%s", name, track->number, endings[side]);
     return hd_buffer_text(&tracer->text);
 }
 
-static struct hd_trace_track track_for(struct tracer *tracer, uint32_t id, enum side side)
+struct hd_trace_track hd_trace_track_for(struct hd_tracer *tracer, uint32_t id, enum hd_side side)
 {
     const struct hd_track *track = &tracer->run->tracks.at[id];
     const uint32_t process = hd_run_track_of_kind(tracer->run, id, HD_TRACK_PROCESS);
-    const bool is_process = id == process && side == OWN;
-    if (!is_process && !tracer->tracks[process].ids[OWN])
-        track_for(tracer, process, OWN);
+    const bool is_process = id == process && side == HD_SIDE_OWN;
+    if (!is_process && !tracer->tracks[process].ids[HD_SIDE_OWN])
+        hd_trace_track_for(tracer, process, HD_SIDE_OWN);
     int64_t *number = &tracer->tracks[id].ids[side];
     const bool is_new = !*number;
     if (is_new)
         *number = unique_id(tracer, track, side);
-    const struct hd_trace_track made = {.id = (uint64_t)id * SIDE_COUNT + side + 1,
-                                        .process_id = (uint64_t)process * SIDE_COUNT + 1,
-                                        .kind = is_process ? HD_TRACE_PROCESS
-                                                : track->kind == HD_TRACK_THREAD && side == OWN
-                                                    ? HD_TRACE_THREAD
-                                                    : HD_TRACE_OTHER,
-                                        .pid = tracer->tracks[process].ids[OWN],
-                                        .tid = *number};
+    const struct hd_trace_track made = {
+        .id = (uint64_t)id * HD_SIDE_COUNT + side + 1,
+        .process_id = (uint64_t)process * HD_SIDE_COUNT + 1,
+        .kind = is_process                                              ? HD_TRACE_PROCESS
+                : track->kind == HD_TRACK_THREAD && side == HD_SIDE_OWN ? HD_TRACE_THREAD
+                                                                        : HD_TRACE_OTHER,
+        .pid = tracer->tracks[process].ids[HD_SIDE_OWN],
+        .tid = *number};
     if (is_new)
         tracer->writer->track(tracer->writer->state, &made, name_of_track(tracer, track, side));
     return made;
 }
 
-static void add_argument(struct hd_trace_event *event, const char *key, const char *value)
+void hd_trace_add_argument(struct hd_trace_event *event, const char *key, const char *value)
 {
     if (event->argument_count < HD_MOST_ARGUMENTS)
         event->arguments[event->argument_count++] = (struct hd_trace_argument){key, value};
 }
 
-static void begin_event(struct hd_trace_event *event, enum hd_trace_phase phase,
-                        struct hd_trace_track track, int64_t time, uint32_t name)
+void hd_trace_begin_event(struct hd_trace_event *event, enum hd_trace_phase phase,
+                          struct hd_trace_track track, int64_t time, uint32_t name)
 {
     event->phase = phase;
     event->track = track;
     event->time = time;
     event->name = name;
     event->location = event->source = event->argument_count = 0;
+    event->leaving = event->arriving = (struct hd_trace_flows){0};
 }
 
-static void write_event(struct tracer *tracer, struct hd_trace_event *event, uint32_t labels)
+static void write_event(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t labels)
 {
     const struct hd_labels set = hd_run_labels(tracer->run, labels);
     for (size_t i = 0; i < set.count; i++)
-        add_argument(event, hd_run_text(tracer->run, set.at[i].key),
-                     hd_run_text(tracer->run, set.at[i].value));
+        hd_trace_add_argument(event, hd_run_text(tracer->run, set.at[i].key),
+                              hd_run_text(tracer->run, set.at[i].value));
     tracer->writer->event(tracer->writer->state, event);
 }
 
-static void add_source(struct tracer *tracer, struct hd_trace_event *event, uint32_t location)
+void hd_trace_add_source(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t location)
 {
     const struct hd_run *run = tracer->run;
     const struct hd_frame frame = *hd_run_frames(run, location).at;
@@ -136,7 +116,7 @@ static void add_source(struct tracer *tracer, struct hd_trace_event *event, uint
     event->source = tracer->sources[location];
 }
 
-static bool passes(struct tracer *tracer, const struct hd_context *context, uint32_t path)
+static bool passes(struct hd_tracer *tracer, const struct hd_context *context, uint32_t path)
 {
     return hd_filter_keeps_context(&tracer->filter, context) &&
            hd_filter_keeps_path(&tracer->filter, path);
@@ -145,78 +125,83 @@ static bool passes(struct tracer *tracer, const struct hd_context *context, uint
 static void on_begin(void *state, int64_t time, const struct hd_context *context,
                      enum hd_span_start start)
 {
-    struct tracer *tracer = state;
+    struct hd_tracer *tracer = state;
     const struct hd_run *run = tracer->run;
-    struct track_state *track = &tracer->tracks[context->track];
+    struct hd_track_state *track = &tracer->tracks[context->track];
     const struct hd_function *function = hd_leaf_function(run, context->span);
     const bool is_shown = hd_filter_keeps_context(&tracer->filter, context) &&
                           tracer->shown_paths[context->span] &&
+                          !(tracer->has_task_tracks && function->kind >= HD_FUNCTION_TASK) &&
                           !hd_filter_hides(&tracer->filter, function - run->functions.at);
     if (!HD_PUSH(track->shown, is_shown) || !is_shown || ++track->depth > HD_DEEPEST_SLICE + 1)
         return;
     time = HD_MAX(time, track->latest);
     track->latest = time;
     struct hd_trace_event event;
-    begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, context->track, OWN), time,
-                function->name);
+    hd_trace_begin_event(&event, HD_TRACE_BEGIN,
+                         hd_trace_track_for(tracer, context->track, HD_SIDE_OWN), time,
+                         function->name);
     track->earliest_end = time + 1;
     if (track->depth > HD_DEEPEST_SLICE) {
         event.name = string_for(tracer, HD_DEEPER_NAME);
         tracer->has_cut_depth = true;
     } else {
-        add_source(tracer, &event, run->paths.at[context->span].location);
+        hd_trace_add_source(tracer, &event, run->paths.at[context->span].location);
     }
     if (start != HD_SPAN_BEGINS)
-        add_argument(&event, start == HD_SPAN_GOES_ON ? "continued" : "began_earlier", "true");
+        hd_trace_add_argument(&event, start == HD_SPAN_GOES_ON ? "continued" : "began_earlier",
+                              "true");
     if (hd_run_path_flags(run, context->span) & HD_PATH_GUESSED)
-        add_argument(&event, "guessed", "true");
+        hd_trace_add_argument(&event, "guessed", "true");
     write_event(tracer, &event, context->labels);
 }
 
-static void end_slice(struct tracer *tracer, struct hd_trace_track track, int64_t time)
+void hd_trace_end_slice(struct hd_tracer *tracer, struct hd_trace_track track, int64_t time)
 {
     struct hd_trace_event event;
-    begin_event(&event, HD_TRACE_END, track, time, 0);
+    hd_trace_begin_event(&event, HD_TRACE_END, track, time, 0);
     write_event(tracer, &event, 0);
 }
 
 static void on_end(void *state, int64_t time, uint32_t id)
 {
-    struct tracer *tracer = state;
-    struct track_state *track = &tracer->tracks[id];
+    struct hd_tracer *tracer = state;
+    struct hd_track_state *track = &tracer->tracks[id];
     if (track->shown.count && track->shown.at[--track->shown.count] &&
         track->depth-- <= HD_DEEPEST_SLICE + 1) {
         track->latest = HD_MAX(time, track->earliest_end);
-        end_slice(tracer, track_for(tracer, id, OWN), track->latest);
+        hd_trace_end_slice(tracer, hd_trace_track_for(tracer, id, HD_SIDE_OWN), track->latest);
     }
 }
 
-static void write_stretch(struct tracer *tracer, uint32_t id, enum side side,
+static void write_stretch(struct hd_tracer *tracer, uint32_t id, enum hd_side side,
                           struct hd_range stretch, uint32_t name)
 {
     if (!hd_filter_keeps_track(&tracer->filter, id) || stretch.end - stretch.start < 2)
         return;
     struct hd_trace_event event;
-    begin_event(&event, HD_TRACE_BEGIN, track_for(tracer, id, side), stretch.start, name);
+    hd_trace_begin_event(&event, HD_TRACE_BEGIN, hd_trace_track_for(tracer, id, side),
+                         stretch.start, name);
     write_event(tracer, &event, 0);
     // Stretches come in any order, so the end of one must not tie with the start of the next.
-    end_slice(tracer, event.track, stretch.end - 1);
+    hd_trace_end_slice(tracer, event.track, stretch.end - 1);
 }
 
 static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32_t fiber)
 {
-    struct tracer *tracer = state;
-    write_stretch(tracer, thread, FIBERS, stretch,
-                  string_for(tracer, name_of_track(tracer, &tracer->run->tracks.at[fiber], OWN)));
+    struct hd_tracer *tracer = state;
+    write_stretch(
+        tracer, thread, HD_SIDE_FIBERS, stretch,
+        string_for(tracer, name_of_track(tracer, &tracer->run->tracks.at[fiber], HD_SIDE_OWN)));
 }
 
 static void on_wait(void *state, struct hd_range stretch, uint32_t track)
 {
-    write_stretch(state, track, WAITS, stretch, string_for(state, HD_OVERHEAD_NAME));
+    write_stretch(state, track, HD_SIDE_WAITS, stretch, string_for(state, HD_OVERHEAD_NAME));
 }
 
 /** Innermost first, so that what is cut off matters least. */
-static const char *stack_text(struct tracer *tracer, uint32_t path)
+static const char *stack_text(struct hd_tracer *tracer, uint32_t path)
 {
     const struct hd_run *run = tracer->run;
     struct hd_buffer *text = &tracer->text;
@@ -235,54 +220,56 @@ static const char *stack_text(struct tracer *tracer, uint32_t path)
 static void on_point(void *state, int64_t time, const struct hd_context *context,
                      struct hd_amount amount)
 {
-    struct tracer *tracer = state;
+    struct hd_tracer *tracer = state;
     const struct hd_trace_writer *writer = tracer->writer;
     const uint32_t path = context->stack ? context->stack : context->span;
     if (!amount.count || time < 0 || !passes(tracer, context, path)) // No sample saw it.
         return;
     struct hd_trace_event event;
-    const struct hd_trace_track thread = track_for(tracer, context->track, OWN);
+    const struct hd_trace_track thread = hd_trace_track_for(tracer, context->track, HD_SIDE_OWN);
     if (!context->stack) {
-        begin_event(&event, HD_TRACE_INSTANT, thread, time,
-                    hd_leaf_function(tracer->run, path)->name);
+        hd_trace_begin_event(&event, HD_TRACE_INSTANT, thread, time,
+                             hd_leaf_function(tracer->run, path)->name);
     } else if (writer->sample) {
         writer->sample(writer->state, &thread, time, path, amount.value);
         return;
     } else {
-        begin_event(&event, HD_TRACE_INSTANT, track_for(tracer, context->track, SAMPLES), time,
-                    string_for(tracer, "[sample]"));
-        add_source(tracer, &event, tracer->run->paths.at[path].location);
-        add_argument(&event, "stack", stack_text(tracer, path));
+        hd_trace_begin_event(&event, HD_TRACE_INSTANT,
+                             hd_trace_track_for(tracer, context->track, HD_SIDE_SAMPLES), time,
+                             string_for(tracer, "[sample]"));
+        hd_trace_add_source(tracer, &event, tracer->run->paths.at[path].location);
+        hd_trace_add_argument(&event, "stack", stack_text(tracer, path));
     }
     write_event(tracer, &event, context->labels);
 }
 
 static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)
 {
-    struct tracer *tracer = state;
+    struct hd_tracer *tracer = state;
     if (!hd_filter_keeps_context(&tracer->filter, context))
         return;
-    const struct hd_trace_track process =
-        track_for(tracer, hd_run_track_of_kind(tracer->run, context->track, HD_TRACK_PROCESS), OWN);
+    const struct hd_trace_track process = hd_trace_track_for(
+        tracer, hd_run_track_of_kind(tracer->run, context->track, HD_TRACK_PROCESS), HD_SIDE_OWN);
     tracer->writer->counter(tracer->writer->state, &process, time,
                             tracer->run->metrics.at[context->metric].name, value);
 }
 
-static void add_snapshots(struct tracer *tracer, struct hd_range range)
+static void add_snapshots(struct hd_tracer *tracer, struct hd_range range)
 {
     HD_EACH(snapshot, tracer->run->snapshots) {
         if (!snapshot->track || !hd_range_holds(range, snapshot->time - 1) ||
             !hd_filter_keeps_track(&tracer->filter, snapshot->track))
             continue;
         struct hd_trace_event event;
-        begin_event(&event, HD_TRACE_INSTANT, track_for(tracer, snapshot->track, OWN),
-                    snapshot->time, string_for(tracer, "[snapshot]"));
-        add_argument(&event, "reason", hd_run_text(tracer->run, snapshot->reason));
+        hd_trace_begin_event(&event, HD_TRACE_INSTANT,
+                             hd_trace_track_for(tracer, snapshot->track, HD_SIDE_OWN),
+                             snapshot->time, string_for(tracer, "[snapshot]"));
+        hd_trace_add_argument(&event, "reason", hd_run_text(tracer->run, snapshot->reason));
         write_event(tracer, &event, 0);
     }
 }
 
-static void choose_paths(struct tracer *tracer)
+static void choose_paths(struct hd_tracer *tracer)
 {
     struct hd_run *run = tracer->run;
     // One more, for the [unknown] that a damaged timeline may yet add.
@@ -297,14 +284,15 @@ static void choose_paths(struct tracer *tracer)
 bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
                     const struct hd_trace_writer *writer, struct hd_error *error)
 {
-    struct tracer tracer = {.run = run,
-                            .writer = writer,
-                            .filter = {.run = run, .query = query},
-                            .tracks = hd_allocate(run->tracks.count, sizeof *tracer.tracks),
-                            .sources =
-                                hd_allocate(run->locations.count + 1, sizeof *tracer.sources)};
+    struct hd_tracer tracer = {.run = run,
+                               .writer = writer,
+                               .filter = {.run = run, .query = query},
+                               .tracks = hd_allocate(run->tracks.count, sizeof *tracer.tracks),
+                               .sources =
+                                   hd_allocate(run->locations.count + 1, sizeof *tracer.sources)};
     choose_paths(&tracer);
     if (HD_SET_INIT(tracer.used_ids) && !hd_memory_failed()) {
+        hd_trace_tasks(&tracer);
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
                                            on_point, on_reading});
         add_snapshots(&tracer, query->range);

@@ -1,10 +1,11 @@
 // trace.h: a run's timeline as the tracks and events that trace viewers know.
 //
 // Threads and fibers are tracks of slices that nest strictly. Beside a thread lie tracks for the
-// fibers that it ran, its samples, and its waits for heddle. A format supplies a writer.
+// fibers that it ran, its tasks, its samples, and its waits for heddle. A format supplies a writer.
 #pragma once
 #include "analyze/filter.h"
 #include "base/buffer.h"
+#include "export/flows.h"
 
 /** Perfetto 47 garbles slices past a depth of 255. */
 enum { HD_DEEPEST_SLICE = 250, HD_MOST_ARGUMENTS = 12 };
@@ -20,6 +21,11 @@ struct hd_trace_argument {
     const char *key, *value;
 };
 
+struct hd_trace_flows {
+    const struct hd_flow_end *at;
+    size_t count;
+};
+
 struct hd_trace_event {
     enum hd_trace_phase { HD_TRACE_BEGIN, HD_TRACE_END, HD_TRACE_INSTANT } phase;
     struct hd_trace_track track;
@@ -29,6 +35,7 @@ struct hd_trace_event {
     uint32_t source;   // The same as a string, "file:line".
     struct hd_trace_argument arguments[HD_MOST_ARGUMENTS];
     size_t argument_count;
+    struct hd_trace_flows leaving, arriving; // For the begin of a slice.
 };
 
 /** A track comes before its events, and its process before that. */

@@ -128,9 +128,9 @@ static void put_column_names(const struct page *page)
                            : field->kind == HD_FIELD_BAR
                                ? ""
                                : page->table->columns.at[field->column].name;
-        const int spare = field->width - (int)strlen(name);
+        const int spare = field->width - hd_text_width(name);
         hd_put_spaces(page->terminal, owed + (field->kind == HD_FIELD_TEXT ? 0 : spare));
-        fputs(name, page->terminal->out);
+        hd_put_text(page->terminal, name);
         owed = HD_FIELD_GAP + (field->kind == HD_FIELD_TEXT ? spare : 0);
     }
     end_line(page->terminal);

@@ -69,8 +69,8 @@ static int natural_width(const struct hd_table *table, const struct hd_text_layo
         const int width = cell_width(table, layout, field, hd_table_row(table, row));
         widest = HD_MAX(widest, width);
     }
-    const int heading = (int)strlen(table->columns.at[field->column].name);
-    return widest ? HD_MAX(widest, heading) : 0;
+    const int heading = hd_text_width(table->columns.at[field->column].name);
+    return widest || table->keeps_columns ? HD_MAX(HD_MAX(widest, heading), 1) : 0;
 }
 
 static bool is_shown(const struct hd_column *column)
@@ -155,6 +155,11 @@ static void fit(const struct hd_table *table, struct hd_text_layout *layout, int
             layout->fields.at[i].width = 0;
 }
 
+static int compare_columns(const void *a, const void *b)
+{
+    return HD_COMPARE(((const struct hd_field *)a)->column, ((const struct hd_field *)b)->column);
+}
+
 struct hd_text_layout hd_lay_out(const struct hd_table *table, int width)
 {
     struct hd_text_layout layout = {.depth_column = hd_table_find_role(table, HD_DEPTH)};
@@ -165,7 +170,9 @@ struct hd_text_layout hd_lay_out(const struct hd_table *table, int width)
     add_fields(table, &layout, HD_FIELD_FIGURE, true);
     add_fields(table, &layout, HD_FIELD_FIGURE, false);
     add_fields(table, &layout, HD_FIELD_TEXT, false);
-    if (width)
+    if (table->keeps_columns)
+        HD_SORT(layout.fields, compare_columns);
+    if (width && !table->keeps_columns)
         fit(table, &layout, width);
     else // Longer texts run over, so that one of them does not pad every row.
         HD_EACH(field, layout.fields)

@@ -73,12 +73,25 @@ void hd_task_graph_deinit(struct hd_task_graph *graph);
 
 bool hd_has_task_steps(const struct hd_run *run);
 /** The start of a range, as far as its steps take about `bytes` unpacked. A task takes about 14. */
-struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range, uint64_t bytes);
+struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range,
+                                       uint64_t bytes);
 /** Reads all steps for their faults, and for the faults of as much of the graph as is quick. */
 void hd_check_task_steps(struct hd_run *run);
 /** A location as a site. */
 struct hd_task_site hd_site_of_location(const struct hd_run *run, uint32_t location);
 const char *hd_dependence_name(enum hd_dependence dependence);
+/** The piece itself, or the nearest before it in its task that has run; 0 if there is none. */
+uint32_t hd_last_real_piece(const struct hd_task_graph *graph, uint32_t piece);
+/** The last piece of work that a signal needed, or 0. */
+uint32_t hd_last_to_arrive(const struct hd_task_graph *graph, uint32_t signal);
+/** The program's tasks, as an array that the caller frees. */
+uint32_t *hd_tasks_by_number(const struct hd_task_graph *graph);
+
+/** `source` is a number. `dependence` is NULL for the edge of its creation. */
+typedef void hd_program_edge_fn(void *state, uint32_t source, const struct hd_task *target,
+                                const struct hd_edge *dependence);
+/** Visits the edges into the program's tasks, each once, in the order of their targets. */
+void hd_each_program_edge(const struct hd_task_graph *graph, hd_program_edge_fn *take, void *state);
 
 /** Loops with `edge` pointing at each edge into a piece. */
 #define HD_EACH_EDGE(edge, graph, piece)                                                    \
@@ -95,7 +108,8 @@ static inline const char *hd_site_name(const struct hd_task_graph *graph, uint32
     return site ? hd_run_text(graph->run, graph->sites.at[site].name) : HD_UNKNOWN_NAME;
 }
 /** NULL if it is not known. */
-static inline const char *hd_variable_name(const struct hd_task_graph *graph, const struct hd_edge *edge)
+static inline const char *hd_variable_name(const struct hd_task_graph *graph,
+                                           const struct hd_edge *edge)
 {
     return edge->variable ? hd_run_text(graph->run, edge->variable) : NULL;
 }

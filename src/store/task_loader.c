@@ -6,16 +6,6 @@
 
 enum { MOST_ITEMS = INT32_MAX - 8, MOST_VARIABLES = (1 << 27) - 1 };
 
-struct hd_task_site hd_site_of_location(const struct hd_run *run, uint32_t location)
-{
-    const struct hd_frames frames = hd_run_frames(run, location);
-    const struct hd_frame frame = frames.at[frames.count ? frames.count - 1 : 0];
-    const struct hd_function *function = &run->functions.at[frame.function];
-    const uint32_t construct = run->functions.at[run->locations.at[location].function].name;
-    return (struct hd_task_site){function->name, function->file, frame.line,
-                                 function->kind, construct,      location};
-}
-
 static __attribute__((noinline)) uint32_t add_site(struct hd_task_loader *loader, uint32_t location)
 {
     struct hd_task_graph *graph = loader->graph;

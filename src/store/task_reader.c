@@ -83,7 +83,8 @@ bool hd_has_task_steps(const struct hd_run *run)
     return false;
 }
 
-struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range, uint64_t bytes)
+struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range,
+                                       uint64_t bytes)
 {
     HD_EACH(source, run->sources) {
         uint64_t taken = 0;
@@ -144,7 +145,8 @@ static void loader_deinit(struct hd_task_loader *loader)
         free(blocks[i]);
 }
 
-static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range, bool reads_all)
+static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
+                 bool reads_all)
 {
     *graph = (struct hd_task_graph){
         .run = run,
@@ -152,7 +154,8 @@ static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_rang
     HD_AUTO(loader_deinit)
     struct hd_task_loader loader = {.scanner = {.reader = {.run = run}},
                                     .graph = graph,
-                                    .range = range, .reads_all = reads_all,
+                                    .range = range,
+                                    .reads_all = reads_all,
                                     .places =
                                         hd_allocate(run->tracks.count, sizeof *loader.places)};
     if (loader.places && HD_DICT_INIT(graph->sites, location) && HD_DICT_INIT(loader.ids, items) &&
@@ -191,11 +194,4 @@ void hd_task_graph_deinit(struct hd_task_graph *graph)
                       graph->waits.at, graph->first_edge, graph->order};
     for (size_t i = 0; i < HD_COUNT(blocks); i++)
         free(blocks[i]);
-}
-
-const char *hd_dependence_name(enum hd_dependence dependence)
-{
-    static const char *const names[HD_DEPENDENCE_COUNT] = {"declared", "read after write",
-                                                           "write after read", "write after write"};
-    return names[dependence];
 }

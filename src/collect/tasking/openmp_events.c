@@ -165,7 +165,8 @@ static void on_wait(const struct hd_task_event *event)
     struct hd_live_task *task = acting_task(event);
     if (!task)
         return;
-    const struct hd_team *team = task->team ? hd_map_get(&event->runner->scope->teams, task->team) : NULL;
+    const struct hd_team *team =
+        task->team ? hd_map_get(&event->runner->scope->teams, task->team) : NULL;
     const uint64_t address = team && event->word == team->return_address ? 0 : event->word;
     hd_begin_wait(task, event->time, event->detail, site_of(event, task, address));
     if (event->detail == HD_CONSTRUCT_BARRIER)

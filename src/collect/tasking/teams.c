@@ -12,7 +12,8 @@ void hd_begin_team(struct hd_runner *runner, int64_t time, const struct hd_event
         return;
     }
     *team = (struct hd_team){.directive = begin.address ? begin.address : parent->directive,
-.return_address = begin.return_address, .parent = parent->id,
+                             .return_address = begin.return_address,
+                             .parent = parent->id,
                              .base = hd_current_place(runner),
                              .caller = begin.caller};
     team->site = hd_directive_for(runner, team->directive, HD_CONSTRUCT_PARALLEL)->site;

@@ -31,8 +31,8 @@ static void on_parallel_begin(struct ompt_data *task, const struct ompt_frame *f
     (void)flags;
     const uint64_t body = take_body();
     team->value = heddle_probe_task_id();
-    const struct hd_team_begin begin = {team->value, body ? body : hd_directive_at(address), hd_directive_at(address),
-                                        hd_caller_of(frame)};
+    const struct hd_team_begin begin = {team->value, body ? body : hd_directive_at(address),
+                                        hd_directive_at(address), hd_caller_of(frame)};
     hd_post(HD_EVENT_TEAM_BEGIN, &begin, sizeof begin);
 }
 

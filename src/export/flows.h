@@ -1,0 +1,19 @@
+// flows.h: the edges of a task graph as arrows between pieces that have run.
+//
+// A barrier gives an arrow from the last to arrive to each that goes on. A task that moves to
+// another thread gives one too.
+#pragma once
+#include "analyze/filter.h"
+#include "store/task_graph.h"
+
+struct hd_flow_end {
+    uint64_t piece, id;
+};
+
+struct hd_flows {
+    HD_VECTOR(struct hd_flow_end) by_source, by_target;
+};
+
+/** Those between tracks that pass the filter. */
+struct hd_flows hd_find_flows(const struct hd_task_graph *graph, struct hd_filter *filter);
+void hd_flows_deinit(struct hd_flows *flows);

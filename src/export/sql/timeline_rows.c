@@ -1,0 +1,163 @@
+// The rows of spans, samples, marks, counters and totals.
+#include "base/json_text.h"
+#include "export/sql/relations.h"
+#include "store/walk.h"
+
+struct open_span {
+    int64_t id, start;
+    struct hd_context context;
+    bool is_continued;
+};
+
+struct timeline {
+    struct hd_rows *rows;
+    HD_VECTOR(struct open_span) *open; // By track.
+    HD_VECTOR(char *) labels;          // As JSON, by set.
+    int64_t spans;
+};
+
+static char *labels_as_json(const struct hd_run *run, uint32_t set)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    const struct hd_labels labels = hd_run_labels(run, set);
+    for (size_t i = 0; out && i < labels.count; i++) {
+        fputc(i ? ',' : '{', out);
+        hd_put_json_string(out, hd_run_text(run, labels.at[i].key));
+        fputc(':', out);
+        hd_put_json_string(out, hd_run_text(run, labels.at[i].value));
+    }
+    if (!out || (fputs(labels.count ? "}" : "{}", out) < 0) | (fclose(out) != 0))
+        hd_memory_note_failure();
+    return text;
+}
+
+static struct hd_cell labels_cell(struct timeline *timeline, uint32_t set)
+{
+    while (timeline->labels.count <= set)
+        if (!HD_PUSH(timeline->labels, NULL))
+            return HD_NULL_CELL;
+    if (set && !timeline->labels.at[set])
+        timeline->labels.at[set] = labels_as_json(timeline->rows->run, set);
+    return hd_text_cell(timeline->labels.at[set]);
+}
+
+static struct hd_cell name_cell(const struct hd_run *run, uint32_t path)
+{
+    return hd_text_cell(path ? hd_run_text(run, hd_leaf_function(run, path)->name) : NULL);
+}
+
+static uint32_t path_of(const struct hd_context *context)
+{
+    return context->stack ? context->stack : context->span;
+}
+
+static bool passes(struct hd_rows *rows, const struct hd_context *context)
+{
+    return hd_filter_keeps_context(&rows->filter, context) &&
+           hd_filter_keeps_path(&rows->filter, path_of(context));
+}
+
+static void on_begin(void *state, int64_t time, const struct hd_context *context,
+                     enum hd_span_start start)
+{
+    struct timeline *timeline = state;
+    HD_PUSH(timeline->open[context->track],
+            (struct open_span){passes(timeline->rows, context) ? ++timeline->spans : 0, time,
+                               *context, start != HD_SPAN_BEGINS});
+}
+
+static void on_end(void *state, int64_t time, uint32_t track)
+{
+    struct timeline *timeline = state;
+    struct hd_rows *rows = timeline->rows;
+    if (!timeline->open[track].count)
+        return;
+    const size_t depth = --timeline->open[track].count;
+    const struct open_span *span = &timeline->open[track].at[depth];
+    const uint32_t path = span->context.span;
+    if (span->id)
+        HD_PUT_ROW(rows, HD_SQL_SPANS, hd_number_cell(span->id),
+                   hd_id_cell(depth ? span[-1].id : 0), hd_number_cell(track),
+                   name_cell(rows->run, path),
+                   hd_text_cell(hd_function_kind_name(hd_leaf_function(rows->run, path)->kind)),
+                   hd_number_cell(span->start), hd_number_cell(time - span->start),
+                   hd_number_cell((int64_t)depth), hd_number_cell(span->is_continued),
+                   hd_frame_cell(rows, path), labels_cell(timeline, span->context.labels));
+}
+
+/** The last columns of samples and of totals. */
+#define PLACE_CELLS(timeline, run, context)                                              \
+    name_cell(run, path_of(context)), hd_frame_cell((timeline)->rows, path_of(context)), \
+        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_REGION)),          \
+        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_TASK)),            \
+        hd_frame_cell((timeline)->rows, (context)->span), labels_cell(timeline, (context)->labels)
+
+static void on_point(void *state, int64_t time, const struct hd_context *context,
+                     struct hd_amount amount)
+{
+    struct timeline *timeline = state;
+    struct hd_rows *rows = timeline->rows;
+    const struct hd_run *run = rows->run;
+    if (!amount.count || !passes(rows, context))
+        return;
+    if (context->stack)
+        HD_PUT_ROW(rows, HD_SQL_SAMPLES, hd_number_cell(context->track), hd_number_cell(time),
+                   hd_string_cell(run, run->metrics.at[context->metric].name),
+                   hd_number_cell(amount.value), PLACE_CELLS(timeline, run, context));
+    else
+        HD_PUT_ROW(rows, HD_SQL_MARKS, hd_number_cell(context->track), hd_number_cell(time),
+                   name_cell(run, context->span), hd_frame_cell(rows, context->span),
+                   labels_cell(timeline, context->labels));
+}
+
+static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)
+{
+    struct timeline *timeline = state;
+    struct hd_rows *rows = timeline->rows;
+    if (hd_filter_keeps_context(&rows->filter, context))
+        HD_PUT_ROW(rows, HD_SQL_COUNTERS, hd_number_cell(context->track), hd_number_cell(time),
+                   hd_string_cell(rows->run, rows->run->metrics.at[context->metric].name),
+                   hd_real_cell(value), hd_frame_cell(rows, context->span),
+                   labels_cell(timeline, context->labels));
+}
+
+static void on_amount(void *state, const struct hd_context *context, struct hd_amount amount)
+{
+    struct timeline *timeline = state;
+    const struct hd_run *run = timeline->rows->run;
+    if (passes(timeline->rows, context))
+        HD_PUT_ROW(timeline->rows, HD_SQL_TOTALS, hd_number_cell(context->track),
+                   hd_string_cell(run, run->metrics.at[context->metric].name),
+                   hd_number_cell(amount.value), hd_number_cell(amount.count),
+                   PLACE_CELLS(timeline, run, context));
+}
+
+void hd_put_timeline_rows(struct hd_rows *rows)
+{
+    struct hd_run *run = rows->run;
+    const bool *wants = rows->is_wanted;
+    const struct hd_range range = rows->filter.query->range;
+    struct timeline timeline = {.rows = rows};
+    timeline.open = hd_allocate(run->tracks.count, sizeof *timeline.open);
+    if (!timeline.open)
+        return;
+    if (wants[HD_SQL_SPANS] || wants[HD_SQL_SAMPLES] || wants[HD_SQL_MARKS] ||
+        wants[HD_SQL_COUNTERS])
+        hd_run_walk(run, &(struct hd_walk){.range = range,
+                                           .state = &timeline,
+                                           .begin = wants[HD_SQL_SPANS] ? on_begin : NULL,
+                                           .end = wants[HD_SQL_SPANS] ? on_end : NULL,
+                                           .point = on_point,
+                                           .reading = on_reading});
+    if (wants[HD_SQL_TOTALS])
+        hd_run_scan(
+            run, &(struct hd_scan){.range = range, .take_amount = on_amount, .state = &timeline});
+    for (size_t track = 0; track < run->tracks.count; track++)
+        free(timeline.open[track].at);
+    HD_EACH(text, timeline.labels)
+        free(*text);
+    free(timeline.labels.at);
+    free(timeline.open);
+}

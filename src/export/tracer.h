@@ -1,0 +1,45 @@
+// tracer.h: what trace.c shares with trace_tasks.c.
+#pragma once
+#include "export/trace.h"
+
+enum hd_side {
+    HD_SIDE_OWN,
+    HD_SIDE_FIBERS,
+    HD_SIDE_WAITS,
+    HD_SIDE_SAMPLES,
+    HD_SIDE_TASKS,
+    HD_SIDE_COUNT
+};
+
+struct hd_track_state {
+    int64_t ids[HD_SIDE_COUNT]; // The pid or tid in the trace; 0 until it has been written.
+    hd_verdicts shown;          // For each open span.
+    size_t depth;               // Of the open spans that pass the filters.
+    int64_t latest;
+    int64_t earliest_end; // Some viewers sort an end before the begin that it ties with.
+};
+
+struct hd_tracer {
+    struct hd_run *run;
+    const struct hd_trace_writer *writer;
+    struct hd_filter filter;
+    struct hd_track_state *tracks;
+    bool *shown_paths; // Those that pass the filters, and those that lead to one.
+    uint32_t *sources; // By location.
+    HD_DICT(int64_t) used_ids;
+    int64_t made_up_ids;
+    struct hd_buffer text;
+    bool has_cut_depth;
+    bool has_task_tracks; // They show tasks and waits in place of the threads' own.
+};
+
+/** It tells the writer of a new one. */
+struct hd_trace_track hd_trace_track_for(struct hd_tracer *tracer, uint32_t id, enum hd_side side);
+void hd_trace_begin_event(struct hd_trace_event *event, enum hd_trace_phase phase,
+                          struct hd_trace_track track, int64_t time, uint32_t name);
+void hd_trace_add_argument(struct hd_trace_event *event, const char *key, const char *value);
+void hd_trace_add_source(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t location);
+void hd_trace_end_slice(struct hd_tracer *tracer, struct hd_trace_track track, int64_t time);
+
+/** Writes a track of pieces and waits beside each thread, with flows, where that can be done. */
+void hd_trace_tasks(struct hd_tracer *tracer);
