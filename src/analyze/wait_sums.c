@@ -1,6 +1,7 @@
 #include "analyze/wait_sums.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 
 struct blame {
     uint32_t sum, track;
@@ -14,10 +15,11 @@ struct signal_cause {
 const char *hd_wait_kind(const struct hd_task_graph *graph, uint32_t site)
 {
     const char *construct = hd_run_text(graph->run, graph->sites.at[site].construct);
-    return strcmp(construct, "critical") == 0 || strcmp(construct, "ordered") == 0 ||
-                   strcmp(construct, "atomic") == 0
-               ? "lock"
-               : construct;
+    static const char *const kinds[][2] = {{"barrier", "barrier"}, {"taskwait", "taskwait"}, {"taskgroup", "taskgroup"}, {"depend", "depend"}, {"lock", "lock"}, {"critical", "lock"}, {"ordered", "lock"}, {"atomic", "lock"}};
+    for (size_t i = 0; i < HD_COUNT(kinds); i++)
+        if (hd_starts_with(construct, kinds[i][0]))
+            return kinds[i][1];
+    return construct;
 }
 
 static uint32_t cause_of(const struct hd_task_graph *graph, struct hd_dict *causes, uint32_t signal)

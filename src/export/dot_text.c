@@ -10,6 +10,7 @@
 enum { LONGEST_LABEL = 40, LONGEST_CAPTION = 160, LONGEST_TOOLTIP = 1000 };
 enum { WIDEST_ROW = 12 };
 
+#define INDENT "\u00a0\u00a0" // SVG drops ordinary spaces.
 #define RED "\"#d7191c\""
 
 static void put_character(FILE *out, const char *start, const char *end, int32_t character)
@@ -99,33 +100,28 @@ static void put_node(const struct hd_picture *picture, uint32_t id, int64_t most
     fputs(node->is_critical ? ", color=" RED ", penwidth=2.5];\n" : "];\n", out);
 }
 
-static void put_arrow_label(const struct hd_picture *picture, const struct hd_arrow *arrow,
-                            bool is_folded, FILE *out)
+static void put_arrow_label(const struct hd_picture *picture, const struct hd_arrow *arrow, FILE *out)
 {
-    fputs(", label=\" ", out);
+    fputs(", label=\"", out);
     if (arrow->variable) {
+        fputs(INDENT, out);
         put_text(out, hd_run_text(picture->graph->run, arrow->variable), LONGEST_LABEL);
-        fputs(arrow->has_other_variables ? ", …\\l " : "\\l ", out);
+        fputs(arrow->has_other_variables ? ", …\\l" : "\\l", out);
     }
     if (arrow->kind == HD_EDGE_DEPENDS)
-        fprintf(out, "%s%s",
-                arrow->dependence == HD_DECLARED ? "depends"
-                                                 : hd_dependence_name(arrow->dependence),
-                is_folded ? "\\l " : "");
-    if (is_folded)
-        fprintf(out, "%s×", hd_count_text(arrow->count).text);
-    fputs(arrow->closes_cycle ? " (cycle)\\l\"" : "\\l\"", out);
+        fprintf(out, INDENT "%s%s\\l", arrow->dependence == HD_DECLARED ? "depends" : hd_dependence_name(arrow->dependence), arrow->closes_cycle ? " (cycle)" : "");
+    if (arrow->count > 1)
+        fprintf(out, INDENT "%s×\\l", hd_count_text(arrow->count).text);
+    fputc('"', out);
 }
 
 static void put_arrow(const struct hd_picture *picture, const struct hd_arrow *arrow, FILE *out)
 {
-    static const char *const styles[] = {
-        [HD_EDGE_CREATES] = "dashed", [HD_EDGE_DEPENDS] = "solid", [HD_EDGE_WAITS] = "dotted"};
-    const bool is_folded = picture->nodes.at[arrow->source].kind == HD_NODE_SITE;
+    static const char *const styles[] = {[HD_EDGE_CREATES] = "dashed", [HD_EDGE_DEPENDS] = "solid", [HD_EDGE_WAITS] = "solid, arrowhead=empty"};
     fprintf(out, "  n%u -> n%u [style=%s", arrow->source, arrow->target, styles[arrow->kind]);
-    if (arrow->kind == HD_EDGE_DEPENDS || is_folded)
-        put_arrow_label(picture, arrow, is_folded, out);
-    fputs(arrow->is_critical ? ", color=" RED ", penwidth=2.5, weight=4];\n" : "];\n", out);
+    if (arrow->kind == HD_EDGE_DEPENDS || arrow->count > 1)
+        put_arrow_label(picture, arrow, out);
+    fputs(arrow->is_critical ? ", color=" RED ", penwidth=2, weight=4];\n" : "];\n", out);
 }
 
 /** Names are wide, so a graph with long rows reads better on its side. */
@@ -152,7 +148,7 @@ void hd_write_dot(const struct hd_picture *picture, const char *const *caption, 
             "  node [shape=box, style=\"rounded,filled\", color=\"#707070\", fontname=Helvetica, "
             "fontsize=11];\n"
             "  edge [color=\"#707070\", fontcolor=\"#404040\", fontname=Helvetica, fontsize=9, "
-            "arrowsize=0.7];\n"
+            "arrowsize=0.8];\n"
             "  graph [rankdir=%s, ranksep=0.3, nodesep=0.2, pad=0.2, fontname=Helvetica, "
             "fontsize=12, labelloc=t, labeljust=l, label=\"",
             is_wide(picture) ? "LR" : "TB");

@@ -1,11 +1,18 @@
 // The picture of single tasks. A task is cut into stages at its waits for others, so that time
 // runs one way along all arrows.
 //
-// Most stages only pass control on, and arrows go past those. So do they past the creation of a
-// task that follows a sibling anyway, and past the wait for one that a sibling follows.
+// Most stages only pass control on, and arrows go past those. An arrow that others imply is left
+// out, unless it is a dependence or on the critical path.
 #include "base/clock.h"
 #include "base/units.h"
 #include "export/picture.h"
+
+/** For so many nodes it is known which follow which, at a bit for each pair. */
+enum { MOST_RELATED = 8192, WORD_BITS = 64 };
+
+struct ancestors {
+    uint64_t words[MOST_RELATED / WORD_BITS];
+};
 
 struct link {
     uint32_t source; // A stage.
@@ -16,11 +23,11 @@ struct link {
 struct stage {
     struct hd_picture_node node;
     int64_t longest;                 // Of its pieces, which gives it its site.
-    uint32_t task, creator, awaiter; // The last two are stages.
-    uint32_t drawn_as, needed_by;    // A node; and how many stages that are drawn, or lead to one.
-    bool is_wanted, has_follower;    // The last: a sibling that the same stage awaits.
-    HD_VECTOR(struct link)
-        links; // Into it. If it is not drawn, they come to start at stages that are.
+    uint32_t drawn_as;  // A node.
+    uint32_t needed_by; // How many links go to stages that are wanted, or lead to one.
+    uint32_t seen_at;   // Among the links of the stage at hand.
+    bool is_wanted;
+    HD_VECTOR(struct link) links; // Into it.
 };
 
 struct wait_end {
@@ -33,6 +40,7 @@ struct sketch {
     HD_VECTOR(struct stage) stages; // Item 0 is none. Each comes after those that it follows.
     uint32_t *stage_of;             // By piece.
     HD_DICT(struct wait_end) waits;
+    HD_VECTOR(struct ancestors) ancestors; // By node.
 };
 
 static void sketch_deinit(struct sketch *sketch)
@@ -41,6 +49,7 @@ static void sketch_deinit(struct sketch *sketch)
         free(stage->links.at);
     free(sketch->stages.at);
     free(sketch->stage_of);
+    free(sketch->ancestors.at);
     hd_dict_deinit(&sketch->waits.dict);
 }
 
@@ -68,7 +77,6 @@ static uint32_t begin_stage(struct sketch *sketch, uint32_t id)
                              ? 0
                              : sketch->waits.at[hd_dict_find(&sketch->waits.dict, key)].site,
                  .number = task->number},
-        .task = piece->task,
         .is_wanted = task->number && id == task->first};
     return HD_PUSH(sketch->stages, stage) ? sketch->stages.count - 1 : 0;
 }
@@ -113,24 +121,12 @@ static void link_stages(struct sketch *sketch)
                 continue;
             HD_PUSH(stage->links,
                     (struct link){source, *edge, picture->path_before[id] == edge->source});
-            if (edge->kind == HD_EDGE_CREATES) {
-                stage->creator = source;
-                sketch->stages.at[source].is_wanted |= stage->node.number != 0;
-            } else if (edge->kind == HD_EDGE_WAITS) {
-                sketch->stages.at[source].awaiter = target;
-            }
+            sketch->stages.at[source].is_wanted |= edge->kind == HD_EDGE_CREATES && stage->node.number;
         }
         if (previous && sketch->stage_of[previous] != target)
             HD_PUSH(stage->links, (struct link){sketch->stage_of[previous],
                                                 {.kind = HD_EDGE_WAITS},
                                                 picture->path_before[id] == previous});
-    }
-    HD_EACH(stage, sketch->stages) {
-        HD_EACH(link, stage->links) {
-            struct stage *before = &sketch->stages.at[link->source];
-            before->has_follower |=
-                link->edge.kind == HD_EDGE_DEPENDS && before->awaiter == stage->awaiter;
-        }
     }
 }
 
@@ -142,16 +138,6 @@ static void find_needed(struct sketch *sketch)
                 sketch->stages.at[link->source].needed_by++;
 }
 
-/** Whether other links into the stage already lead from this one's source. */
-static bool is_implied(const struct sketch *sketch, const struct stage *stage,
-                       const struct link *link, const uint32_t *creates_before)
-{
-    const struct stage *source = &sketch->stages.at[link->source];
-    return !link->is_critical && link->edge.kind != HD_EDGE_DEPENDS &&
-           (creates_before[link->source] == stage - sketch->stages.at ||
-            (link->edge.kind == HD_EDGE_WAITS && source->has_follower));
-}
-
 /** What stands for two edges in a row. */
 static struct hd_edge edge_through(const struct hd_edge *first, const struct hd_edge *second)
 {
@@ -160,65 +146,84 @@ static struct hd_edge edge_through(const struct hd_edge *first, const struct hd_
                : (struct hd_edge){.kind = HD_EDGE_WAITS};
 }
 
-/** Makes all links into a stage start at stages that are drawn, each once. */
-static void reach_back(struct sketch *sketch, uint32_t id, uint32_t *creates_before, uint32_t *seen)
+static void add_link(struct sketch *sketch, struct stage *stage, struct link link)
 {
-    struct stage *stage = &sketch->stages.at[id];
-    HD_AUTO_VECTOR HD_VECTOR(struct link) reached = {0};
-    HD_EACH(link, stage->links) {
+    uint32_t *at = &sketch->stages.at[link.source].seen_at;
+    if (*at < stage->links.count && stage->links.at[*at].source == link.source && link.edge.kind != HD_EDGE_DEPENDS) {
+        stage->links.at[*at].is_critical |= link.is_critical;
+    } else {
+        *at = stage->links.count;
+        HD_PUSH(stage->links, link);
+    }
+}
+
+/** Makes all links into a stage start at stages that are drawn. */
+static void reach_back(struct sketch *sketch, struct stage *stage)
+{
+    HD_AUTO_VECTOR __typeof__(stage->links) direct = stage->links;
+    stage->links = (__typeof__(direct)){0};
+    HD_EACH(link, direct) {
         const struct stage *source = &sketch->stages.at[link->source];
-        if (source->drawn_as || link->source >= id) // The second closes a cycle.
-            HD_PUSH(reached, *link);
-        else
-            HD_EACH(earlier, source->links)
-                HD_PUSH(reached,
-                        (struct link){earlier->source, edge_through(&earlier->edge, &link->edge),
-                                      link->is_critical && earlier->is_critical});
-    }
-    HD_EACH(link, reached)
-        creates_before[sketch->stages.at[link->source].creator] = id;
-    stage->links.count = 0;
-    HD_EACH(link, reached) {
-        const uint32_t at = seen[link->source];
-        if (at < stage->links.count && stage->links.at[at].source == link->source &&
-            link->edge.kind != HD_EDGE_DEPENDS) {
-            stage->links.at[at].is_critical |= link->is_critical;
-        } else if (!is_implied(sketch, stage, link, creates_before)) {
-            seen[link->source] = stage->links.count;
-            HD_PUSH(stage->links, *link);
+        if (source->drawn_as || source >= stage) { // The second closes a cycle.
+            add_link(sketch, stage, *link);
+            continue;
         }
+        if (!stage->node.wait && stage->node.kind != HD_NODE_TASK)
+            stage->node.wait = source->node.wait;
+        HD_EACH(earlier, source->links)
+            add_link(sketch, stage, (struct link){earlier->source, edge_through(&earlier->edge, &link->edge), link->is_critical && earlier->is_critical});
     }
+}
+
+/** Returns the nodes that the stage follows. */
+static struct ancestors drop_implied_links(struct sketch *sketch, struct stage *stage)
+{
+    struct ancestors distant = {0};
+    HD_EACH(link, stage->links) {
+        const uint32_t node = sketch->stages.at[link->source].drawn_as;
+        for (size_t i = 0; node < sketch->ancestors.count && i < HD_COUNT(distant.words); i++)
+            distant.words[i] |= sketch->ancestors.at[node].words[i];
+    }
+    struct ancestors all = distant;
+    size_t kept = 0;
+    HD_EACH(link, stage->links) {
+        const uint32_t drawn_as = sketch->stages.at[link->source].drawn_as, node = drawn_as < MOST_RELATED ? drawn_as : 0;
+        const uint64_t bit = (uint64_t)(node != 0) << node % WORD_BITS;
+        all.words[node / WORD_BITS] |= bit;
+        if (link->is_critical || link->edge.kind == HD_EDGE_DEPENDS || !(distant.words[node / WORD_BITS] & bit))
+            stage->links.at[kept++] = *link;
+    }
+    stage->links.count = kept;
+    return all;
+}
+
+static void place_stage(struct sketch *sketch, struct stage *stage)
+{
+    struct hd_picture *picture = sketch->picture;
+    reach_back(sketch, stage);
+    const struct ancestors ancestors = drop_implied_links(sketch, stage);
+    stage->node.kind = stage->is_wanted ? stage->node.kind : HD_NODE_JUNCTION;
+    if ((!stage->is_wanted && (stage->links.count < 2 || stage->needed_by < 2)) || !HD_PUSH(picture->nodes, stage->node))
+        return;
+    stage->drawn_as = picture->nodes.count - 1;
+    if (stage->drawn_as < MOST_RELATED)
+        HD_PUSH(sketch->ancestors, ancestors);
 }
 
 void hd_draw_stages(struct hd_picture *picture)
 {
-    HD_AUTO(sketch_deinit)
-    struct sketch sketch = {.picture = picture,
-                            .stage_of =
-                                hd_allocate(picture->graph->pieces.count, sizeof(uint32_t))};
-    if (!sketch.stage_of || !HD_DICT_INIT(sketch.waits, site) ||
-        !HD_PUSH(sketch.stages, (struct stage){0}))
+    HD_AUTO(sketch_deinit) struct sketch sketch = {.picture = picture, .stage_of = hd_allocate(picture->graph->pieces.count, sizeof(uint32_t))};
+    if (!sketch.stage_of || !HD_DICT_INIT(sketch.waits, site) || !HD_PUSH(sketch.stages, (struct stage){0}) || !HD_PUSH(sketch.ancestors, (struct ancestors){0}))
         return;
     note_waits(&sketch);
     cut_into_stages(&sketch);
     link_stages(&sketch);
     find_needed(&sketch);
-    HD_AUTO_FREE uint32_t *creates_before = hd_allocate(sketch.stages.count, sizeof(uint32_t));
-    HD_AUTO_FREE uint32_t *seen = hd_allocate(sketch.stages.count, sizeof(uint32_t));
-    for (uint32_t id = 1; creates_before && seen && id < sketch.stages.count; id++) {
-        struct stage *stage = &sketch.stages.at[id];
-        if (!stage->is_wanted && !stage->needed_by)
-            continue;
-        reach_back(&sketch, id, creates_before, seen);
-        if (!stage->is_wanted)
-            stage->node.kind = HD_NODE_JUNCTION;
-        if ((stage->is_wanted || (stage->links.count > 1 && stage->needed_by > 1)) &&
-            HD_PUSH(picture->nodes, stage->node))
-            stage->drawn_as = picture->nodes.count - 1;
-    }
+    HD_EACH(stage, sketch.stages)
+        if (stage->is_wanted || stage->needed_by)
+            place_stage(&sketch, stage);
     HD_EACH(stage, sketch.stages)
         HD_EACH(link, stage->links)
             if (stage->drawn_as && sketch.stages.at[link->source].drawn_as)
-                hd_add_arrow(picture, sketch.stages.at[link->source].drawn_as, stage->drawn_as,
-                             &link->edge, link->is_critical);
+                hd_add_arrow(picture, sketch.stages.at[link->source].drawn_as, stage->drawn_as, &link->edge, link->is_critical);
 }

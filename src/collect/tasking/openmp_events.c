@@ -26,8 +26,9 @@ static struct hd_live_task *acting_task(const struct hd_task_event *event)
 static uint32_t site_of(const struct hd_task_event *event, const struct hd_live_task *task,
                         uint64_t address)
 {
-    return hd_directive_for(event->runner, address ? address : task->directive, event->detail)
-        ->site;
+    const bool closes_region = !address && event->detail == HD_CONSTRUCT_BARRIER;
+    address = closes_region ? task->directive : hd_address_or(address, task->directive);
+    return hd_directive_for(event->runner, address, event->detail)->site;
 }
 
 static uint32_t base_for_children(struct hd_runner *runner, const struct hd_live_task *creator)
@@ -43,7 +44,7 @@ static void on_create(const struct hd_task_event *event)
         return;
     const bool helps = event->detail & HD_CREATED_HELPER;
     const uint32_t base = base_for_children(runner, creator);
-    const uint64_t address = event->word ? event->word : creator->directive;
+    const uint64_t address = !event->word && creator->role == HD_HELPER_TASK ? creator->directive : hd_address_or(event->word, creator->directive);
     struct hd_directive *directive =
         hd_directive_for(runner, address, helps ? HD_CONSTRUCT_SPLITTER : HD_CONSTRUCT_TASK);
     struct hd_live_task *task =

@@ -2,29 +2,31 @@
 #include "collect/calls.h"
 #include "collect/tasking/tasking.h"
 
-const char *hd_construct_name(enum hd_construct construct)
-{
-    static const char *const names[HD_CONSTRUCT_COUNT] = {
-        [HD_NO_CONSTRUCT] = HD_UNKNOWN_NAME,
-        [HD_CONSTRUCT_TASK] = "task",
-        [HD_CONSTRUCT_PARALLEL] = "parallel",
-        [HD_CONSTRUCT_SPLITTER] = "splitting a taskloop",
-        [HD_CONSTRUCT_LOOP] = "loop",
-        [HD_CONSTRUCT_SECTIONS] = "sections",
-        [HD_CONSTRUCT_SINGLE] = "single",
-        [HD_CONSTRUCT_WORKSHARE] = "workshare",
-        [HD_CONSTRUCT_BARRIER] = "barrier",
-        [HD_CONSTRUCT_TASKWAIT] = "taskwait",
-        [HD_CONSTRUCT_TASKGROUP] = "taskgroup",
-        [HD_CONSTRUCT_DEPEND] = "depend",
-        [HD_CONSTRUCT_DESCENDANTS] = "taskgroup",
-        [HD_CONSTRUCT_LOCK] = "lock",
-        [HD_CONSTRUCT_CRITICAL] = "critical",
-        [HD_CONSTRUCT_ORDERED] = "ordered",
-        [HD_CONSTRUCT_ATOMIC] = "atomic",
-    };
-    return names[construct];
-}
+#define NAMES(name) {name, name " within"}
+
+static const struct {
+ const char *plain, *enclosed;
+} names[HD_CONSTRUCT_COUNT] = {
+    [HD_NO_CONSTRUCT] = NAMES(HD_UNKNOWN_NAME),
+    [HD_CONSTRUCT_TASK] = NAMES("task"),
+    [HD_CONSTRUCT_PARALLEL] = NAMES("parallel"),
+    [HD_CONSTRUCT_SPLITTER] = NAMES("splitting a taskloop"),
+    [HD_CONSTRUCT_LOOP] = NAMES("loop"),
+    [HD_CONSTRUCT_SECTIONS] = NAMES("sections"),
+    [HD_CONSTRUCT_SINGLE] = NAMES("single"),
+    [HD_CONSTRUCT_WORKSHARE] = NAMES("workshare"),
+    [HD_CONSTRUCT_BARRIER] = NAMES("barrier"),
+    [HD_CONSTRUCT_TASKWAIT] = NAMES("taskwait"),
+    [HD_CONSTRUCT_TASKGROUP] = NAMES("taskgroup"),
+    [HD_CONSTRUCT_DEPEND] = NAMES("depend"),
+    [HD_CONSTRUCT_DESCENDANTS] = NAMES("taskgroup"),
+    [HD_CONSTRUCT_LOCK] = NAMES("lock"),
+    [HD_CONSTRUCT_CRITICAL] = NAMES("critical"),
+    [HD_CONSTRUCT_ORDERED] = NAMES("ordered"),
+    [HD_CONSTRUCT_ATOMIC] = NAMES("atomic"),
+};
+
+const char *hd_construct_name(enum hd_construct construct) { return names[construct].plain; }
 
 uint32_t hd_named_site(struct hd_runner *runner, enum hd_function_kind kind, const char *name)
 {
@@ -36,12 +38,14 @@ static uint32_t locate(struct hd_runner *runner, uint64_t address, enum hd_const
     const enum hd_function_kind kind = construct == HD_CONSTRUCT_TASK ? HD_FUNCTION_TASK
                                        : construct >= HD_FIRST_WAIT   ? HD_FUNCTION_WAIT
                                                                       : HD_FUNCTION_CONSTRUCT;
+    const char *name = address & HD_ENCLOSING ? names[construct].enclosed : names[construct].plain;
+    address &= ~HD_ENCLOSING;
     struct hd_code code = {0};
     if (address && construct != HD_CONSTRUCT_SPLITTER)
         code = hd_code_in(runner->collector, runner->thread->process,
                           address & HD_AT_FUNCTION ? address & ~HD_AT_FUNCTION : address - 1);
     return code.binary ? hd_namer_locate_directive(runner->collector->namer, code.binary,
-                                                   &code.site, hd_construct_name(construct), kind)
+                                                   &code.site, name, kind)
                        : hd_named_site(runner, kind, hd_construct_name(construct));
 }
 

@@ -58,6 +58,14 @@ struct hd_team {
 
 enum { HD_CACHED_DIRECTIVES = 256 };
 
+/** In an address: it is that of an enclosing directive, since a tail call has hidden the right one. */
+#define HD_ENCLOSING (UINT64_C(1) << 62)
+
+static inline uint64_t hd_address_or(uint64_t address, uint64_t enclosing)
+{
+    return address ? address : enclosing ? enclosing | HD_ENCLOSING : 0;
+}
+
 struct hd_directive {
     uint64_t address;
     uint32_t construct, site;

@@ -11,7 +11,7 @@ void hd_begin_team(struct hd_runner *runner, int64_t time, const struct hd_event
         free(team);
         return;
     }
-    *team = (struct hd_team){.directive = begin.address ? begin.address : parent->directive,
+    *team = (struct hd_team){.directive = hd_address_or(begin.address, parent->directive),
                              .return_address = begin.return_address,
                              .parent = parent->id,
                              .base = hd_current_place(runner),
