@@ -15,7 +15,10 @@ struct signal_cause {
 const char *hd_wait_kind(const struct hd_task_graph *graph, uint32_t site)
 {
     const char *construct = hd_run_text(graph->run, graph->sites.at[site].construct);
-    static const char *const kinds[][2] = {{"barrier", "barrier"}, {"taskwait", "taskwait"}, {"taskgroup", "taskgroup"}, {"depend", "depend"}, {"lock", "lock"}, {"critical", "lock"}, {"ordered", "lock"}, {"atomic", "lock"}};
+    static const char *const kinds[][2] = {{"barrier", "barrier"},     {"taskwait", "taskwait"},
+                                           {"taskgroup", "taskgroup"}, {"depend", "depend"},
+                                           {"lock", "lock"},           {"critical", "lock"},
+                                           {"ordered", "lock"},        {"atomic", "lock"}};
     for (size_t i = 0; i < HD_COUNT(kinds); i++)
         if (hd_starts_with(construct, kinds[i][0]))
             return kinds[i][1];

@@ -90,7 +90,8 @@ static void write_with_caption(struct drawing *drawing, const struct hd_query *q
                       hd_time_text(graph->work).text, hd_time_text(drawing->chains.span).text,
                       hd_ratio(graph->work, drawing->chains.span));
         HD_ADD_REMARK(table, "Red: the critical path. Larger boxes take longer.");
-        HD_ADD_REMARK(table, "Arrows: dashed creates, labelled depends%s.", drawing->is_folded ? "" : ", hollow is waited for");
+        HD_ADD_REMARK(table, "Arrows: dashed creates, labelled depends%s.",
+                      drawing->is_folded ? "" : ", hollow is waited for");
     }
     if (query->subtree)
         HD_ADD_REMARK(table, "Shown: task #%u and its descendants, %s.", query->subtree,

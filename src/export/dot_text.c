@@ -100,7 +100,8 @@ static void put_node(const struct hd_picture *picture, uint32_t id, int64_t most
     fputs(node->is_critical ? ", color=" RED ", penwidth=2.5];\n" : "];\n", out);
 }
 
-static void put_arrow_label(const struct hd_picture *picture, const struct hd_arrow *arrow, FILE *out)
+static void put_arrow_label(const struct hd_picture *picture, const struct hd_arrow *arrow,
+                            FILE *out)
 {
     fputs(", label=\"", out);
     if (arrow->variable) {
@@ -109,7 +110,10 @@ static void put_arrow_label(const struct hd_picture *picture, const struct hd_ar
         fputs(arrow->has_other_variables ? ", …\\l" : "\\l", out);
     }
     if (arrow->kind == HD_EDGE_DEPENDS)
-        fprintf(out, INDENT "%s%s\\l", arrow->dependence == HD_DECLARED ? "depends" : hd_dependence_name(arrow->dependence), arrow->closes_cycle ? " (cycle)" : "");
+        fprintf(out, INDENT "%s%s\\l",
+                arrow->dependence == HD_DECLARED ? "depends"
+                                                 : hd_dependence_name(arrow->dependence),
+                arrow->closes_cycle ? " (cycle)" : "");
     if (arrow->count > 1)
         fprintf(out, INDENT "%s×\\l", hd_count_text(arrow->count).text);
     fputc('"', out);
@@ -117,7 +121,9 @@ static void put_arrow_label(const struct hd_picture *picture, const struct hd_ar
 
 static void put_arrow(const struct hd_picture *picture, const struct hd_arrow *arrow, FILE *out)
 {
-    static const char *const styles[] = {[HD_EDGE_CREATES] = "dashed", [HD_EDGE_DEPENDS] = "solid", [HD_EDGE_WAITS] = "solid, arrowhead=empty"};
+    static const char *const styles[] = {[HD_EDGE_CREATES] = "dashed",
+                                         [HD_EDGE_DEPENDS] = "solid",
+                                         [HD_EDGE_WAITS] = "solid, arrowhead=empty"};
     fprintf(out, "  n%u -> n%u [style=%s", arrow->source, arrow->target, styles[arrow->kind]);
     if (arrow->kind == HD_EDGE_DEPENDS || arrow->count > 1)
         put_arrow_label(picture, arrow, out);

@@ -22,7 +22,7 @@ struct link {
 
 struct stage {
     struct hd_picture_node node;
-    int64_t longest;                 // Of its pieces, which gives it its site.
+    int64_t longest;    // Of its pieces, which gives it its site.
     uint32_t drawn_as;  // A node.
     uint32_t needed_by; // How many links go to stages that are wanted, or lead to one.
     uint32_t seen_at;   // Among the links of the stage at hand.
@@ -121,7 +121,8 @@ static void link_stages(struct sketch *sketch)
                 continue;
             HD_PUSH(stage->links,
                     (struct link){source, *edge, picture->path_before[id] == edge->source});
-            sketch->stages.at[source].is_wanted |= edge->kind == HD_EDGE_CREATES && stage->node.number;
+            sketch->stages.at[source].is_wanted |=
+                edge->kind == HD_EDGE_CREATES && stage->node.number;
         }
         if (previous && sketch->stage_of[previous] != target)
             HD_PUSH(stage->links, (struct link){sketch->stage_of[previous],
@@ -149,7 +150,8 @@ static struct hd_edge edge_through(const struct hd_edge *first, const struct hd_
 static void add_link(struct sketch *sketch, struct stage *stage, struct link link)
 {
     uint32_t *at = &sketch->stages.at[link.source].seen_at;
-    if (*at < stage->links.count && stage->links.at[*at].source == link.source && link.edge.kind != HD_EDGE_DEPENDS) {
+    if (*at < stage->links.count && stage->links.at[*at].source == link.source &&
+        link.edge.kind != HD_EDGE_DEPENDS) {
         stage->links.at[*at].is_critical |= link.is_critical;
     } else {
         *at = stage->links.count;
@@ -171,7 +173,9 @@ static void reach_back(struct sketch *sketch, struct stage *stage)
         if (!stage->node.wait && stage->node.kind != HD_NODE_TASK)
             stage->node.wait = source->node.wait;
         HD_EACH(earlier, source->links)
-            add_link(sketch, stage, (struct link){earlier->source, edge_through(&earlier->edge, &link->edge), link->is_critical && earlier->is_critical});
+            add_link(sketch, stage,
+                     (struct link){earlier->source, edge_through(&earlier->edge, &link->edge),
+                                   link->is_critical && earlier->is_critical});
     }
 }
 
@@ -187,10 +191,12 @@ static struct ancestors drop_implied_links(struct sketch *sketch, struct stage *
     struct ancestors all = distant;
     size_t kept = 0;
     HD_EACH(link, stage->links) {
-        const uint32_t drawn_as = sketch->stages.at[link->source].drawn_as, node = drawn_as < MOST_RELATED ? drawn_as : 0;
+        const uint32_t drawn_as = sketch->stages.at[link->source].drawn_as,
+                       node = drawn_as < MOST_RELATED ? drawn_as : 0;
         const uint64_t bit = (uint64_t)(node != 0) << node % WORD_BITS;
         all.words[node / WORD_BITS] |= bit;
-        if (link->is_critical || link->edge.kind == HD_EDGE_DEPENDS || !(distant.words[node / WORD_BITS] & bit))
+        if (link->is_critical || link->edge.kind == HD_EDGE_DEPENDS ||
+            !(distant.words[node / WORD_BITS] & bit))
             stage->links.at[kept++] = *link;
     }
     stage->links.count = kept;
@@ -203,7 +209,8 @@ static void place_stage(struct sketch *sketch, struct stage *stage)
     reach_back(sketch, stage);
     const struct ancestors ancestors = drop_implied_links(sketch, stage);
     stage->node.kind = stage->is_wanted ? stage->node.kind : HD_NODE_JUNCTION;
-    if ((!stage->is_wanted && (stage->links.count < 2 || stage->needed_by < 2)) || !HD_PUSH(picture->nodes, stage->node))
+    if ((!stage->is_wanted && (stage->links.count < 2 || stage->needed_by < 2)) ||
+        !HD_PUSH(picture->nodes, stage->node))
         return;
     stage->drawn_as = picture->nodes.count - 1;
     if (stage->drawn_as < MOST_RELATED)
@@ -212,8 +219,13 @@ static void place_stage(struct sketch *sketch, struct stage *stage)
 
 void hd_draw_stages(struct hd_picture *picture)
 {
-    HD_AUTO(sketch_deinit) struct sketch sketch = {.picture = picture, .stage_of = hd_allocate(picture->graph->pieces.count, sizeof(uint32_t))};
-    if (!sketch.stage_of || !HD_DICT_INIT(sketch.waits, site) || !HD_PUSH(sketch.stages, (struct stage){0}) || !HD_PUSH(sketch.ancestors, (struct ancestors){0}))
+    HD_AUTO(sketch_deinit)
+    struct sketch sketch = {.picture = picture,
+                            .stage_of =
+                                hd_allocate(picture->graph->pieces.count, sizeof(uint32_t))};
+    if (!sketch.stage_of || !HD_DICT_INIT(sketch.waits, site) ||
+        !HD_PUSH(sketch.stages, (struct stage){0}) ||
+        !HD_PUSH(sketch.ancestors, (struct ancestors){0}))
         return;
     note_waits(&sketch);
     cut_into_stages(&sketch);
@@ -225,5 +237,6 @@ void hd_draw_stages(struct hd_picture *picture)
     HD_EACH(stage, sketch.stages)
         HD_EACH(link, stage->links)
             if (stage->drawn_as && sketch.stages.at[link->source].drawn_as)
-                hd_add_arrow(picture, sketch.stages.at[link->source].drawn_as, stage->drawn_as, &link->edge, link->is_critical);
+                hd_add_arrow(picture, sketch.stages.at[link->source].drawn_as, stage->drawn_as,
+                             &link->edge, link->is_critical);
 }

@@ -9,7 +9,7 @@
 #include "base/interner.h"
 #include "store/format.h"
 #include "store/model.h"
-#include "store/task_steps.h"
+#include "store/task_log.h"
 
 enum {
     HD_LONGEST_TEXT = 1 << 16,     // Strings are cut there, or at a NUL.
@@ -102,5 +102,5 @@ void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_contex
 /** One reading of a counter. */
 void hd_builder_reading(struct hd_builder *builder, int64_t time, struct hd_context context,
                         double value);
-/** One step in the life of a task. It is part of the timeline, and has no totals. */
-void hd_builder_task_step(struct hd_builder *builder, const struct hd_task_step *step);
+/** For the steps in the lives of tasks. They are part of the timeline, and have no totals. */
+struct hd_task_log *hd_builder_task_log(struct hd_builder *builder);

@@ -42,14 +42,6 @@ struct hd_point_list {
     int64_t last_time;
 };
 
-/** The steps of tasks that make the next record. */
-struct hd_task_log {
-    struct hd_buffer steps, times;
-    uint32_t track; // Of the last step; 0 before the first.
-    int64_t time, latest;
-    uint64_t task, created; // What the next ids are told relative to.
-};
-
 struct hd_builder {
     struct hd_chunk_writer writer;
     struct hd_buffer record; // The fields of the record being made.

@@ -111,8 +111,10 @@ static int64_t advance(struct hd_lane *lane, int64_t time)
 
 void hd_lane_log(struct hd_lane *lane, int64_t time, uint64_t step, uint32_t operand)
 {
-    make_room(lane);
     struct hd_pen *pen = &lane->pen;
+    if (HD_UNLIKELY(pen->steps + STEP_ROOM > lane->steps.at + lane->steps.capacity ||
+                    pen->times + STEP_ROOM > lane->times.at + lane->times.capacity))
+        make_room(lane);
     hd_pen_log(pen, advance(lane, time), step);
     if (step != HD_STEP_LEAVE && step < HD_STEP_ENTER)
         pen->steps = hd_put_varint(pen->steps, operand);

@@ -44,7 +44,9 @@ static void on_create(const struct hd_task_event *event)
         return;
     const bool helps = event->detail & HD_CREATED_HELPER;
     const uint32_t base = base_for_children(runner, creator);
-    const uint64_t address = !event->word && creator->role == HD_HELPER_TASK ? creator->directive : hd_address_or(event->word, creator->directive);
+    const uint64_t address = !event->word && creator->role == HD_HELPER_TASK
+                                 ? creator->directive
+                                 : hd_address_or(event->word, creator->directive);
     struct hd_directive *directive =
         hd_directive_for(runner, address, helps ? HD_CONSTRUCT_SPLITTER : HD_CONSTRUCT_TASK);
     struct hd_live_task *task =

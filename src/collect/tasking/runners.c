@@ -18,8 +18,10 @@ struct hd_runner *hd_runner_of(struct hd_collector *collector, struct hd_thread 
     if (!process->task_scope && (process->task_scope = hd_allocate(1, sizeof *process->task_scope)))
         hd_restate_tasks(collector, process, collector->now);
     if (process->task_scope && (thread->runner = hd_allocate(1, sizeof *thread->runner)))
-        *thread->runner = (struct hd_runner){
-            .collector = collector, .thread = thread, .scope = process->task_scope};
+        *thread->runner = (struct hd_runner){.collector = collector,
+                                             .thread = thread,
+                                             .scope = process->task_scope,
+                                             .log = hd_builder_task_log(collector->builder)};
     return thread->runner;
 }
 
@@ -41,8 +43,10 @@ struct hd_live_task *hd_add_task(struct hd_runner *runner, uint64_t id, enum hd_
         return NULL;
     tasking->spare = task;
     // An id comes twice only if the program has written over a ring.
-    if (!id || !hd_map_add(&runner->scope->tasks, id, task))
+    struct hd_live_task **near = &runner->scope->near[id % HD_NEAR_TASKS];
+    if (!id || (*near && !hd_map_add(&runner->scope->tasks, id, task)))
         return NULL;
+    *near = *near ? *near : task;
     tasking->spare = task->below;
     *task = (struct hd_live_task){.id = id, .role = role, .site = site, .doing = site};
     return task;
@@ -69,7 +73,11 @@ static void release(struct hd_tasking *tasking, struct hd_live_task *task)
 
 void hd_forget_task(struct hd_runner *runner, struct hd_live_task *task)
 {
-    hd_map_remove(&runner->scope->tasks, task->id);
+    struct hd_live_task **near = &runner->scope->near[task->id % HD_NEAR_TASKS];
+    if (*near == task)
+        *near = NULL;
+    else
+        hd_map_remove(&runner->scope->tasks, task->id);
     release(runner->collector->tasking, task);
 }
 
@@ -229,6 +237,9 @@ void hd_end_process_tasks(struct hd_collector *collector, struct hd_process *pro
     struct hd_task_scope *scope = HD_MOVE(process->task_scope);
     if (!scope)
         return;
+    for (size_t i = 0; i < HD_NEAR_TASKS; i++)
+        if (scope->near[i])
+            release(collector->tasking, scope->near[i]);
     for (uint32_t i = 0; i < scope->tasks.size; i++)
         if (hd_map_at(&scope->tasks, i))
             release(collector->tasking, hd_map_at(&scope->tasks, i));

@@ -2,10 +2,13 @@
 #include "collect/calls.h"
 #include "collect/tasking/tasking.h"
 
-#define NAMES(name) {name, name " within"}
+#define NAMES(name)          \
+    {                        \
+        name, name " within" \
+    }
 
 static const struct {
- const char *plain, *enclosed;
+    const char *plain, *enclosed;
 } names[HD_CONSTRUCT_COUNT] = {
     [HD_NO_CONSTRUCT] = NAMES(HD_UNKNOWN_NAME),
     [HD_CONSTRUCT_TASK] = NAMES("task"),
@@ -52,9 +55,7 @@ static uint32_t locate(struct hd_runner *runner, uint64_t address, enum hd_const
 struct hd_directive *hd_directive_for(struct hd_runner *runner, uint64_t address,
                                       enum hd_construct construct)
 {
-    const uint64_t mixed = (address + construct) * UINT64_C(0x9e3779b97f4a7c15);
-    struct hd_directive *cached =
-        &runner->scope->directives[mixed / (UINT64_MAX / HD_CACHED_DIRECTIVES + 1)];
+    struct hd_directive *cached = hd_directive_slot(runner->scope, address, construct);
     if (HD_UNLIKELY(cached->address != address || cached->construct != construct ||
                     !cached->site)) {
         const uint32_t site = locate(runner, address, construct);

@@ -1,7 +1,7 @@
 // Hands the events of tasks to their handlers, straight from the ring where it can.
 #include "collect/tasking/tasking.h"
 
-enum { PREFETCH_SLOTS = 32, MOST_AT_ONCE = 1024 };
+enum { MOST_AT_ONCE = 1024 };
 
 /** The first thread has run the program since it began. Then OpenMP's runtime takes its time. */
 static void begin_tasks(struct hd_runner *runner, int64_t time, const struct hd_event *event)
@@ -87,8 +87,8 @@ bool hd_drain_tasks(struct hd_collector *collector, struct hd_thread *thread, in
     struct hd_ring_reader *reader = &thread->ring->reader;
     const uint64_t start = reader->position;
     while (reader->position - start < MOST_AT_ONCE && !thread->process->fibers.tree) {
+        hd_drain_plain_tasks(thread->runner, ahead);
         const struct hd_slot *slot = hd_ring_slot(reader->ring, reader->position);
-        __builtin_prefetch(slot + PREFETCH_SLOTS);
         const uint64_t header = HD_LOAD(slot->header);
         const enum hd_event_kind kind = hd_header_kind(header);
         if (hd_header_tag(header) != hd_lap_tag(reader->position) || !hd_is_task_words(kind))

@@ -7,9 +7,6 @@
 #include "collect/tasking/tasking.h"
 #include "stacks/regions.h"
 
-/** In the key of a wait, above its location. */
-#define WAIT_BIT (UINT64_C(1) << 32)
-
 static struct hd_span_key key_of(uint32_t location)
 {
     return (struct hd_span_key){location, HD_TASK_KEY};
@@ -187,6 +184,8 @@ static void leave_by_jump(struct hd_runner *runner, int64_t time, struct hd_live
         hd_report_open_regions(lane, time, node_of_place(runner, task->base));
     while (lane->returns.count)
         hd_lane_leave(lane, time);
+    if (hd_span_key_equal(lane->pen.current->key, key_of(task->site))) // The next may be its like.
+        hd_lane_leave(lane, time);
     hd_lane_go_to(lane, time, task->node_to_return_to);
     if (task->rest && task->rest->returns.count)
         swap_returns(lane, task->rest);
@@ -213,7 +212,7 @@ static void enter_wait_span(struct hd_runner *runner, int64_t time, enum hd_cons
         *location = hd_named_site(runner, HD_FUNCTION_WAIT, name);
     }
     if (lane)
-        hd_lane_enter(lane, time, (struct hd_span_key){*location | WAIT_BIT, HD_TASK_KEY},
+        hd_lane_enter(lane, time, (struct hd_span_key){*location | HD_WAIT_KEY_BIT, HD_TASK_KEY},
                       *location);
 }
 
@@ -225,7 +224,7 @@ static void leave_wait_span(struct hd_runner *runner, int64_t time)
     const struct hd_span_node *node = lane->pen.current;
     while (node != lane->pen.nodes && !hd_key_is_region(&node->key))
         node = &lane->pen.nodes[node->parent];
-    if (node->key.high != HD_TASK_KEY || !(node->key.low & WAIT_BIT))
+    if (node->key.high != HD_TASK_KEY || !(node->key.low & HD_WAIT_KEY_BIT))
         return;
     if (node == lane->pen.current)
         hd_lane_leave(lane, time);

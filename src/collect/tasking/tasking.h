@@ -56,9 +56,10 @@ struct hd_team {
     HD_VECTOR(uint64_t) members;
 };
 
-enum { HD_CACHED_DIRECTIVES = 256 };
+enum { HD_CACHED_DIRECTIVES = 256, HD_NEAR_TASKS = 1024 };
 
-/** In an address: it is that of an enclosing directive, since a tail call has hidden the right one. */
+/** In an address: it is that of an enclosing directive, since a tail call has hidden the right one.
+ */
 #define HD_ENCLOSING (UINT64_C(1) << 62)
 
 static inline uint64_t hd_address_or(uint64_t address, uint64_t enclosing)
@@ -74,7 +75,8 @@ struct hd_directive {
 
 /** The tasks of one process. */
 struct hd_task_scope {
-    struct hd_map tasks, teams;
+    struct hd_live_task *near[HD_NEAR_TASKS]; // By the low bits of their ids.
+    struct hd_map tasks, teams;               // The tasks are those whose place there was taken.
     struct hd_directive directives[HD_CACHED_DIRECTIVES];
     bool is_recorded, has_gap;
 };
@@ -83,6 +85,7 @@ struct hd_runner {
     struct hd_collector *collector;
     struct hd_thread *thread;
     struct hd_task_scope *scope;
+    struct hd_task_log *log;
     struct hd_live_task *top;
     uint64_t serial_task;
     uint32_t phase; // Its name, a string; with `has_phase`.
@@ -122,20 +125,34 @@ struct hd_task_event {
 
 static inline struct hd_live_task *hd_find_task(const struct hd_runner *runner, uint64_t id)
 {
-    return runner->top && runner->top->id == id ? runner->top
-                                                : hd_map_get(&runner->scope->tasks, id);
+    struct hd_live_task *near = runner->scope->near[id % HD_NEAR_TASKS];
+    return HD_LIKELY(near && near->id == id) ? near : hd_map_get(&runner->scope->tasks, id);
 }
 
+/** Where a directive is cached, if it is. */
+static inline struct hd_directive *hd_directive_slot(struct hd_task_scope *scope, uint64_t address,
+                                                     enum hd_construct construct)
+{
+    const uint64_t mixed = (address + construct) * UINT64_C(0x9e3779b97f4a7c15);
+    return &scope->directives[mixed / (UINT64_MAX / HD_CACHED_DIRECTIVES + 1)];
+}
+
+/** In the key of a wait's span, above its location. */
+#define HD_WAIT_KEY_BIT (UINT64_C(1) << 32)
+
 /** `step` needs no track. */
-static inline void hd_log_step(const struct hd_runner *runner, struct hd_task_step step)
+static inline __attribute__((always_inline)) void hd_log_step(const struct hd_runner *runner,
+                                                              struct hd_task_step step)
 {
     step.track = runner->thread->track;
     if (runner->scope->is_recorded)
-        hd_builder_task_step(runner->collector->builder, &step);
+        hd_log_task_step(runner->log, step);
 }
 
-static inline void hd_log_relation(const struct hd_runner *runner, int64_t time,
-                                   enum hd_task_step_kind kind, uint64_t task, uint64_t other)
+static inline __attribute__((always_inline)) void hd_log_relation(const struct hd_runner *runner,
+                                                                  int64_t time,
+                                                                  enum hd_task_step_kind kind,
+                                                                  uint64_t task, uint64_t other)
 {
     hd_log_step(runner,
                 (struct hd_task_step){.kind = kind, .time = time, .task = task, .other = other});
@@ -195,6 +212,10 @@ size_t hd_remembered_accesses(const struct hd_live_task *parent);
 // openmp_events.c
 void hd_take_openmp_words(enum hd_event_kind kind, const struct hd_task_event *event);
 void hd_take_clauses(struct hd_runner *runner, int64_t time, const struct hd_event *event);
+
+// plain_tasks.c
+/** Takes the commonest events before `until`, which concern no other thread, up to any other. */
+void hd_drain_plain_tasks(struct hd_runner *runner, int64_t until);
 
 // teams.c
 void hd_begin_team(struct hd_runner *runner, int64_t time, const struct hd_event *event);

@@ -9,6 +9,7 @@ static HD_THREAD_LOCAL struct {
     const struct ompt_frame *creator; // Of the task whose clauses come next.
     uint64_t lock_began, lock_directive;
     uint64_t last_group; // A taskloop's tasks may have no other address.
+    uintptr_t tells_of_deferred;
 } local;
 
 static ompt_get_task_info_fn *get_task_info;
@@ -56,11 +57,18 @@ static void on_implicit_task(int endpoint, struct ompt_data *team, struct ompt_d
     }
 }
 
-/** With one thread all tasks are flagged undeferred. One with if(0) is also current already. */
-static bool is_truly_undeferred(const struct ompt_data *task)
+/**
+ * With one thread all tasks are flagged undeferred. One with if(0) is also current already. LLVM's
+ * runtime tells of those from a place of their own, so the place of the others is remembered.
+ */
+static bool is_truly_undeferred(const struct ompt_data *task, uintptr_t told_from)
 {
+    if (told_from == local.tells_of_deferred)
+        return false;
     struct ompt_data *current = NULL;
     get_task_info(0, NULL, &current, NULL, NULL, NULL);
+    if (current != task && hd_is_runtime_code(told_from))
+        local.tells_of_deferred = told_from;
     return current == task;
 }
 
@@ -78,7 +86,8 @@ static void on_task_create(struct ompt_data *creator, const struct ompt_frame *f
     }
     unsigned detail = (flags & OMPT_TASK_FINAL ? HD_CREATED_FINAL : 0) |
                       (flags & OMPT_TASK_UNTIED ? HD_CREATED_UNTIED : 0);
-    if (flags & OMPT_TASK_UNDEFERRED && is_truly_undeferred(task))
+    if (flags & OMPT_TASK_UNDEFERRED &&
+        is_truly_undeferred(task, (uintptr_t)__builtin_return_address(0)))
         detail |= HD_CREATED_UNDEFERRED;
     if (hd_next_body) {
         directive = take_body();
