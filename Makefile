@@ -20,6 +20,7 @@ demo: all
 test:
 	@scripts/install-packages build test
 	@scripts/install-perfetto
+	@scripts/install-libomp
 	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 

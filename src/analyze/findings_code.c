@@ -62,13 +62,14 @@ static void find_hot_function(struct hd_findings *findings, const struct hd_call
     }
     const bool unnamed =
         module && hd_starts_with(name, module) && hd_starts_with(name + strlen(module), "+0x");
-    hd_add_finding(findings, "hot_function", function->self,
-                   "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
-                   hd_time_text(function->self).text, caller,
-                   is_openmp_runtime(module)
-                       ? " That is the OpenMP runtime, where idle threads spin."
-                   : unnamed ? " Debug symbols for that file would name it."
-                             : "");
+    hd_add_finding(
+        findings, "hot_function", function->self,
+        "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
+        hd_time_text(function->self).text, caller,
+        is_openmp_runtime(module)
+            ? " That is the OpenMP runtime, which manages tasks and spins while threads wait."
+        : unnamed ? " Debug symbols for that file would name it."
+                  : "");
 }
 
 /** The deepest call that holds most of the time, if the work spreads out beneath it. */

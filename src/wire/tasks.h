@@ -27,7 +27,8 @@ enum hd_creation_flag {
     HD_CREATED_UNDEFERRED = 1, // Its creator waits for it, on any number of threads.
     HD_CREATED_FINAL = 2,
     HD_CREATED_UNTIED = 4,
-    HD_CREATED_HELPER = 8, // The runtime's own, to split a taskloop.
+    HD_CREATED_HELPER = 8,   // The runtime's own, to split a taskloop.
+    HD_CREATED_RUNNING = 16, // It starts at once, and no switch will say so.
 };
 
 enum hd_switch_cause {

@@ -5,6 +5,7 @@ import resource
 
 from harness import (BUILD, LINK_HEDDLE, PROGRAMS, SOURCE, Case, build, build_traced, need,
                      need_tool, regions_program)
+from tasks_harness import workload
 from test_calls import calls_program
 
 FORMATS = ("perfetto", "fxt", "chrome")
@@ -53,6 +54,17 @@ class Timeline(Case):
             for form in FORMATS:
                 with self.subTest(name=name, form=form):
                     self.assert_same_visits(*self.imported(form))
+
+    def test_edges_between_tasks_are_flows(self):
+        self.record(workload("cholesky"))
+        edges = {(row["source"], row["target"]) for row in self.report("task-graph")["rows"]}
+        for form in FORMATS:
+            with self.subTest(form=form):
+                slices, flows = self.imported(form, more=["select slice_out, slice_in from flow"])
+                tasks = {each["id"]: int(each["arguments"].get("task", 0)) for each in slices}
+                self.assertEqual(sorted(filter(None, tasks.values())), list(range(1, 21)))
+                self.assertEqual({(tasks[flow["slice_out"]], tasks[flow["slice_in"]])
+                                  for flow in flows if tasks[flow["slice_in"]]}, edges)
 
     def test_fibers_are_tracks_and_threads_tell_when_they_ran_them(self):
         self.record(build_traced("control_flow/fibers_migrate.c"), flags=["--calls"])

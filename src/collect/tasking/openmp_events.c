@@ -58,7 +58,7 @@ static void on_create(const struct hd_task_event *event)
     task->base = directive->base = base;
     task->place = directive->place;
     task->directive = address;
-    task->flags = event->detail | (creator->flags & HD_CREATED_FINAL);
+    task->flags = (event->detail & ~HD_CREATED_RUNNING) | (creator->flags & HD_CREATED_FINAL);
     if (event->detail & HD_CREATED_UNDEFERRED || creator->flags & HD_CREATED_FINAL)
         task->blocked = creator->id;
     hd_log_step(runner, (struct hd_task_step){.kind = HD_TASK_CREATE,
@@ -72,6 +72,10 @@ static void on_create(const struct hd_task_event *event)
         hd_apply_clauses(runner, event->time, task->id);
     runner->clauses.count = 0;
     runner->clauses_were_awaited = false;
+    if (event->detail & HD_CREATED_RUNNING) {
+        hd_raise_task(runner, event->time, task);
+        hd_show_runner(runner, event->time);
+    }
 }
 
 void hd_take_clauses(struct hd_runner *runner, int64_t time, const struct hd_event *event)

@@ -46,14 +46,44 @@ static inline bool is_close_within(const struct hd_pen *pen, const struct hd_spa
            node == &pen->nodes[base];
 }
 
-static bool create(struct hot *hot, uint64_t id, uint64_t address)
+/** The span that a task at that place would begin, or NULL if it is not close at hand. */
+static struct hd_span_node *span_to_start(struct hot *hot, uint32_t place)
 {
+    const struct hd_pen *pen = &hot->spans;
+    struct hd_span_node *node = &pen->nodes[cached(&hot->runner->node_by_place, place)];
+    return node != pen->nodes && !hot->top->flags &&
+                   is_close_within(pen, pen->current, node->parent)
+               ? node
+               : NULL;
+}
+
+static void enter(struct hot *hot, struct hd_live_task *task, struct hd_span_node *span)
+{
+    struct hd_pen *pen = &hot->spans;
+    task->node_to_return_to = pen->current - pen->nodes;
+    while (pen->current != &pen->nodes[span->parent])
+        hd_pen_leave(pen, hot->time);
+    hd_pen_visit(pen, hot->time, span);
+    task->entrance = HD_BY_JUMP;
+    task->has_started = true;
+    task->runner = hot->runner;
+    task->below = hot->top;
+    hot->top = task;
+    log_step(hot, HD_TASK_AT, task->id, task->doing);
+}
+
+static bool create(struct hot *hot, uint64_t id, unsigned flags, uint64_t address)
+{
+    const struct hd_live_task *top = hot->top;
     const struct hd_directive *directive = known_directive(hot, address, HD_CONSTRUCT_TASK);
     struct hd_live_task *task = hot->tasking->spare, **near = &hot->scope->near[id % HD_NEAR_TASKS];
-    const bool has_base = is_plain(hot->top) || (hot->top->role == HD_MEMBER_TASK &&
-                                                 hot->spans.current == hot->spans.nodes);
-    if (!directive || !directive->place || !has_base ||
-        directive->base != (is_plain(hot->top) ? hot->top->base : 0) || !task || *near || !id)
+    if (flags & ~HD_CREATED_RUNNING || !directive || !directive->place || !task || *near || !id)
+        return false;
+    const bool is_in_no_span =
+        top->role == HD_MEMBER_TASK && hot->spans.current == hot->spans.nodes;
+    struct hd_span_node *span = flags ? span_to_start(hot, directive->place) : NULL;
+    if ((is_plain(top) ? directive->base != top->base : !is_in_no_span || directive->base) ||
+        (flags && !span))
         return false;
     hot->tasking->spare = task->below;
     *near = task;
@@ -65,31 +95,21 @@ static bool create(struct hot *hot, uint64_t id, uint64_t address)
                                   .base = directive->base,
                                   .place = directive->place};
     log_step(hot, HD_TASK_CREATE, id, directive->site);
+    if (span)
+        enter(hot, task, span);
     return true;
 }
 
 static bool start(struct hot *hot, uint64_t id)
 {
-    struct hd_pen *pen = &hot->spans;
     struct hd_live_task *task = hot->scope->near[id % HD_NEAR_TASKS];
     if (!task || task->id != id || task->role != HD_PROGRAM_TASK || task->flags ||
-        task->has_started || task->wait || hot->top->flags)
+        task->has_started || task->wait)
         return false;
-    struct hd_span_node *node = &pen->nodes[cached(&hot->runner->node_by_place, task->place)];
-    const struct hd_span_node *base = &pen->nodes[node->parent];
-    if (node == pen->nodes || !is_close_within(pen, pen->current, node->parent))
-        return false;
-    task->node_to_return_to = pen->current - pen->nodes;
-    while (pen->current != base)
-        hd_pen_leave(pen, hot->time);
-    hd_pen_visit(pen, hot->time, node);
-    task->entrance = HD_BY_JUMP;
-    task->has_started = true;
-    task->runner = hot->runner;
-    task->below = hot->top;
-    hot->top = task;
-    log_step(hot, HD_TASK_AT, id, task->doing);
-    return true;
+    struct hd_span_node *span = span_to_start(hot, task->place);
+    if (span)
+        enter(hot, task, span);
+    return span;
 }
 
 static bool end(struct hot *hot, uint64_t next)
@@ -156,7 +176,7 @@ static bool take(struct hot *hot, enum hd_event_kind kind, uint64_t first, uint6
 {
     const uint64_t own = hot->top->id;
     if (kind == HD_EVENT_TASK_CREATE)
-        return !hd_word_detail(first) && create(hot, first, second);
+        return create(hot, hd_word_id(first), hd_word_detail(first), second);
     if (kind == HD_EVENT_TASK_SWITCH)
         return first == hd_task_word(own, HD_SWITCH_SUSPENDS)
                    ? start(hot, second)

@@ -10,6 +10,7 @@ static HD_THREAD_LOCAL struct {
     uint64_t lock_began, lock_directive;
     uint64_t last_group; // A taskloop's tasks may have no other address.
     uintptr_t tells_of_deferred;
+    uint64_t running_already; // The task whose start needs no event.
 } local;
 
 static ompt_get_task_info_fn *get_task_info;
@@ -97,6 +98,10 @@ static void on_task_create(struct ompt_data *creator, const struct ompt_frame *f
         directive = routine ? routine | HD_AT_FUNCTION : local.last_group;
     }
     task->value = heddle_probe_task_id();
+    if (flags & OMPT_TASK_UNDEFERRED && !detail && !has_clauses) {
+        detail = HD_CREATED_RUNNING;
+        local.running_already = task->value;
+    }
     heddle_probe_post(HD_EVENT_TASK_CREATE, hd_task_word(task->value, detail), directive);
 }
 
@@ -137,6 +142,10 @@ static void on_dependences(struct ompt_data *task, const struct ompt_dependence 
 static void on_task_schedule(struct ompt_data *prior, enum ompt_task_status status,
                              struct ompt_data *next)
 {
+    const uint64_t running_already = local.running_already;
+    local.running_already = 0;
+    if (running_already && running_already == id_of(next))
+        return;
     if (status == OMPT_TASKWAIT_COMPLETE) {
         heddle_probe_post(HD_EVENT_WAKE, hd_task_word(0, HD_CONSTRUCT_DEPEND), 0);
     } else if (!next) { // An event is fulfilled; in a cancelled taskgroup the status says only

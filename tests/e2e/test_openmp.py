@@ -1,0 +1,135 @@
+"""OpenMP beside the rest of heddle, and programs that gcc has built."""
+import subprocess
+
+from harness import LINK_HEDDLE, MILLISECOND, PROGRAMS, build, build_traced, each_sampler
+from tasks_harness import COMPILERS, TaskCase, constructs, line_of, workload
+
+TASK = f"task constructs.c:{line_of('tasks/constructs.c', 'regions')}"
+COUNTED = line_of("tasks/constructs.c", "counted")
+
+
+class Constructs(TaskCase):
+    @each_sampler
+    def test_regions_and_samples_belong_to_their_tasks(self, sampler):
+        for compiler in COMPILERS:
+            self.record(constructs(compiler), "regions", sampler=sampler)
+            self.assertEqual(self.region_counts(), {"outer": 1, "outer;share": 2,
+                                                    f"outer;{TASK}": 4, f"outer;{TASK};inner": 4})
+            self.assertGreaterEqual(self.report("tasks").row(TASK)["total"], 120 * MILLISECOND)
+            spinning = self.report("flat", "--focus", "in_task", "--by", "task")
+            self.assertEqual({row["by"]["task"] for row in spinning["rows"]}, {TASK})
+            self.assertEqual(self.report("tasks", "--metric", "cpu")["total"],
+                             self.report("flat", "--where", f"task={TASK}")["total"])
+
+    def test_traced_calls_nest_in_tasks(self):
+        program = build_traced("tasks/constructs.c", "-fopenmp", *LINK_HEDDLE, hooks="instrument")
+        self.record(program, "regions", flags=["--calls=in_task"])
+        self.assertEqual(self.region_counts()[f"outer;{TASK};in_task;inner"], 4)
+        self.assertEqual(self.report("tasks").column("count"), {TASK: 4})
+
+    def test_variables_are_named_where_they_can_be(self):
+        for compiler in COMPILERS:
+            self.assertEqual(self.record(constructs(compiler), "variables").stdout, "1111")
+            self.assertEqual(self.sql("select variable from edges where kind = 'depends'"),
+                             [("outside",), ("inside",), (None,), ("pairs[1].second",)])
+
+    def test_a_pause(self):
+        self.record(constructs(), "paused")
+        self.assertEqual(self.counts_by_line(), {COUNTED: 7})
+        graph = self.report("task-graph")
+        self.assertEqual(len(graph["rows"]), 7)
+        self.assertTrue(graph["incomplete"])
+
+    def test_a_forked_child(self):
+        self.record(constructs(), "forked")
+        self.assertEqual(self.counts_by_line(), {COUNTED: 12})
+        self.assertEqual(self.sql("select count(*) from tasks join tracks on tracks.id = track "
+                                  "group by pid order by 1"), [(5,), (7,)])
+
+    def test_the_task_that_crashed_has_not_ended(self):
+        self.record(constructs(), "crash", status=134)
+        self.assertEqual(self.sql("select id, ended from tasks"), [(1, 1), (2, 0)])
+
+    def test_cancelled_tasks_end(self):
+        self.env["OMP_CANCELLATION"] = "true"
+        self.record(constructs(), "cancelled")
+        self.assert_whole_graph()
+        [(made, ended)] = self.sql("select count(*), sum(ended) from tasks")
+        self.assertEqual((made, ended), (50, 50))
+
+    def test_a_line_that_a_tail_call_hides_is_not_made_up(self):
+        self.record(workload("nested"))
+        self.assertEqual(self.report("tasks", "--runtime").column("count"),
+                         {"task nested.c:15": 4, "parallel nested.c:11": 2,
+                          "parallel within nested.c:11": 4, "serial code": 1})
+
+
+class Swap(TaskCase):
+    def assert_stays(self, reason, *command, flags=()):
+        alone = self.command(*command).stdout
+        self.assertEqual(self.record(*command, flags=flags).stdout, alone)
+        tasks = self.report("tasks")
+        self.assertEqual(tasks["rows"], [])
+        self.assertNotIn("runtime_swapped", tasks.problems())
+        if reason:
+            self.assertIn(reason, self.heddle("report", "--view", "tasks").stdout)
+
+    def test_libgomps_defaults_are_kept_and_nothing_happens_twice(self):
+        program = build("tasks/defaults.c", "-fopenmp", compiler="gcc")
+        del self.env["OMP_NUM_THREADS"]
+        for settings in ({}, {"OMP_SCHEDULE": "guided,3", "OMP_STACKSIZE": "32M"},
+                         {"OMP_PROC_BIND": "true"}):
+            with self.subTest(settings=settings):
+                options = {"env": {**self.env, **settings}, "stdin": None, "input": "a line\n"}
+                alone = self.command(program, "two words", "", **options)
+                recorded = self.record(program, "two words", "", **options)
+                self.assertEqual((recorded.stdout, recorded.stderr), (alone.stdout, ""))
+                self.assertEqual(sum(self.counts_by_line().values()), 1)
+
+    def test_it_is_said_and_happens_under_a_script_too(self):
+        done = self.heddle("record", "-o", self.run_folder, "--", "sh", "-c",
+                           f"{workload('fib', 'gcc')}; {workload('fib', 'clang')} 5")
+        self.assertIn("fib ran on LLVM's libomp in place of gcc's libgomp", done.stderr)
+        self.assertEqual(self.counts_by_line(), {12: 95, 14: 95})
+
+    def test_fortran(self):
+        program = build("tasks/chain.f90", "-fopenmp", compiler="gfortran")
+        self.assertEqual(self.record(program).stdout, "22\n")
+        self.assertEqual(self.sql("select line from tasks"),
+                         [(line_of("tasks/chain.f90", tag),) for tag in ("first", "second", "third")])
+        self.assertEqual(self.sql("select source, target, variable from edges where source"),
+                         [(1, 2, "cells(1)"), (2, 3, "cells(2)")])
+
+    def test_copies_for_undeferred_tasks_are_made(self):
+        program = build("tasks/copied.cpp", "-fopenmp", compiler="g++")
+        self.assertEqual(self.record(program, "x").stdout, "404 100\n")
+        self.assertEqual(sum(self.counts_by_line().values()), 4)
+
+    def test_what_libomp_lacks_keeps_a_program_on_libgomp(self):
+        self.assert_stays("omp_fulfill_event", build("tasks/detach.c", "-fopenmp", compiler="gcc"))
+
+    def test_without_libomp_the_package_is_named(self):
+        self.env["HEDDLE_LIBOMP"] = ""
+        self.assert_stays("libomp-dev", workload("diamond", "gcc"))
+        self.assertIn("spin_ms", self.report("flat").column("total"))
+
+    def test_the_user_may_say_no(self):
+        for compiler in COMPILERS:
+            self.assert_stays(None, workload("fib", compiler), flags=["--no-openmp"])
+        self.env["OMP_TOOL"] = "disabled"
+        for compiler in COMPILERS:
+            self.assert_stays("OMP_TOOL is disabled", workload("fib", compiler))
+
+    def test_only_libgomp_is_swapped(self):
+        sources = (PROGRAMS / "tasks" / "mute_runtime.c", PROGRAMS / "openmp" / "imbalance.c")
+        self.command("gcc", "-shared", "-fPIC", sources[0], "-o", "libnvomp.so")
+        self.command("gcc", "-O2", "-fopenmp", "-c", sources[1])
+        self.command("gcc", "imbalance.o", "-L.", "-lnvomp", f"-Wl,-rpath,{self.folder}")
+        self.assert_stays("-mp=ompt", "./a.out")
+
+    def test_threadsanitizer_keeps_its_runtime(self):
+        program = build("openmp/fib.c", "-fopenmp", "-fsanitize=thread", compiler="gcc")
+        self.env["OMP_NUM_THREADS"] = "1"
+        if subprocess.run([program], env=self.env, capture_output=True, check=False).returncode:
+            self.skipTest("ThreadSanitizer does not run on this kernel")
+        self.assert_stays("libtsan", program)

@@ -1,0 +1,180 @@
+// constructs CASE: the parts of OpenMP that the programs in ../openmp leave out.
+#include "../openmp/spin.h"
+
+#include <heddle.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void serial(void)
+{
+    for (int round = 0; round < 2; round++) {
+#pragma omp parallel num_threads(2)
+        spin_ms(5);
+        spin_ms(50);
+    }
+}
+
+static void locks(void)
+{
+    omp_lock_t lock;
+    omp_init_lock(&lock);
+#pragma omp parallel num_threads(2)
+    {
+#pragma omp barrier
+#pragma omp critical // @critical
+        spin_ms(40);
+#pragma omp barrier
+        omp_set_lock(&lock); // @lock
+        spin_ms(40);
+        omp_unset_lock(&lock);
+    }
+}
+
+#ifdef __clang__ // Built by gcc, a program that has this stays on libgomp.
+static void detached(void)
+{
+    static int token;
+    omp_event_handle_t event;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+#pragma omp task detach(event) depend(out : token)
+        spin_ms(5);
+#pragma omp task depend(in : token)
+        spin_ms(20);
+#pragma omp task shared(event)
+        {
+            spin_ms(40);
+            omp_fulfill_event(event);
+        }
+    }
+}
+#endif
+
+static __attribute__((noinline)) void in_task(void)
+{
+    HEDDLE_SCOPE("inner");
+    spin_ms(30);
+}
+
+static void regions(void)
+{
+    HEDDLE_SCOPE("outer");
+#pragma omp parallel num_threads(2)
+    {
+        heddle_begin("share");
+        heddle_end("share");
+#pragma omp single
+        for (int i = 0; i < 4; i++) {
+#pragma omp task // @regions
+            in_task();
+        }
+    }
+}
+
+struct pair {
+    int first, second;
+};
+
+static void variables(void)
+{
+    int outside = 0, *heap = calloc(1, sizeof *heap);
+    static struct pair pairs[2];
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+        int inside = 0;
+#pragma omp task depend(out : outside, inside, heap[0], pairs[1].second) shared(inside)
+        outside = inside = *heap = pairs[1].second = 1;
+#pragma omp task depend(in : outside)
+        printf("%d", outside);
+#pragma omp task depend(in : inside) shared(inside)
+        printf("%d", inside);
+#pragma omp task depend(in : heap[0])
+        printf("%d", *heap);
+#pragma omp task depend(in : pairs[1].second)
+        printf("%d", pairs[1].second);
+#pragma omp taskwait
+    }
+    free(heap);
+}
+
+static void make_tasks(int count)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    for (int i = 0; i < count; i++) {
+#pragma omp task // @counted
+        spin_ms(1);
+    }
+}
+
+static void paused(void)
+{
+    make_tasks(3);
+    heddle_pause();
+    make_tasks(5);
+    heddle_resume();
+    make_tasks(4);
+}
+
+static void forked(void)
+{
+    make_tasks(3);
+    if (fork() == 0) {
+        make_tasks(5);
+        _exit(0);
+    }
+    wait(NULL);
+    make_tasks(4);
+}
+
+static void crash(void)
+{
+#pragma omp parallel num_threads(1)
+    {
+#pragma omp task
+        spin_ms(1);
+#pragma omp task
+        abort();
+    }
+}
+
+static void cancelled(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskgroup
+    for (int i = 0; i < 50; i++) {
+#pragma omp task
+        {
+            spin_ms(1);
+#pragma omp cancel taskgroup
+        }
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {
+#ifdef __clang__
+        {"detached", detached},
+#endif
+        {"serial", serial},     {"locks", locks},   {"regions", regions}, {"variables", variables},
+        {"paused", paused},     {"forked", forked}, {"crash", crash},     {"cancelled", cancelled},
+    };
+    for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
+        if (strcmp(argv[1], cases[i].name) == 0) {
+            cases[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
