@@ -35,6 +35,15 @@ char heddle_one_task_(heddle_task task);
 char heddle_two_tasks_(heddle_task task, heddle_task before);
 char heddle_awaiting_(heddle_task task, enum heddle_awaited awaited);
 char heddle_creation_(heddle_task parent, const char *label, const char *file, int line);
+/* A call, so that a result which is ignored draws no warning. */
+#ifdef __GNUC__
+__attribute__((always_inline, no_instrument_function))
+#endif
+static __inline heddle_task
+heddle_no_task_(uint64_t one)
+{
+    return one - 1;
+}
 
 #define heddle_begin (void)sizeof heddle_text_
 #define heddle_end (void)sizeof heddle_text_
@@ -46,7 +55,7 @@ char heddle_creation_(heddle_task parent, const char *label, const char *file, i
 #define heddle_resume (void)sizeof heddle_nothing_
 #define heddle_snapshot (void)sizeof heddle_text_
 #define heddle_task_create_at(parent, label, file, line) \
-    ((heddle_task)(sizeof heddle_creation_(parent, label, file, line) - 1))
+    heddle_no_task_(sizeof heddle_creation_(parent, label, file, line))
 #define heddle_task_start (void)sizeof heddle_one_task_
 #define heddle_task_suspend (void)sizeof heddle_one_task_
 #define heddle_task_end (void)sizeof heddle_one_task_

@@ -124,7 +124,7 @@ static void read_source(struct hd_task_loader *loader, struct hd_source *source)
             run->progress("Reading tasks", (double)chunk->header.end / (double)run->duration);
     }
     hd_stop_tracks(loader, end);
-    graph->has_gaps |= source->has_damage || run->snapshots.count;
+    graph->has_gaps |= source->has_damage || !source->has_end || run->snapshots.count;
     graph->covered.end =
         HD_MAX(HD_MIN(graph->covered.end, source->timeline_limit), graph->covered.start);
     if (loader->unknown_tasks)

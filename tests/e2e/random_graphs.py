@@ -51,7 +51,8 @@ class Graphs:
         name = len(self.lines)
         self.parents[-1][name] = parent
         self.lines += ["{", f"sink = {name};"]
-        if depth < 3 and self.random.random() < 0.3:
+        # libomp by itself may hang when an untied task waits.
+        if depth < 3 and extra != "untied" and self.random.random() < 0.3:
             self.add_body(name, depth + 1)
         self.lines.append("}")
         return name, clauses
@@ -62,7 +63,10 @@ class Graphs:
             choice = self.random.random()
             if choice < 0.1:
                 self.lines.append("#pragma omp taskwait")
-            elif choice < 0.2:
+            elif choice < 0.15:
+                at = self.random.randrange(VARIABLES)
+                self.lines.append(f"#pragma omp taskwait depend(in: v[{at}])")
+            elif choice < 0.25:
                 self.lines += ["#pragma omp taskgroup", "{"]
                 siblings += [self.add_task(parent, depth) for _ in range(2)]
                 self.lines.append("}")

@@ -29,7 +29,10 @@ class Constructs(TaskCase):
 
     def test_variables_are_named_where_they_can_be(self):
         for compiler in COMPILERS:
-            self.assertEqual(self.record(constructs(compiler), "variables").stdout, "1111")
+            # Optimising, clang does not say where a variable of a parallel region lies.
+            program = build("tasks/constructs.c", "-fopenmp", *LINK_HEDDLE,
+                            "-O0" if compiler == "clang" else "-O2", compiler=compiler)
+            self.assertEqual(self.record(program, "variables").stdout, "1111")
             self.assertEqual(self.sql("select variable from edges where kind = 'depends'"),
                              [("outside",), ("inside",), (None,), ("pairs[1].second",)])
 
@@ -104,6 +107,11 @@ class Swap(TaskCase):
         program = build("tasks/copied.cpp", "-fopenmp", compiler="g++")
         self.assertEqual(self.record(program, "x").stdout, "404 100\n")
         self.assertEqual(sum(self.counts_by_line().values()), 4)
+
+    def test_waits_for_dependences_are_safe(self):
+        program = build("tasks/awaiting.c", "-fopenmp", compiler="gcc")
+        self.assertEqual(self.record(program).stdout, "5000050000 200000\n")
+        self.assertEqual(sum(self.counts_by_line().values()), 300000)
 
     def test_what_libomp_lacks_keeps_a_program_on_libgomp(self):
         self.assert_stays("omp_fulfill_event", build("tasks/detach.c", "-fopenmp", compiler="gcc"))

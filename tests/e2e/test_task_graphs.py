@@ -51,7 +51,10 @@ class Workloads(TaskCase):
             for seed, threads in itertools.product(range(SEEDS), THREADS):
                 with self.subTest(compiler=compiler, seed=seed, threads=threads):
                     self.env["OMP_NUM_THREADS"] = threads
-                    self.record("./random", seed, flags=["--hz", "0"])
+                    done = self.record("./random", seed, flags=["--hz", "0"],
+                                       status=0 if compiler == "gcc" else None)
+                    if done.returncode:  # Once in 1,500 runs, libomp 14 dies without us too.
+                        self.record("./random", seed, flags=["--hz", "0"])
                     self.assert_whole_graph()
                     parents, edges = self.edges(dict(self.sql("select id, line from tasks")))
                     self.assertEqual(parents, graphs.parents[seed])

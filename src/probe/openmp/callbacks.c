@@ -4,19 +4,34 @@
 #include "wire/ticks.h"
 
 HD_THREAD_LOCAL uint64_t hd_next_body;
+HD_THREAD_LOCAL struct hd_made_wait *hd_next_wait;
+
+// Marks above the id in a task's word, which hide the parts of a made wait.
+#define EMPTY_TASK (UINT64_C(1) << HD_TASK_ID_BITS)
+#define IN_MADE_WAIT (EMPTY_TASK << 1)
 
 static HD_THREAD_LOCAL struct {
     const struct ompt_frame *creator; // Of the task whose clauses come next.
     uint64_t lock_began, lock_directive;
     uint64_t last_group; // A taskloop's tasks may have no other address.
     uintptr_t tells_of_deferred;
+    uint64_t worker_task;
     uint64_t running_already; // The task whose start needs no event.
 } local;
 
 static ompt_get_task_info_fn *get_task_info;
 static const struct hd_control *control;
 
-static uint64_t id_of(const struct ompt_data *data) { return data ? hd_word_id(data->value) : 0; }
+static uint64_t word_of(const struct ompt_data *data) { return data ? hd_word_id(data->value) : 0; }
+
+/**
+ * A worker's implicit task keeps its word zero: at the closing barrier libomp copies it to where a
+ * wait for dependences asserts that there is nothing.
+ */
+static uint64_t id_of(const struct ompt_data *task)
+{
+    return word_of(task) ? word_of(task) : local.worker_task;
+}
 
 static uint64_t take_body(void)
 {
@@ -40,19 +55,20 @@ static void on_parallel_begin(struct ompt_data *task, const struct ompt_frame *f
 
 static void on_parallel_end(struct ompt_data *team)
 {
-    heddle_probe_post(HD_EVENT_TEAM_END, id_of(team), 0);
+    heddle_probe_post(HD_EVENT_TEAM_END, word_of(team), 0);
 }
 
 static void on_implicit_task(int endpoint, struct ompt_data *team, struct ompt_data *task,
                              unsigned size, unsigned index, int flags)
 {
     (void)size;
-    (void)index;
     // The initial tasks of `teams` have a team, like any implicit one.
-    const bool is_serial = flags & OMPT_TASK_INITIAL && !id_of(team);
+    const bool is_serial = flags & OMPT_TASK_INITIAL && !word_of(team);
     if (endpoint == OMPT_BEGIN) {
-        task->value = is_serial ? 0 : heddle_probe_task_id();
-        heddle_probe_post(HD_EVENT_MEMBER_BEGIN, task->value, id_of(team));
+        const uint64_t id = is_serial ? 0 : heddle_probe_task_id();
+        task->value = index ? 0 : id;
+        local.worker_task = index || is_serial ? id : local.worker_task;
+        heddle_probe_post(HD_EVENT_MEMBER_BEGIN, id, word_of(team));
     } else if (id_of(task) || flags & OMPT_TASK_INITIAL) {
         heddle_probe_post(HD_EVENT_MEMBER_END, id_of(task), 0);
     }
@@ -73,16 +89,43 @@ static bool is_truly_undeferred(const struct ompt_data *task, uintptr_t told_fro
     return current == task;
 }
 
+/** `task` only carries the clauses of the wait. */
+static void begin_depend_wait(struct ompt_data *waiter, struct ompt_data *task, uint64_t directive)
+{
+    struct hd_made_wait *made = hd_next_wait;
+    hd_next_wait = NULL;
+    task->value = made ? EMPTY_TASK : 0;
+    if (made) {
+        made->waiter = waiter;
+        waiter->value |= IN_MADE_WAIT;
+    }
+    heddle_probe_post(HD_EVENT_WAIT, hd_task_word(id_of(waiter), HD_CONSTRUCT_DEPEND),
+                      made           ? made->directive
+                      : hd_next_body ? hd_next_body | HD_AT_FUNCTION
+                                     : directive);
+}
+
+void hd_end_made_wait(const struct hd_made_wait *wait)
+{
+    if (!wait->waiter)
+        return;
+    wait->waiter->value &= ~IN_MADE_WAIT;
+    heddle_probe_post(HD_EVENT_WAKE, hd_task_word(0, HD_CONSTRUCT_DEPEND), 0);
+}
+
+static bool has_mark(const struct ompt_data *task, uint64_t mark)
+{
+    return task && task->value & mark;
+}
+
 static void on_task_create(struct ompt_data *creator, const struct ompt_frame *frame,
                            struct ompt_data *task, int flags, int has_clauses, const void *address)
 {
     if (has_clauses)
         local.creator = frame;
     uint64_t directive = hd_directive_at(address);
-    if (flags & OMPT_TASK_TASKWAIT) { // A stand-in that carries the clauses of a wait.
-        task->value = 0;
-        heddle_probe_post(HD_EVENT_WAIT, hd_task_word(id_of(creator), HD_CONSTRUCT_DEPEND),
-                          hd_next_body ? hd_next_body | HD_AT_FUNCTION : directive);
+    if (flags & OMPT_TASK_TASKWAIT || hd_next_wait) {
+        begin_depend_wait(creator, task, directive);
         return;
     }
     unsigned detail = (flags & OMPT_TASK_FINAL ? HD_CREATED_FINAL : 0) |
@@ -119,7 +162,7 @@ static void on_dependences(struct ompt_data *task, const struct ompt_dependence 
     // Those of a doacross loop are between its iterations, and come with no new task.
     if (count <= 0 || list->type == OMPT_SOURCE || list->type == OMPT_SINK)
         return;
-    struct hd_clauses head = {id_of(task), false, hd_caller_of(local.creator)};
+    struct hd_clauses head = {word_of(task), false, hd_caller_of(local.creator)};
     local.creator = NULL;
     while (count > 0) {
         const int taken = count < HD_MOST_CLAUSES ? count : HD_MOST_CLAUSES;
@@ -144,7 +187,8 @@ static void on_task_schedule(struct ompt_data *prior, enum ompt_task_status stat
 {
     const uint64_t running_already = local.running_already;
     local.running_already = 0;
-    if (running_already && running_already == id_of(next))
+    if ((running_already && running_already == word_of(next)) || has_mark(prior, EMPTY_TASK) ||
+        has_mark(next, EMPTY_TASK))
         return;
     if (status == OMPT_TASKWAIT_COMPLETE) {
         heddle_probe_post(HD_EVENT_WAKE, hd_task_word(0, HD_CONSTRUCT_DEPEND), 0);
@@ -165,7 +209,7 @@ static void on_sync_region(int kind, int endpoint, struct ompt_data *team, struc
                            const void *address)
 {
     (void)team;
-    if (kind != OMPT_SYNC_TASKGROUP)
+    if (kind != OMPT_SYNC_TASKGROUP || hd_next_wait)
         return;
     local.last_group = endpoint == OMPT_BEGIN ? hd_directive_at(address) : 0;
     if (endpoint == OMPT_BEGIN)
@@ -179,7 +223,7 @@ static void on_wait(int kind, int endpoint, struct ompt_data *team, struct ompt_
     const enum hd_construct construct = kind == OMPT_SYNC_TASKWAIT    ? HD_CONSTRUCT_TASKWAIT
                                         : kind == OMPT_SYNC_TASKGROUP ? HD_CONSTRUCT_TASKGROUP
                                                                       : HD_CONSTRUCT_BARRIER;
-    if (kind != OMPT_SYNC_REDUCTION)
+    if (kind != OMPT_SYNC_REDUCTION && !has_mark(task, IN_MADE_WAIT))
         heddle_probe_post(endpoint == OMPT_BEGIN ? HD_EVENT_WAIT : HD_EVENT_WAKE,
                           hd_task_word(id_of(task), construct), hd_directive_at(address));
 }

@@ -11,6 +11,52 @@ typedef void copy_fn(void *to, void *from);
 HD_EXPORT void GOMP_task(body_fn *body, void *data, copy_fn *copy, long size, long alignment,
                          bool may_defer, unsigned flags, void **clauses);
 
+HD_EXPORT void GOMP_taskwait_depend(void **clauses);
+extern void GOMP_taskgroup_start(void) __attribute__((weak, visibility("default")));
+extern void GOMP_taskgroup_end(void) __attribute__((weak, visibility("default")));
+
+enum { HAS_CLAUSES = 8 };
+
+static void do_nothing(void *data) { (void)data; }
+
+/**
+ * libomp's own wait keeps a record on the stack, to which another thread may still write once the
+ * wait is over. So this waits as the standard defines it: for an empty task with those clauses.
+ */
+static void await_clauses(void **clauses, uint64_t directive)
+{
+    // In gcc's longer form: 0, then how many there are in all, to write, to exclude and to read.
+    enum { TO_WRITE = 2, TO_EXCLUDE };
+    const uintptr_t excluded = clauses[0] ? 0 : (uintptr_t)clauses[TO_EXCLUDE];
+    if (excluded) { // What follows the wait holds no lock, so it must come after all of those.
+        clauses[TO_WRITE] = (char *)clauses[TO_WRITE] + excluded;
+        clauses[TO_EXCLUDE] = NULL;
+    }
+    struct hd_made_wait wait = {directive, NULL};
+    hd_next_wait = &wait;
+    GOMP_taskgroup_start();
+    HD_NEXT(GOMP_task)(do_nothing, NULL, NULL, 0, 1, true, HAS_CLAUSES, clauses);
+    hd_next_wait = NULL;
+    GOMP_taskgroup_end();
+    hd_end_made_wait(&wait);
+    if (excluded) {
+        clauses[TO_WRITE] = (char *)clauses[TO_WRITE] - excluded;
+        clauses[TO_EXCLUDE] = (void *)excluded;
+    }
+}
+
+void GOMP_taskwait_depend(void **clauses)
+{
+    await_clauses(clauses, hd_directive_at(__builtin_return_address(0)));
+}
+
+/** A depend object may stand for mutexinoutset, out of sight of the function above. */
+static bool has_depend_objects(void *const *clauses)
+{
+    const uintptr_t *counts = (const uintptr_t *)clauses;
+    return !counts[0] && counts[1] > counts[2] + counts[3] + counts[4];
+}
+
 /** libomp would give the body the data that `copy` takes, and not the data that it makes. */
 static __attribute__((noinline)) void run_on_copy(body_fn *body, void *data, copy_fn *copy,
                                                   long size, long alignment, unsigned flags,
@@ -25,6 +71,10 @@ static __attribute__((noinline)) void run_on_copy(body_fn *body, void *data, cop
 void GOMP_task(body_fn *body, void *data, copy_fn *copy, long size, long alignment, bool may_defer,
                unsigned flags, void **clauses)
 {
+    if (!may_defer && flags & HAS_CLAUSES && !has_depend_objects(clauses)) {
+        await_clauses(clauses, (uintptr_t)body | HD_AT_FUNCTION);
+        flags &= ~HAS_CLAUSES;
+    }
     if (copy && !may_defer) {
         run_on_copy(body, data, copy, size, alignment, flags, clauses);
         return;

@@ -9,7 +9,16 @@
 /** From a wrapper: the body of the task or the parallel region that is about to be created. */
 extern HD_THREAD_LOCAL uint64_t hd_next_body;
 
+/** A wait for dependences that a wrapper makes out of a taskgroup and an empty task. */
+struct hd_made_wait {
+    uint64_t directive;
+    struct ompt_data *waiter; // Set once it has been told of.
+};
+/** From that wrapper, until the empty task is created. */
+extern HD_THREAD_LOCAL struct hd_made_wait *hd_next_wait;
+
 // callbacks.c
+void hd_end_made_wait(const struct hd_made_wait *wait);
 /** False if the runtime would not tell of all tasks. */
 bool hd_register_callbacks(ompt_lookup_fn *lookup);
 
