@@ -1,7 +1,8 @@
 """run.py BUILD [BENCHMARK...]: measures heddle beside its peers, and prints one table.
 
 Nothing here passes or fails. docs/performance.md has the method, and the figures of one machine.
-CALIPER_PREFIX may name an installed Caliper, to be measured on the regions too.
+CALIPER_PREFIX may name an installed Caliper, to be measured on the regions too, and OTTER_LIBRARY
+Otter's OMPT library, for the tasks.
 """
 from __future__ import annotations
 
@@ -27,6 +28,8 @@ PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "pe
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 CALLS = 10_000_000  # In one run of calls.c.
+FIB = HERE.parent / "tests" / "programs" / "openmp" / "fib.c"
+TASKS = 2_692_536  # In fib 30.
 
 Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
 
@@ -228,6 +231,67 @@ def calls() -> Iterator[Row]:
     yield "`report` over a range, million events a second", figure("replay", ".0f"), "", "50"
 
 
+def task_cost(command: Sequence[str], threads: int, **variables: str) -> float:
+    said = subprocess.run(command, check=True, capture_output=True, text=True,
+                          env={**os.environ, "OMP_NUM_THREADS": str(threads), **variables}).stderr
+    return float(said.partition("ns_per_task=")[2].split()[0])
+
+
+def recorded_tasks(program: str, threads: int) -> tuple[float, float, float]:
+    """For each task of fib 30: its plain cost in ns, that cost recorded, and its bytes on disk."""
+    before = task_cost([program, "30"], threads)
+    cost = task_cost([*QUIETLY, program, "30"], threads)
+    plain = (before + task_cost([program, "30"], threads)) / 2
+    sites = report("--view", "tasks")
+    stored = sum(row["count"] for row in sites["rows"])
+    flaws = {problem["kind"] for problem in sites["problems"]} & {"lost_events", "timeline_full"}
+    if stored != TASKS or flaws:
+        sys.exit(f"{stored} of {TASKS} tasks were stored; problems: {flaws}")
+    return plain, cost, os.path.getsize("run.heddle/rank0.heddle") / TASKS
+
+
+def otter_tasks() -> tuple[str, str]:
+    """On fib 24, since Otter keeps every task in memory."""
+    library = os.environ.get("OTTER_LIBRARY")
+    if not library:
+        return "", ""
+    ratio = (task_cost(["./clang", "24"], 1, OMP_TOOL_LIBRARIES=library) /
+             task_cost(["./clang", "24"], 1))
+    size = sum(path.stat().st_size for path in pathlib.Path("trace").rglob("*") if path.is_file())
+    return f"Otter: {ratio:.0f}", f"Otter: {size / 150_048:.0f}"
+
+
+def critical_path_cost() -> tuple[float, float]:
+    """Seconds, and the peak of memory in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen([HEDDLE, "report", "--view", "critical-path", "run.heddle"],
+                          stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit("the critical path failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def tasks() -> Iterator[Row]:
+    for compiler in ("clang", "gcc"):
+        run([compiler, "-O2", "-g", "-fopenmp", str(FIB), "-o", compiler])
+    peer_cost, peer_size = otter_tasks()
+    for what, program, threads in (("a task of `fib 30`, in plain ones", "./clang", 1),
+                                   ("the same on two threads", "./clang", 2),
+                                   ("the same built by gcc, against libgomp", "./gcc", 1)):
+        plain, cost, size = zip(*(recorded_tasks(program, threads) for _ in range(3 * ROUNDS)))
+        yield (what, spread([ours / bare for bare, ours in zip(plain, cost)], ".2f"), peer_cost, "2.5")
+        yield "  in ns", spread(cost, ".0f"), f"plain: {statistics.median(plain):.0f}", ""
+        yield "  bytes on disk", spread(size, ".1f"), peer_size, "12"
+        peer_cost = peer_size = ""
+    for size_argument, count, targets in (("28", 1_028_456, ("2", "300")),
+                                          ("33", 11_405_772, ("22", "3,300"))):
+        task_cost([*QUIETLY, "./clang", size_argument], 1)
+        times, peaks = zip(*(critical_path_cost() for _ in range(ROUNDS)))
+        yield f"the critical path of {count:,} tasks, s", spread(times, ".2f"), "", targets[0]
+        yield "  peak memory, MB", f"{max(peaks):,.0f}", "", targets[1]
+
+
 def peak_memory(command: Sequence[str]) -> str:
     run([*QUIETLY, *command])
     about = report("--view", "metadata")["run"]
@@ -244,7 +308,7 @@ def memory() -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
-    each.__name__: each for each in (slowdown, turnaround, regions, calls, memory)}
+    each.__name__: each for each in (slowdown, turnaround, regions, calls, tasks, memory)}
 
 
 def main() -> None:

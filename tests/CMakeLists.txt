@@ -32,6 +32,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND HEDDLE_SANITIZE MATCHES "address")
         target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
         target_link_options(${name} PRIVATE -fsanitize=fuzzer)
         target_link_libraries(${name} PRIVATE heddle_core)
-        add_test(NAME fuzz/${name} COMMAND ${name} -seed=1 -max_total_time=10 -timeout=20 -max_len=2048)
+        add_test(NAME fuzz/${name} COMMAND ${name} -seed=1 -max_total_time=10 -timeout=20 -max_len=2048
+                 -len_control=0)
     endforeach()
 endif()

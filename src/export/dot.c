@@ -86,12 +86,13 @@ static void write_with_caption(struct drawing *drawing, const struct hd_query *q
     HD_ADD_REMARK(table, "%s", command ? command : "Tasks");
     if (graph->work) {
         HD_ADD_REMARK(table, "%s; work %s, span %s, parallelism %.2f.",
-                      hd_plural(graph->program_tasks, "task", "tasks").text,
+                      graph->program_tasks ? hd_plural(graph->program_tasks, "task", "tasks").text
+                                           : "No explicit tasks",
                       hd_time_text(graph->work).text, hd_time_text(drawing->chains.span).text,
                       hd_ratio(graph->work, drawing->chains.span));
         HD_ADD_REMARK(table, "Red: the critical path. Larger boxes take longer.");
-        HD_ADD_REMARK(table, "Arrows: dashed creates, labelled depends%s.",
-                      drawing->is_folded ? "" : ", hollow is waited for");
+        HD_ADD_REMARK(table, "Arrows: dashed = creates, labelled = dependence%s.",
+                      drawing->is_folded ? "" : ", hollow head = wait");
     }
     if (query->subtree)
         HD_ADD_REMARK(table, "Shown: task #%u and its descendants, %s.", query->subtree,

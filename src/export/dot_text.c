@@ -7,8 +7,8 @@
 #include <math.h>
 
 /** In characters. Graphviz refuses strings of over 16 KiB. */
-enum { LONGEST_LABEL = 40, LONGEST_CAPTION = 160, LONGEST_TOOLTIP = 1000 };
-enum { WIDEST_ROW = 12 };
+enum { LONGEST_LABEL = 60, LONGEST_CAPTION = 160, LONGEST_TOOLTIP = 1000 };
+enum { WIDEST_ROW = 240 };
 
 #define INDENT "\u00a0\u00a0" // SVG drops ordinary spaces.
 #define RED "\"#d7191c\""
@@ -142,7 +142,8 @@ static bool is_wide(const struct hd_picture *picture)
         if (arrow->source < arrow->target)
             row_of[arrow->target] = HD_MAX(row_of[arrow->target], row_of[arrow->source] + 1);
     for (size_t id = 1; id < picture->nodes.count; id++)
-        if (++widths[row_of[id]] > WIDEST_ROW)
+        if ((widths[row_of[id]] +=
+             strnlen(name_of(picture, &picture->nodes.at[id]), LONGEST_LABEL) + 6) > WIDEST_ROW)
             return true;
     return false;
 }

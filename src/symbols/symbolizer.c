@@ -146,10 +146,13 @@ hd_named_frames hd_symbolize_directive(struct hd_symbolizer *symbolizer, const c
             .name = hd_format("%s %s:%u", construct, hd_base_name(source.file), source.line),
             .file = source_path(&source),
             .line = source.line};
-    } else { // The address keeps apart the directives of one function.
-        HD_AUTO_FREE char *name = symbol ? hd_display_name(symbol) : NULL;
-        frame.name = hd_format("%s %s%s%s+0x%" PRIx64, construct, name ? name : "",
-                               name ? " at " : "", symbolizer->short_name, address);
+    } else if (symbol && address == function_start) {
+        HD_AUTO_FREE char *name = hd_display_name(symbol);
+        frame.name = hd_format("%s %s", construct, name ? name : "");
+    } else { // The offset keeps apart the directives of one function.
+        HD_AUTO_FREE char *name = symbol && function_start ? hd_display_name(symbol) : NULL;
+        frame.name = hd_format("%s %s+0x%" PRIx64, construct, name ? name : symbolizer->short_name,
+                               name ? address - function_start : address);
     }
     hd_named_frames frames = {0};
     HD_PUSH(frames, frame);

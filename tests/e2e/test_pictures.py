@@ -63,7 +63,7 @@ class Pictures(TaskCase):
             texts = {element.text for element in root.iter(f"{SVG}text")}
             self.assertLessEqual({'say "hi"', "back\\slash\\N\\", "<b>&amp; & </svg>", "Größe 行列",
                                   "'; drop table tasks; --", "line break\ufffd[31m", "bad\ufffd",
-                                  "w" * 20 + "…" + "w" * 19}, texts)
+                                  "w" * 30 + "…" + "w" * 29}, texts)
 
     def test_without_graphviz_the_dot_is_written(self):
         self.record(workload("diamond"))

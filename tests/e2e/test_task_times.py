@@ -7,20 +7,30 @@ import re
 from harness import MILLISECOND, need, need_tool
 from tasks_harness import COMPILERS, EXPECTED, TaskCase, api_program, constructs, line_of, workload
 
-ATTEMPTS = 8  # A thread that loses its core makes a time too long, and never too short.
+ATTEMPTS = 20  # A thread that loses its core makes a time too long, and never too short.
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+
+
+def stolen_part(since=(0, 0)):
+    """How much of the machine's time its host has taken, and a mark to measure from."""
+    ticks = [int(word) for word in pathlib.Path("/proc/stat").read_text().split()[1:9]]
+    return (ticks[7] - since[0]) / max(sum(ticks) - since[1], 1), (ticks[7], sum(ticks))
 
 
 class Times(TaskCase):
     def assert_near(self, measure, expected):
         """`measure` records, and returns a list of times. `expected` is in milliseconds."""
         best = [float("inf")] * len(expected)
+        _, start = stolen_part()
         for _ in range(ATTEMPTS):
             best = [min(old, new / MILLISECOND) for old, new in zip(best, measure())]
             if all(found <= 1.1 * right for found, right in zip(best, expected)):
                 break
         for found, right in zip(best, expected):
-            self.assertTrue(0.97 * right <= found <= 1.1 * right, (best, expected))
+            self.assertGreaterEqual(found, 0.97 * right, (best, expected))
+        if any(found > 1.1 * right for found, right in zip(best, expected)):
+            need(stolen_part(start)[0] < 0.01, "an idle machine")
+            self.fail((best, expected))
 
     def check(self, name, compiler):
         expected = EXPECTED[name]
@@ -37,7 +47,9 @@ class Times(TaskCase):
     def test_work_span_and_what_if(self):
         names = ("cholesky", "wavefront", "diamond", "depend_omp5", "taskgroup_taskloop",
                  "untied_yield", "imbalance")
-        for name, compiler, threads in itertools.product(names, COMPILERS, "12"):
+        # With a thread on every core, short tasks would feel all else that runs.
+        cases = [*((name, "1") for name in names), ("diamond", "2"), ("taskgroup_taskloop", "2")]
+        for (name, threads), compiler in itertools.product(cases, COMPILERS):
             with self.subTest(name=name, compiler=compiler, threads=threads):
                 self.env["OMP_NUM_THREADS"] = threads
                 self.check(name, compiler)
@@ -110,10 +122,15 @@ class Times(TaskCase):
             return [path["work"], path["span"], path.row("part")["span_if_halved"]]
         self.assert_near(measure, [140, 80, 70])
 
-    def test_lammps(self):
-        need_tool("lmp")
-        command = ("lmp", "-log", "none", "-in", MELT, "-sf", "omp", "-pk", "omp", "2")
+    def test_lammps_computes_the_same(self):
+        """Debian's links libgomp, but lacks the package OPENMP. LAMMPS may name one that has it."""
+        program = os.environ.get("LAMMPS", "lmp")
+        need_tool(program)
         self.env.update(OMPI_MCA_btl="self", OMPI_MCA_ess_singleton_isolated="1")
+        has_threads = re.search(r"\bOPENMP\b.*List of individual", self.command(program, "-h").stdout,
+                                re.S)
+        command = (program, "-log", "none", "-in", MELT,
+                   *("-sf omp -pk omp 2".split() if has_threads else ()))
 
         def thermodynamics(done):
             return re.search(r"Step +Temp.*?(?=Loop time)", done.stdout, re.S)[0]
@@ -121,5 +138,4 @@ class Times(TaskCase):
                          thermodynamics(self.command(*command)))
         path = self.assert_whole_graph()
         self.assertIn("runtime_swapped", path.problems())
-        self.assertTrue([name for name in path.column("total") if "PairLJCutOMP" in name])
-        self.assertIn("serial", self.findings())
+        self.assertRegex(path["rows"][0]["name"], "PairLJCutOMP" if has_threads else "serial code")

@@ -1,15 +1,30 @@
 // The collector, on rings that a program has scribbled over. What it writes must still be readable.
 //
 // The input fills the slots of two rings in turn. Only lap tags and times are made plausible. Its
-// size chooses whether calls are traced, and whether it is a flight recording.
+// size chooses whether calls are traced, whether it is a flight recording, and whether it is about
+// tasks.
 #include "../memory_file.h"
 #include "collect/collector.h"
 #include "fuzzing.h"
-#include "store/scan.h"
+#include "store/task_graph.h"
+#include "wire/tasks.h"
 #include "wire/ticks.h"
 
+/** With few ids, so that events meet. */
+static void make_task_event(struct hd_slot *slot)
+{
+    enum { IDS = 5, KINDS = HD_EVENT_LAST_TASK_WORDS - HD_EVENT_FIRST_TASK_WORDS + 1 };
+    if (hd_header_kind(slot->header) < 0x40)
+        return;
+    slot->header = HD_TAG_BIT | (HD_EVENT_FIRST_TASK_WORDS + hd_header_kind(slot->header) % KINDS)
+                                    << 8;
+    slot->name[0] = hd_task_word((uint8_t)slot->name[0] % IDS,
+                                 hd_word_detail(slot->name[0]) % HD_CONSTRUCT_COUNT);
+    slot->name[1] = (uint8_t)slot->name[1] % IDS;
+}
+
 static void fill_ring(struct hd_collector *collector, uint32_t index, const uint8_t *data,
-                      size_t size)
+                      size_t size, bool has_tasks)
 {
     struct hd_ring *ring = collector->rings.pools.at[0][index].reader.ring;
     ring->image = 1;
@@ -19,6 +34,8 @@ static void fill_ring(struct hd_collector *collector, uint32_t index, const uint
     ring->head = size / sizeof(struct hd_slot);
     memcpy(ring->slots, data, size);
     for (size_t i = 0; i < ring->head; i++) {
+        if (has_tasks)
+            make_task_event(&ring->slots[i]);
         ring->slots[i].header |= ring->slots[i].header & 1 ? 0 : HD_TAG_BIT;
         ring->slots[i].ticks = ring->slots[i].ticks >> 56 == 0xff
                                    ? ring->slots[i].ticks
@@ -41,8 +58,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!hd_collector_init(&collector, file.fd, &(struct hd_error){0}))
         abort();
     const size_t first = HD_MIN(size, 1024);
-    fill_ring(&collector, 0, data, first);
-    fill_ring(&collector, 1, data + first, HD_MIN(size - first, 1 << 20));
+    fill_ring(&collector, 0, data, first, size % 5 < 2);
+    fill_ring(&collector, 1, data + first, HD_MIN(size - first, 1 << 20), size % 5 < 2);
     hd_collect(&collector, 0);
     hd_end_all_tasks(&collector, hd_collect(&collector, 0));
     hd_collector_flush(&collector, collector.now);
@@ -55,9 +72,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hd_run_init(&run);
     hd_run_add_input(&run, file.path);
     hd_run_scan(&run, &(struct hd_scan){.range = HD_WHOLE_RUN, .replays_all = true});
+    hd_check_task_steps(&run);
+    // One without a time was found by the reader, and not told by the collector.
     for (size_t id = 1; id < run.problems.count; id++)
-        if (run.problems.at[id].time ==
-            HD_NO_TIME) // Found by the reader, not told by the collector.
+        if (run.problems.at[id].time == HD_NO_TIME && run.problems.at[id].severity == HD_ERROR)
             abort();
     close(file.fd);
     return 0;

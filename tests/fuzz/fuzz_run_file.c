@@ -23,9 +23,8 @@ static void define_basics(int fd)
     hd_builder_relabel(builder, 0, hd_bytes_of("a"), &(struct hd_bytes){"b", 1});
     hd_builder_synthetic_path(builder, 0, HD_OVERHEAD_NAME);
     for (uint32_t i = 0; i < 8; i++)
-        hd_builder_path(
-            builder, i / 2 * 2,
-            hd_builder_named_location(builder, i % 3, (struct hd_bytes){&"abc"[i % 3], 1}));
+        hd_builder_path(builder, i / 2 * 2,
+                        hd_builder_named_location(builder, i, (struct hd_bytes){&"abc"[i % 3], 1}));
     hd_builder_flush_definitions(builder);
     hd_builder_destroy(builder);
 }
@@ -36,13 +35,13 @@ static void pack(int fd, const uint8_t *data, size_t size, bool with_definitions
     hd_chunk_writer_init(&writer, fd, (struct hd_file_header){0});
     if (with_definitions && lseek(fd, 0, SEEK_SET) == 0)
         define_basics(fd);
-    for (int64_t index = 0; size && index < 9; index++) {
+    for (int64_t index = 0; size && index < 12; index++) {
         const uint8_t *mark = memmem(data, size, "\xff\xfe", 2);
         const size_t length = mark ? (size_t)(mark - data) : size, taken = mark ? length + 2 : size;
         hd_chunk_pack(&writer,
-                      with_definitions ? HD_CHUNK_TIMELINE - index % 3
-                                       : HD_CHUNK_DEFINITIONS + index % 3,
-                      index / 3 * 100, index / 3 * 100 + 100,
+                      with_definitions ? HD_CHUNK_TASKS - index % 4
+                                       : HD_CHUNK_DEFINITIONS + index % 4,
+                      index / 4 * 100, index / 4 * 100 + 100,
                       (struct hd_chunk_part){{(const char *)data, length}, HD_PACK_NOTHING},
                       (struct hd_chunk_part){0});
         hd_chunk_append(&writer);
@@ -67,7 +66,8 @@ static void show(struct hd_run *run, const struct hd_query *query, FILE *out)
     }
     hd_render_problems(&terminal, run, "", NULL);
     for (const struct hd_export_format *format = hd_export_formats; format->name; format++)
-        format->write(run, query, out, &(struct hd_error){0});
+        if (format->write != hd_export_svg) // That would test Graphviz.
+            format->write(run, query, out, &(struct hd_error){0});
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -28,7 +28,9 @@ static char *labels_as_json(const struct hd_run *run, uint32_t set)
         fputc(':', out);
         hd_put_json_string(out, hd_run_text(run, labels.at[i].value));
     }
-    if (!out || (fputs(labels.count ? "}" : "{}", out) < 0) | (fclose(out) != 0))
+    if (out)
+        fputs(labels.count ? "}" : "{}", out);
+    if (!out || fclose(out) != 0)
         hd_memory_note_failure();
     return text;
 }
