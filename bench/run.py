@@ -280,7 +280,8 @@ def tasks() -> Iterator[Row]:
                                    ("the same on two threads", "./clang", 2),
                                    ("the same built by gcc, against libgomp", "./gcc", 1)):
         plain, cost, size = zip(*(recorded_tasks(program, threads) for _ in range(3 * ROUNDS)))
-        yield (what, spread([ours / bare for bare, ours in zip(plain, cost)], ".2f"), peer_cost, "2.5")
+        ratios = [ours / bare for bare, ours in zip(plain, cost)]
+        yield what, spread(ratios, ".2f"), peer_cost, "2.5"
         yield "  in ns", spread(cost, ".0f"), f"plain: {statistics.median(plain):.0f}", ""
         yield "  bytes on disk", spread(size, ".1f"), peer_size, "12"
         peer_cost = peer_size = ""

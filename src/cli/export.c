@@ -105,8 +105,8 @@ static bool export_to_file(struct settings *settings, struct hd_error *error)
  */
 static char *do_without_graphviz(struct settings *settings)
 {
-    struct hd_error error = {0};
-    take_to(settings, "dot", &error);
+    static const struct hd_export_format dot = {.write = hd_export_dot};
+    settings->format = &dot;
     const char *asked = settings->output;
     if (strcmp(asked, "-") == 0)
         return NULL;

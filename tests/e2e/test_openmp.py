@@ -99,7 +99,8 @@ class Swap(TaskCase):
         program = build("tasks/chain.f90", "-fopenmp", compiler="gfortran")
         self.assertEqual(self.record(program).stdout, "22\n")
         self.assertEqual(self.sql("select line from tasks"),
-                         [(line_of("tasks/chain.f90", tag),) for tag in ("first", "second", "third")])
+                         [(line_of("tasks/chain.f90", tag),)
+                          for tag in ("first", "second", "third")])
         self.assertEqual(self.sql("select source, target, variable from edges where source"),
                          [(1, 2, "cells(1)"), (2, 3, "cells(2)")])
 

@@ -51,8 +51,8 @@ class Pictures(TaskCase):
                          list(range(14, 23)))
         refusal = self.heddle("export", "--to", "svg", "--no-fold", "-o", "x.svg", status=2)
         self.assertIn("too many to lay out", refusal.stderr)
-        self.assertIn("no task 9000",
-                      self.heddle("export", "-t", "svg", "--task", 9000, "-o", "x.svg", status=2).stderr)
+        refusal = self.heddle("export", "--to", "svg", "--task", 9000, "-o", "x.svg", status=2)
+        self.assertIn("no task 9000", refusal.stderr)
         self.assertFalse((self.folder / "x.svg").exists())
 
     def test_names_stay_text(self):
@@ -69,7 +69,8 @@ class Pictures(TaskCase):
         self.record(workload("diamond"))
         (self.folder / "mine.dot").write_text("mine")
         for asked, written in (("tasks.svg", "tasks.dot"), ("mine.svg", "mine.svg.dot")):
-            done = self.heddle("export", "--to", "svg", "-o", asked, env={**self.env, "PATH": "/none"})
+            done = self.heddle("export", "--to", "svg", "-o", asked,
+                               env={**self.env, "PATH": "/none"})
             self.assertRegex(done.stderr, f"graphviz.*{written}")
             self.assertIn("<svg", self.command("dot", "-Tsvg", written).stdout)
             self.assertFalse((self.folder / asked).exists())

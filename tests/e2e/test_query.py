@@ -55,19 +55,22 @@ class Query(TaskCase):
                           "'; drop table tasks; --", "line\nbreak\x1b[31m", "bad\ufffd", "Größe 行列",
                           "=1+1", "w" * 3000])
         self.assertNotIn("\x1b", self.heddle("query", 'select name as "\x1b" from tasks').stdout)
-        self.assertIn("\n'=1+1\n", self.heddle("query", "-f", "csv", "select name from tasks").stdout)
+        self.assertIn("\n'=1+1\n",
+                      self.heddle("query", "-f", "csv", "select name from tasks").stdout)
 
     def test_values_of_all_types(self):
         self.record("true")
-        self.assertEqual(self.sql("select 1 a, 1 b, null c, x'00ff' d union all select 2.5, 'x', null, 3"),
+        self.assertEqual(self.sql("select 1 a, 1 b, null c, x'00ff' d "
+                                  "union all select 2.5, 'x', null, 3"),
                          [(1, "1", None, "00ff"), (2.5, "x", None, "3")])
-        self.assertEqual(self.heddle("query", "\ufeff\r\nselect 'x' t,\r\n 12 n; -- why\r\n").stdout,
-                         "t   n\nx  12\n")
+        as_from_windows = "\ufeff\r\nselect 'x' t,\r\n 12 n; -- why\r\n"
+        self.assertEqual(self.heddle("query", as_from_windows).stdout, "t   n\nx  12\n")
 
     def test_it_only_reads(self):
         self.record("true")
-        for statement in ("", "drop table tasks", "attach 'made.db' as made", "vacuum into 'made.db'",
-                          "select 1; select 2", "select nothing_ from tasks", "select abs(1 << 63)"):
+        for statement in ("", "drop table tasks", "attach 'made.db' as made",
+                          "vacuum into 'made.db'", "select 1; select 2",
+                          "select nothing_ from tasks", "select abs(1 << 63)"):
             self.assertEqual(self.heddle("query", statement, status=2).stdout, "")
         self.assertFalse((self.folder / "made.db").exists())
 

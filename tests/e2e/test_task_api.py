@@ -22,7 +22,8 @@ class Api(TaskCase):
             self.assertEqual(self.region_counts(),
                              {"first": 1, "first;part": 3, "first;child": 1, "first;grandchild": 1,
                               "second": 1, "second;before": 1, "second;last": 1})
-            self.assertEqual(self.report("tasks").row("part")["line"], line_of("tasks/api.c", "part"))
+            self.assertEqual(self.report("tasks").row("part")["line"],
+                             line_of("tasks/api.c", "part"))
 
     def test_a_task_takes_its_regions_to_another_thread(self):
         self.record(api_program(), "moved")

@@ -72,7 +72,8 @@ class Workloads(TaskCase):
         self.check_random()
 
     def test_every_sampler_gives_lines(self):
-        for flags, compiler in itertools.product((["--sampler", "timer"], ["--hz", "0"]), COMPILERS):
+        samplers = (["--sampler", "timer"], ["--hz", "0"])
+        for flags, compiler in itertools.product(samplers, COMPILERS):
             with self.subTest(flags=flags, compiler=compiler):
                 self.record(workload("fib", compiler), flags=flags)
                 self.assertEqual(self.counts_by_line(), {12: 88, 14: 88})

@@ -127,8 +127,8 @@ class Times(TaskCase):
         program = os.environ.get("LAMMPS", "lmp")
         need_tool(program)
         self.env.update(OMPI_MCA_btl="self", OMPI_MCA_ess_singleton_isolated="1")
-        has_threads = re.search(r"\bOPENMP\b.*List of individual", self.command(program, "-h").stdout,
-                                re.S)
+        has_threads = re.search(r"(?s)\bOPENMP\b.*List of individual",
+                                self.command(program, "-h").stdout)
         command = (program, "-log", "none", "-in", MELT,
                    *("-sf omp -pk omp 2".split() if has_threads else ()))
 

@@ -76,7 +76,8 @@ static void add_member(task_list *group, uint64_t task)
 {
     if (!group->at && (group->at = hd_allocate(2, sizeof *group->at)))
         group->capacity = 2;
-    HD_PUSH(*group, task);
+    if (group->at)
+        HD_PUSH(*group, task);
 }
 
 /** With a child of 0 it only looks. */

@@ -77,7 +77,7 @@ struct hd_caller hd_caller_of(const struct ompt_frame *frame)
     // The runtime names the frame pointer of its entry point, or of a function that this called.
     // Only where calls push their return address does that tell the caller's stack pointer.
     const uintptr_t *record = HD_RETURN_IS_PUSHED && frame ? frame->enter_frame : NULL;
-    for (int i = 0; i < MOST_RUNTIME_FRAMES && (uintptr_t)record - here < FURTHEST; i++) {
+    for (int i = 0; record && i < MOST_RUNTIME_FRAMES && (uintptr_t)record - here < FURTHEST; i++) {
         if (!hd_is_runtime_code(record[1]))
             return (struct hd_caller){record[1], (uintptr_t)(record + 2), record[0]};
         record = (const uintptr_t *)record[0];

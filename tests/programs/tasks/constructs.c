@@ -38,7 +38,7 @@ static void locks(void)
 static void detached(void)
 {
     static int token;
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
 #pragma omp parallel num_threads(2)
 #pragma omp single
     {

@@ -4,7 +4,7 @@
 
 int main(void)
 {
-    omp_event_handle_t event;
+    omp_event_handle_t event = 0;
     int value = 0;
 #pragma omp parallel
 #pragma omp single
