@@ -97,6 +97,7 @@ bool hd_view_critical_path(struct hd_run *run, const struct hd_query *query, str
                       "more threads cannot run this graph faster.",
                       hd_time_text(graph.work).text, hd_time_text(chains.span).text, parallelism);
     hd_describe_graph(&graph, table);
+    table->total_name = "span";
     add_sites(&chains, table);
     add_steps(&chains, table);
     return hd_check_memory(error);

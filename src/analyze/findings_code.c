@@ -62,14 +62,10 @@ static void find_hot_function(struct hd_findings *findings, const struct hd_call
     }
     const bool unnamed =
         module && hd_starts_with(name, module) && hd_starts_with(name + strlen(module), "+0x");
-    hd_add_finding(
-        findings, "hot_function", function->self,
-        "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
-        hd_time_text(function->self).text, caller,
-        is_openmp_runtime(module)
-            ? " That is the OpenMP runtime, which manages tasks and spins while threads wait."
-        : unnamed ? " Debug symbols for that file would name it."
-                  : "");
+    hd_add_finding(findings, "hot_function", function->self,
+                   "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
+                   hd_time_text(function->self).text, caller,
+                   unnamed ? " Debug symbols for that file would name it." : "");
 }
 
 /** The deepest call that holds most of the time, if the work spreads out beneath it. */
@@ -146,7 +142,12 @@ void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *t
     HD_AUTO_VECTOR hd_call_sums functions = hd_sum_functions(tree);
     size_t named = 0;
     uint32_t hottest = 0;
+    int64_t in_runtime = 0;
     HD_EACH(function, functions) {
+        if (is_openmp_runtime(hd_callable_module(tree, function->callable))) {
+            in_runtime = hd_add(in_runtime, function->self);
+            continue;
+        }
         const bool notable =
             named < MOST_FUNCTIONS && function->self > 0 &&
             hd_percent(function->self, tree->selection.total) >= (named ? NOTABLE_PERCENT : 1);
@@ -155,6 +156,12 @@ void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *t
             find_hot_function(findings, tree, function);
         }
     }
+    if (hd_percent(in_runtime, tree->selection.total) >= NOTABLE_PERCENT)
+        hd_add_finding(findings, "openmp_runtime", in_runtime,
+                       "The OpenMP runtime takes %.0f%% of the CPU time (%s), managing tasks, or "
+                       "spinning while threads wait.",
+                       hd_percent(in_runtime, tree->selection.total),
+                       hd_time_text(in_runtime).text);
     find_hot_call(findings, tree, hottest);
     HD_EACH(function, functions)
         find_blind_spot(findings, tree, function);

@@ -1,5 +1,7 @@
 #include "analyze/graph_view.h"
 
+#include "analyze/wait_sums.h"
+#include "base/clock.h"
 #include "base/units.h"
 
 bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct hd_query *query,
@@ -32,8 +34,8 @@ const char *hd_why_no_tasks(const struct hd_run *run, struct hd_table *table)
     if (hd_has_task_steps(run))
         return "The program made no tasks here. --view waits and --view efficiency tell of its "
                "parallel regions.";
-    return "The run has no task graph. OpenMP makes one, and so does heddle_task_create(); it is "
-           "kept with the timeline.";
+    return "The run has no task graph. That takes OpenMP, unless libgomp is linked statically, or "
+           "heddle_task_create(); and it takes a timeline.";
 }
 
 static int64_t count_processes(const struct hd_task_graph *graph)
@@ -52,10 +54,24 @@ static int64_t count_processes(const struct hd_task_graph *graph)
     return count;
 }
 
+static int64_t time_at_locks(const struct hd_task_graph *graph)
+{
+    HD_AUTO_FREE int64_t *by_site = hd_allocate(graph->sites.count, sizeof *by_site);
+    if (!by_site)
+        return 0;
+    HD_EACH(wait, graph->waits)
+        by_site[wait->site] = hd_add(by_site[wait->site], wait->length);
+    int64_t total = 0;
+    for (uint32_t site = 1; site < graph->sites.count; site++)
+        total = hd_add(total, strcmp(hd_wait_kind(graph, site), "lock") == 0 ? by_site[site] : 0);
+    return total;
+}
+
 void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table)
 {
     table->metric = HD_TIME_METRIC;
     table->unit = "ns";
+    table->total_name = "work";
     table->has_range = graph->is_cut;
     table->covered = graph->covered;
     table->why_empty = hd_why_no_tasks(graph->run, table);
@@ -66,6 +82,12 @@ void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table
         HD_ADD_REMARK(
             table,
             "This is only a part of the graph, so chains of work may be longer than they seem.");
+    const int64_t for_locks = time_at_locks(graph);
+    if (hd_percent(for_locks, graph->work) >= 5)
+        HD_ADD_REMARK(table,
+                      "Threads waited %s for locks or their turn. The graph has no edges for that, "
+                      "so its span and its replays are too short.",
+                      hd_time_text(for_locks).text);
     const int64_t processes = count_processes(graph);
     if (processes > 1)
         HD_ADD_REMARK(table, "The tasks of %s are taken to be independent of each other.",

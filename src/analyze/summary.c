@@ -85,7 +85,11 @@ static void find_circumstances(struct hd_findings *findings, const struct hd_run
                        "A GPU runtime was loaded, and device time was not recorded: waiting for "
                        "the GPU shows as idle time, or as CPU time in its driver.");
     if (signal)
-        hd_add_finding(findings, "signal", 0, "The program was ended by a signal (%s).", signal);
+        hd_add_finding(findings, "signal", 0, "The program was ended by a signal (%s).%s", signal,
+                       hd_run_find_problem(run, "runtime_swapped")
+                           ? " If that happens only under heddle, the swap of its OpenMP runtime "
+                             "may be the cause: try --no-openmp."
+                           : "");
     if (run->snapshots.count)
         hd_add_finding(findings, "snapshots", 0,
                        "A flight recording: these figures cover only the latest events before %s%s "

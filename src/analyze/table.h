@@ -71,6 +71,8 @@ struct hd_figure {
 struct hd_table {
     const char *view, *title;
     const char *metric, *unit;
+    const char
+        *total_name; // For people, where the metric's name would not say enough. May be NULL.
     int64_t total, unfiltered_total;
     bool has_range;
     bool keeps_columns; // People see all of them, in their own order.

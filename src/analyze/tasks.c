@@ -57,6 +57,7 @@ bool hd_view_tasks(struct hd_run *run, const struct hd_query *asked, struct hd_t
     struct hd_selection *selection = &sums.selection;
     hd_selection_describe(selection, table);
     table->unfiltered_total = table->total;
+    table->total_name = hd_table_format(table, "%s in tasks", table->metric);
     if (!hd_query_has_filters(&query))
         table->why_empty = hd_why_no_tasks(run, table);
     hd_groups_rank(&selection->groups);

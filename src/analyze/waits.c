@@ -25,6 +25,7 @@ bool hd_view_waits(struct hd_run *run, const struct hd_query *query, struct hd_t
     if (!hd_groups_init(&groups, run, query))
         return hd_check_memory(error);
     hd_describe_graph(&graph, table);
+    table->total_name = "waiting";
     if (graph.work)
         table->why_empty = "No thread is known to have waited.";
     HD_EACH(wait, graph.waits)

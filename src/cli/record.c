@@ -120,9 +120,9 @@ static void print_summary(const char *folder)
         if (row < SHOWN_FINDINGS || !hd_table_row(&table, row)[text + 1].number)
             hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
     // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {"never_started",   "still_running", "timeline_full",
-                                          "no_calls",        "no_trigger",    "snapshots_spent",
-                                          "runtime_swapped", "no_tasks",      NULL};
+    static const char *const notable[] = {
+        "never_started",   "still_running",   "timeline_full", "no_calls",      "no_trigger",
+        "snapshots_spent", "runtime_swapped", "no_tasks",      "partial_graph", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
 }
 

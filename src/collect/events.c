@@ -278,7 +278,7 @@ static const struct {
     [HD_EVENT_TEAM_BEGIN] = {on_task, sizeof(struct hd_team_begin)},
     [HD_EVENT_CLAUSES] = {on_task, sizeof(struct hd_clauses)},
     [HD_EVENT_API_CREATE] = {on_task, sizeof(struct hd_task_made)},
-    [HD_EVENT_PHASE... HD_EVENT_NO_TASKS] = {on_task, 0},
+    [HD_EVENT_PHASE... HD_EVENT_TASK_GAP] = {on_task, 0},
 };
 
 void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,

@@ -70,7 +70,7 @@ static void put_label(const struct hd_picture *picture, const struct hd_picture_
     if (node->count)
         fprintf(out, " in %s\\n%s each", hd_plural(node->count, "task", "tasks").text,
                 hd_time_text(node->work / node->count).text);
-    if (node->kind == HD_NODE_SITE && node->is_critical)
+    if (hd_percent(node->on_path, picture->span) >= 1)
         fprintf(out, "\\n%.0f%% of the critical path", hd_percent(node->on_path, picture->span));
     fputc('"', out);
 }
@@ -97,7 +97,12 @@ static void put_node(const struct hd_picture *picture, uint32_t id, int64_t most
         fprintf(out, "\", width=%.2f, height=%.2f, fillcolor=\"%s\"", 2.0 * scale, 1.1 * scale,
                 site->kind == HD_FUNCTION_TASK ? colours[node->site % HD_COUNT(colours)]
                                                : "#f0f0f0");
-    fputs(node->is_critical ? ", color=" RED ", penwidth=2.5];\n" : "];\n", out);
+    const bool is_slight =
+        node->kind == HD_NODE_SITE && hd_percent(node->on_path, picture->span) < 1;
+    fputs(!node->is_critical ? "];\n"
+          : is_slight        ? ", color=" RED "];\n"
+                             : ", color=" RED ", penwidth=2.5];\n",
+          out);
 }
 
 static void put_arrow_label(const struct hd_picture *picture, const struct hd_arrow *arrow,

@@ -64,7 +64,7 @@ static uint32_t *add_nodes(struct hd_picture *picture)
         node_of[sum->site] = picture->nodes.count - 1;
     }
     HD_EACH(node, picture->nodes)
-        node->is_critical = hd_percent(node->on_path, picture->span) >= 1;
+        node->is_critical = node->on_path > 0;
     return node_of;
 }
 

@@ -53,6 +53,23 @@ static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
     return slots;
 }
 
+/** Rounding, flushing and traps, of both floating-point units. */
+static inline uint64_t hd_float_modes(void)
+{
+    enum { EXCEPTION_FLAGS = 0x3f };
+    uint32_t vector;
+    uint16_t scalar;
+    __asm__ volatile("stmxcsr %0; fnstcw %1" : "=m"(vector), "=m"(scalar));
+    return (uint64_t)scalar << 32 | (vector & ~EXCEPTION_FLAGS);
+}
+
+static inline void hd_set_float_modes(uint64_t modes)
+{
+    const uint32_t vector = modes;
+    const uint16_t scalar = modes >> 32;
+    __asm__ volatile("ldmxcsr %0; fldcw %1" : : "m"(vector), "m"(scalar));
+}
+
 typedef __m128i hd_short_name;
 
 static inline hd_short_name hd_two_words(uint64_t first, uint64_t second)

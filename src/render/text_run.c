@@ -4,7 +4,7 @@
 
 static void describe_amount(struct hd_buffer *text, const struct hd_table *table)
 {
-    hd_buffer_print(text, "; %s %s", table->metric,
+    hd_buffer_print(text, "; %s %s", table->total_name ? table->total_name : table->metric,
                     hd_quantity_text(table->total, table->unit).text);
     if (table->total != table->unfiltered_total)
         hd_buffer_print(text, " of %s before filters",

@@ -12,6 +12,9 @@
 /** What a process that would run on libgomp is to preload: "OPENMP-PROBE:LIBOMP". */
 #define HD_SWAP_VARIABLE "HEDDLE_SWAP"
 /** Starts what the swap has added to the environment, and holds the CPUs allowed, in hex. */
+/** Turns the first letter of a variable that libomp must not see into a control character, and
+ * back. */
+#define HD_HIDDEN(letter) ((char)((letter) ^ 0x40))
 #define HD_SWAPPED_VARIABLE "HEDDLE_SWAPPED"
 
 enum {

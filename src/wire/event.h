@@ -71,6 +71,7 @@ enum hd_event_kind {
     HD_EVENT_PHASE,      // The name.
     HD_EVENT_PHASE_END,  // Nothing.
     HD_EVENT_NO_TASKS,   // Why this process's OpenMP runtime cannot tell of them.
+    HD_EVENT_TASK_GAP,   // What its graph lacks from here on.
     HD_EVENT_KIND_LIMIT
 };
 

@@ -1,4 +1,5 @@
 """OpenMP beside the rest of heddle, and programs that gcc has built."""
+import itertools
 import subprocess
 
 from harness import LINK_HEDDLE, MILLISECOND, PROGRAMS, build, build_traced, each_sampler
@@ -60,6 +61,19 @@ class Constructs(TaskCase):
         [(made, ended)] = self.sql("select count(*), sum(ended) from tasks")
         self.assertEqual((made, ended), (50, 50))
 
+    def test_what_the_runtime_does_not_tell_is_marked(self):
+        for case, compiler in itertools.product(("doacross", "restarted"), COMPILERS):
+            with self.subTest(case=case, compiler=compiler):
+                self.record(constructs(compiler), case)
+                path = self.report("critical-path")
+                self.assertEqual(path.problems()["partial_graph"], 1)
+                self.assertTrue(path["incomplete"])
+
+    def test_the_tasks_of_a_taskloop_with_if_0_form_a_chain(self):
+        for compiler in COMPILERS:
+            self.record(constructs(compiler), "undeferred_loop")
+            self.assertEqual(self.sql("select count(*) from tasks where critical"), [(4,)])
+
     def test_a_line_that_a_tail_call_hides_is_not_made_up(self):
         self.record(workload("nested"))
         self.assertEqual(self.report("tasks", "--runtime").column("count"),
@@ -81,7 +95,8 @@ class Swap(TaskCase):
         program = build("tasks/defaults.c", "-fopenmp", compiler="gcc")
         del self.env["OMP_NUM_THREADS"]
         for settings in ({}, {"OMP_SCHEDULE": "guided,3", "OMP_STACKSIZE": "32M"},
-                         {"OMP_PROC_BIND": "true"}):
+                         {"OMP_PROC_BIND": "true"}, {"KMP_LIBRARY": "serial", "OMP_SCHEDULE": ""},
+                         {"OMP_NUM_THREADS": "", "OMP_DYNAMIC": "1"}):
             with self.subTest(settings=settings):
                 options = {"env": {**self.env, **settings}, "stdin": None, "input": "a line\n"}
                 alone = self.command(program, "two words", "", **options)
@@ -108,6 +123,26 @@ class Swap(TaskCase):
         program = build("tasks/copied.cpp", "-fopenmp", compiler="g++")
         self.assertEqual(self.record(program, "x").stdout, "404 100\n")
         self.assertEqual(sum(self.counts_by_line().values()), 4)
+
+    def test_where_libomp_differs_the_results_stay(self):
+        program = build("tasks/differences.c", "-fopenmp", "-lm", compiler="gcc")
+        alone = self.command(program).stdout
+        for prepare in (lambda: None, self.use_current_libomp):
+            prepare()
+            self.assertEqual(self.record(program).stdout, alone)
+            self.assertIn("runtime_swapped", self.assert_whole_graph().problems())
+
+    def test_threads_that_may_end_keep_a_program_on_libgomp(self):
+        program = build("tasks/short_threads.c", "-fopenmp", compiler="gcc")
+        self.assert_stays("HEDDLE_SWAP_WITH_THREADS=1", program, "threads")
+        self.env["HEDDLE_SWAP_WITH_THREADS"] = "1"
+        self.record(program)
+        self.assertEqual(sum(self.counts_by_line().values()), 10)
+
+    def test_vague_lines_are_marked(self):
+        self.record(workload("fib", "gcc"))
+        self.assertEqual({row["name"].partition(" fib.c")[0] for row in self.report("waits")["rows"]
+                          if row["kind"] == "taskwait"}, {"taskwait near"})
 
     def test_waits_for_dependences_are_safe(self):
         program = build("tasks/awaiting.c", "-fopenmp", compiler="gcc")
@@ -136,7 +171,9 @@ class Swap(TaskCase):
         self.command("gcc", "imbalance.o", "-L.", "-lnvomp", f"-Wl,-rpath,{self.folder}")
         self.assert_stays("-mp=ompt", "./a.out")
 
-    def test_threadsanitizer_keeps_its_runtime(self):
+    def test_sanitizers_keep_their_runtime(self):
+        self.assert_stays("libasan",
+                          build("openmp/fib.c", "-fopenmp", "-fsanitize=address", compiler="gcc"))
         program = build("openmp/fib.c", "-fopenmp", "-fsanitize=thread", compiler="gcc")
         self.env["OMP_NUM_THREADS"] = "1"
         if subprocess.run([program], env=self.env, capture_output=True, check=False).returncode:

@@ -2,13 +2,13 @@
 #include "collect/calls.h"
 #include "collect/tasking/tasking.h"
 
-#define NAMES(name)          \
-    {                        \
-        name, name " within" \
+#define NAMES(name)                        \
+    {                                      \
+        name, name " within", name " near" \
     }
 
 static const struct {
-    const char *plain, *enclosed;
+    const char *plain, *enclosed, *vague;
 } names[HD_CONSTRUCT_COUNT] = {
     [HD_NO_CONSTRUCT] = NAMES(HD_UNKNOWN_NAME),
     [HD_CONSTRUCT_TASK] = NAMES("task"),
@@ -41,7 +41,11 @@ static uint32_t locate(struct hd_runner *runner, uint64_t address, enum hd_const
     const enum hd_function_kind kind = construct == HD_CONSTRUCT_TASK ? HD_FUNCTION_TASK
                                        : construct >= HD_FIRST_WAIT   ? HD_FUNCTION_WAIT
                                                                       : HD_FUNCTION_CONSTRUCT;
-    const char *name = address & HD_ENCLOSING ? names[construct].enclosed : names[construct].plain;
+    const bool is_vague =
+        runner->scope->is_from_gcc && !(address & HD_AT_FUNCTION) && construct != HD_CONSTRUCT_LOCK;
+    const char *name = address & HD_ENCLOSING ? names[construct].enclosed
+                       : is_vague             ? names[construct].vague
+                                              : names[construct].plain;
     address &= ~HD_ENCLOSING;
     struct hd_code code = {0};
     if (address && construct != HD_CONSTRUCT_SPLITTER)

@@ -11,6 +11,7 @@ static void begin_tasks(struct hd_runner *runner, int64_t time, const struct hd_
     struct hd_collector *collector = runner->collector;
     const struct hd_thread *thread = runner->thread;
     hd_note_tasks_begin(collector, thread->process, time, begin.source);
+    runner->scope->is_from_gcc |= begin.source == HD_TASKS_OF_SWAPPED_OPENMP;
     const uint64_t fork_ticks = thread->ring ? thread->ring->owner.fork_ticks : 0;
     const int64_t began =
         hd_time_of(&collector->timebase.scale, HD_MAX(begin.program_began, fork_ticks));
@@ -22,6 +23,13 @@ static void begin_tasks(struct hd_runner *runner, int64_t time, const struct hd_
         serial->is_in_runtime = true;
         hd_show_runner(runner, time);
     }
+}
+
+static void note_gap(struct hd_runner *runner, int64_t time, struct hd_bytes reason)
+{
+    hd_builder_problem(runner->collector->builder, "partial_graph", HD_NOTE, time, 1, "%.*s",
+                       (int)HD_MIN(reason.size, 500), reason.data);
+    hd_log_relation(runner, time, HD_TASK_GAP, 0, 0);
 }
 
 static void take_words(struct hd_runner *runner, int64_t time, enum hd_event_kind kind,
@@ -55,6 +63,7 @@ void hd_take_task_event(struct hd_collector *collector, struct hd_thread *thread
     case HD_EVENT_CLAUSES: hd_take_clauses(runner, time, event); break;
     case HD_EVENT_API_CREATE: hd_create_api_task(runner, time, event); break;
     case HD_EVENT_PHASE: hd_switch_phase(runner, time, &text); break;
+    case HD_EVENT_TASK_GAP: note_gap(runner, time, text); break;
     case HD_EVENT_PHASE_END: hd_switch_phase(runner, time, NULL); break;
     default: take_words(runner, time, event->kind, memcpy(words, event->data, sizeof words)); break;
     }

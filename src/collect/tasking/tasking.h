@@ -79,6 +79,7 @@ struct hd_task_scope {
     struct hd_map tasks, teams;               // The tasks are those whose place there was taken.
     struct hd_directive directives[HD_CACHED_DIRECTIVES];
     bool is_recorded, has_gap;
+    bool is_from_gcc; // Which gives its calls to the runtime the line of some earlier statement.
 };
 
 struct hd_runner {

@@ -64,5 +64,13 @@ struct hd_refusal {
 void hd_refuse(struct hd_refusal *refusal, const char *before, const char *name, const char *after);
 /** The process's libgomp, or NULL. */
 const struct link_map *hd_find_libgomp(void);
-bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp, bool cancels,
-                            struct hd_refusal *refusal);
+
+#define HD_DARE_VARIABLE "HEDDLE_SWAP_WITH_THREADS"
+
+struct hd_swap_terms {
+    bool cancels;       // Cancellation may be on.
+    bool dares_threads; // The user says that no thread which makes tasks will end early.
+};
+
+bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp,
+                            struct hd_swap_terms terms, struct hd_refusal *refusal);

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
-enum { MOST_ADDED = 8, TEXT_ROOM = 16 << 10, LARGEST_CPU_MASK = 1024 };
+enum { MOST_ADDED = 12, TEXT_ROOM = 16 << 10, LARGEST_CPU_MASK = 1024 };
 
 extern void *__libc_stack_end;
 
@@ -81,6 +81,7 @@ static void add_cpus(struct draft *draft)
 static void add_defaults(struct draft *draft, const struct start *start)
 {
     add_entry(draft, "KMP_WARNINGS=false");
+    add_entry(draft, "KMP_INHERIT_FP_CONTROL=false");
     if (!variable(start, "OMP_SCHEDULE="))
         add_entry(draft, "OMP_SCHEDULE=dynamic,1");
     // libgomp's idle threads spin for a few milliseconds, and libomp's for 200.
@@ -93,6 +94,49 @@ static void add_defaults(struct draft *draft, const struct start *start)
         add_entry(draft, "OMP_STACKSIZE=");
         add_digits(draft, stack.rlim_cur >> 10, 10, 1);
     }
+}
+
+static bool is_word(const char *text, const char *word)
+{
+    while (*text == ' ')
+        text++;
+    for (; *word && (*text | ' ') == *word; word++)
+        text++;
+    while (*text == ' ')
+        text++;
+    return !*word && !*text;
+}
+
+/** Such as "4,2". */
+static bool are_counts(const char *text)
+{
+    bool is_positive = false;
+    for (; (*text >= '0' && *text <= '9') || *text == ' ' || (*text == ',' && is_positive); text++)
+        is_positive = *text != ',' && (is_positive || *text > '0');
+    return is_positive && !*text;
+}
+
+/** libomp would act on these, or abort. */
+static bool is_nothing_to_libgomp(const char *entry)
+{
+    const char *value = hd_after(entry, "OMP_");
+    while (value && *value && *value++ != '=')
+        continue;
+    if (!value)
+        return hd_after(entry, "KMP_");
+    if (hd_after(entry, "OMP_NESTED=") || hd_after(entry, "OMP_DYNAMIC="))
+        return !is_word(value, "true") && !is_word(value, "false");
+    return hd_after(entry, "OMP_NUM_THREADS=") || hd_after(entry, "OMP_THREAD_LIMIT=")
+               ? !are_counts(value)
+               : !*value;
+}
+
+static void hide_variables(const struct start *start, bool hides)
+{
+    for (char **entry = start->environment; *entry; entry++)
+        if (hides ? is_nothing_to_libgomp(*entry)
+                  : **entry == HD_HIDDEN('K') || **entry == HD_HIDDEN('O'))
+            **entry = HD_HIDDEN(**entry);
 }
 
 /** Returns only if it fails. */
@@ -110,6 +154,7 @@ static void restart(const struct start *start, const char *program, const char *
     struct draft draft = {(char **)memory, (char *)((char **)memory + entries)};
     for (size_t i = 0; i < start->variables; i++)
         *draft.next_entry++ = ((char *volatile *)start->environment)[i];
+    hide_variables(start, true);
     add_cpus(&draft);
     add_defaults(&draft, start);
     // The dynamic linker takes the last of a name, and the program will see only the first.
@@ -118,6 +163,7 @@ static void restart(const struct start *start, const char *program, const char *
     add_text(&draft, ":");
     add_text(&draft, swap);
     hd_kernel(SYS_execve, (long)program, (long)start->arguments, memory, 0, 0);
+    hide_variables(start, false);
     hd_kernel(SYS_munmap, memory, (long)size, 0, 0, 0);
 }
 
@@ -139,7 +185,9 @@ static void consider_swap(const struct start *start, const struct link_map *libg
         return;
     while (*libomp && *libomp++ != ':')
         continue;
-    if (!hd_libomp_can_stand_in(libgomp, libomp, cancels != NULL, &refusal))
+    const struct hd_swap_terms terms = {cancels != NULL,
+                                        variable(start, HD_DARE_VARIABLE "=1") != NULL};
+    if (!hd_libomp_can_stand_in(libgomp, libomp, terms, &refusal))
         return;
     const char *program = (const char *)auxiliary(start, AT_EXECFN);
     if (tool && (*tool | ' ') == 'd')

@@ -4,7 +4,8 @@
 
 struct trial {
     struct hd_dynamic_symbols libgomp, libomp;
-    bool cancels, is_used;
+    struct hd_swap_terms terms;
+    bool is_used, makes_tasks, starts_threads;
     struct hd_refusal *refusal;
 };
 
@@ -33,17 +34,32 @@ const struct link_map *hd_find_libgomp(void)
     return NULL;
 }
 
-/** libomp has these, but aborts in them, or does nothing, for some of their uses. */
-static bool is_unsound(const struct trial *trial, const char *name)
+#define LOOPS "a loop with scan, a task reduction or a conditional lastprivate"
+
+/** What libomp has, but aborts in or does otherwise, in the words of the program; else NULL. */
+static const char *unsound_use(const struct trial *trial, const char *name)
 {
-    static const char *const starts[] = {"GOMP_loop_start",          "GOMP_loop_ull_start",
-                                         "GOMP_loop_ordered_start",  "GOMP_loop_ull_ordered_start",
-                                         "GOMP_loop_doacross_start", "GOMP_loop_ull_doacross_start",
-                                         "GOMP_sections2_start",     "GOMP_target"};
-    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
-        if (hd_after(name, starts[i]))
-            return true;
-    return hd_same_text(name, "GOMP_teams") || (trial->cancels && hd_after(name, "GOMP_cancel"));
+    static const struct {
+        char start[32];
+        char use[64];
+    } uses[] = {
+        {"GOMP_loop_start", LOOPS},
+        {"GOMP_loop_ull_start", LOOPS},
+        {"GOMP_loop_ordered_start", LOOPS},
+        {"GOMP_loop_ull_ordered_start", LOOPS},
+        {"GOMP_loop_doacross_start", LOOPS},
+        {"GOMP_loop_ull_doacross_", "a doacross loop over size_t"},
+        {"GOMP_sections2_start", "sections with a task reduction or a conditional lastprivate"},
+        {"GOMP_target", "target"},
+        {"GOMP_teams", "teams"},
+        {"omp_get_partition_", "the routines for partitions of places"},
+        {"omp_display_", "the routines that display settings"},
+        {"omp_capture_affinity", "omp_capture_affinity"},
+    };
+    for (size_t i = 0; i < sizeof uses / sizeof *uses; i++)
+        if (hd_after(name, uses[i].start))
+            return uses[i].use;
+    return trial->terms.cancels && hd_after(name, "GOMP_cancel") ? "cancel" : NULL;
 }
 
 static bool is_of_openmp(const char *name)
@@ -57,7 +73,8 @@ static void try_symbol(struct trial *trial, const struct hd_dynamic_symbols *tab
 {
     const char *name = table->names + table->symbols[index].st_name;
     if (table->symbols[index].st_shndx != SHN_UNDEF) {
-        if (hd_same_text(name, "__tsan_init") || hd_after(base_name(path), "vgpreload"))
+        if (hd_same_text(name, "__tsan_init") || hd_same_text(name, "__lsan_init") ||
+            hd_same_text(name, "__asan_init") || hd_after(base_name(path), "vgpreload"))
             hd_refuse(trial->refusal, "it runs under ", base_name(path),
                       ", which a swap would upset");
         else if (hd_same_text(name, "__kmpc_fork_call") ||
@@ -66,31 +83,46 @@ static void try_symbol(struct trial *trial, const struct hd_dynamic_symbols *tab
                       " has OpenMP routines of its own, and only libgomp is ever swapped");
     } else if (is_of_openmp(name) && hd_symbols_define(&trial->libgomp, name, NULL)) {
         trial->is_used = true;
-        if (is_unsound(trial, name) ||
-            !hd_symbols_define(&trial->libomp, name, hd_symbol_version(table, index)))
-            hd_refuse(trial->refusal, "it needs ", name,
-                      ", in which libomp cannot stand in for libgomp");
+        trial->makes_tasks |= hd_same_text(name, "GOMP_task") || hd_after(name, "GOMP_taskloop");
+        const char *use = unsound_use(trial, name);
+        if (use || !hd_symbols_define(&trial->libomp, name, hd_symbol_version(table, index)))
+            hd_refuse(
+                trial->refusal, "it uses ", use ? use : name,
+                ", in which libomp cannot stand in for libgomp. A build by clang needs no swap");
     }
 }
 
-static void try_object(struct trial *trial, const char *path)
+static bool starts_thread(const char *name)
+{
+    return hd_same_text(name, "pthread_create") || hd_same_text(name, "thrd_create") ||
+           hd_after(name, "_ZNSt6thread15_M_start_thread");
+}
+
+static void try_object(struct trial *trial, const char *path, bool is_program)
 {
     struct hd_dynamic_symbols table;
     if (!hd_symbols_open(&table, path)) {
         hd_refuse(trial->refusal, "what ", path, " needs of libgomp could not be read");
         return;
     }
-    for (size_t i = 1; i < table.count && !*trial->refusal->text; i++)
+    bool may_make_tasks = is_program, has_threads = false;
+    for (size_t i = 1; i < table.count && !*trial->refusal->text; i++) {
         try_symbol(trial, &table, i, path);
+        const char *needed =
+            table.symbols[i].st_shndx == SHN_UNDEF ? table.names + table.symbols[i].st_name : "";
+        may_make_tasks |= hd_after(needed, "GOMP_task") != NULL;
+        has_threads |= starts_thread(needed);
+    }
+    trial->starts_threads |= may_make_tasks && has_threads;
     hd_symbols_close(&table);
 }
 
-bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp, bool cancels,
-                            struct hd_refusal *refusal)
+bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp,
+                            struct hd_swap_terms terms, struct hd_refusal *refusal)
 {
     struct trial trial;
-    trial.cancels = cancels;
-    trial.is_used = false;
+    trial.terms = terms;
+    trial.is_used = trial.makes_tasks = trial.starts_threads = false;
     trial.refusal = refusal;
     if (!hd_symbols_open(&trial.libgomp, libgomp->l_name))
         return false;
@@ -102,9 +134,14 @@ bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp, 
              object = object->l_next) {
             const bool is_file = base_name(object->l_name) != object->l_name; // The vDSO is none.
             if (object != libgomp && (is_file || !object->l_prev))
-                try_object(&trial, is_file ? object->l_name : "/proc/self/exe");
+                try_object(&trial, is_file ? object->l_name : "/proc/self/exe", !object->l_prev);
         }
         hd_symbols_close(&trial.libomp);
+        if (trial.makes_tasks && trial.starts_threads && !terms.dares_threads && !*refusal->text)
+            hd_refuse(refusal,
+                      "it starts threads of its own, and libomp crashes after one that made tasks "
+                      "has ended. If none does, set ",
+                      HD_DARE_VARIABLE, "=1");
     }
     hd_symbols_close(&trial.libgomp);
     return trial.is_used && !*refusal->text;

@@ -20,6 +20,7 @@ static HD_THREAD_LOCAL struct {
 } local;
 
 static ompt_get_task_info_fn *get_task_info;
+static ompt_get_parallel_info_fn *get_parallel_info;
 static const struct hd_control *control;
 
 static uint64_t word_of(const struct ompt_data *data) { return data ? hd_word_id(data->value) : 0; }
@@ -46,6 +47,7 @@ static void on_parallel_begin(struct ompt_data *task, const struct ompt_frame *f
     (void)task;
     (void)size;
     (void)flags;
+    hd_offer_float_modes();
     const uint64_t body = take_body();
     team->value = heddle_probe_task_id();
     const struct hd_team_begin begin = {team->value, body ? body : hd_directive_at(address),
@@ -66,6 +68,8 @@ static void on_implicit_task(int endpoint, struct ompt_data *team, struct ompt_d
     const bool is_serial = flags & OMPT_TASK_INITIAL && !word_of(team);
     if (endpoint == OMPT_BEGIN) {
         const uint64_t id = is_serial ? 0 : heddle_probe_task_id();
+        if (index && !is_serial && !local.worker_task)
+            hd_adopt_float_modes();
         task->value = index ? 0 : id;
         local.worker_task = index || is_serial ? id : local.worker_task;
         heddle_probe_post(HD_EVENT_MEMBER_BEGIN, id, word_of(team));
@@ -118,6 +122,14 @@ static bool has_mark(const struct ompt_data *task, uint64_t mark)
     return task && task->value & mark;
 }
 
+static int team_size(void)
+{
+    struct ompt_data *team;
+    int size = 0;
+    get_parallel_info(0, &team, &size);
+    return size;
+}
+
 static void on_task_create(struct ompt_data *creator, const struct ompt_frame *frame,
                            struct ompt_data *task, int flags, int has_clauses, const void *address)
 {
@@ -138,6 +150,8 @@ static void on_task_create(struct ompt_data *creator, const struct ompt_frame *f
     } else if (!directive) {
         const uintptr_t routine = hd_routine_of(task);
         detail |= hd_is_runtime_code(routine) ? HD_CREATED_HELPER : 0;
+        // A taskloop with if(0). On a team of one it cannot be told from any other.
+        detail |= flags & OMPT_TASK_UNDEFERRED && team_size() > 1 ? HD_CREATED_UNDEFERRED : 0;
         directive = routine ? routine | HD_AT_FUNCTION : local.last_group;
     }
     task->value = heddle_probe_task_id();
@@ -160,8 +174,14 @@ static enum hd_access access_of(int type)
 static void on_dependences(struct ompt_data *task, const struct ompt_dependence *list, int count)
 {
     // Those of a doacross loop are between its iterations, and come with no new task.
-    if (count <= 0 || list->type == OMPT_SOURCE || list->type == OMPT_SINK)
+    if (count <= 0 || list->type == OMPT_SOURCE || list->type == OMPT_SINK) {
+        static bool has_told;
+        if (count > 0 && !HD_LOAD(has_told) &&
+            !__atomic_exchange_n(&has_told, true, __ATOMIC_RELAXED))
+            hd_tell_of_gap("the runtime does not time the waits of doacross loops, so they count "
+                           "as work, and parallelism is too high");
         return;
+    }
     struct hd_clauses head = {word_of(task), false, hd_caller_of(local.creator)};
     local.creator = NULL;
     while (count > 0) {
@@ -225,7 +245,8 @@ static void on_wait(int kind, int endpoint, struct ompt_data *team, struct ompt_
                                                                       : HD_CONSTRUCT_BARRIER;
     if (kind != OMPT_SYNC_REDUCTION && !has_mark(task, IN_MADE_WAIT))
         heddle_probe_post(endpoint == OMPT_BEGIN ? HD_EVENT_WAIT : HD_EVENT_WAKE,
-                          hd_task_word(id_of(task), construct), hd_directive_at(address));
+                          hd_task_word(id_of(task), construct),
+                          hd_next_body ? take_body() : hd_directive_at(address));
 }
 
 static void on_work(int kind, int endpoint, struct ompt_data *team, struct ompt_data *task,
@@ -293,8 +314,9 @@ bool hd_register_callbacks(ompt_lookup_fn *lookup)
     };
     ompt_set_callback_fn *set_callback = (ompt_set_callback_fn *)lookup("ompt_set_callback");
     get_task_info = (ompt_get_task_info_fn *)lookup("ompt_get_task_info");
+    get_parallel_info = (ompt_get_parallel_info_fn *)lookup("ompt_get_parallel_info");
     control = heddle_probe_control();
-    bool has_all = set_callback && get_task_info && control;
+    bool has_all = set_callback && get_task_info && get_parallel_info && control;
     for (size_t i = 0; has_all && i < sizeof wanted / sizeof *wanted; i++)
         has_all = set_callback(wanted[i].event, wanted[i].callback) == OMPT_SET_ALWAYS ||
                   !wanted[i].is_needed;

@@ -1,21 +1,10 @@
 // Stands in front of the calls that gcc makes for tasks and parallel regions. Their own source
 // lines are poor, but the function that each one is given starts at its directive.
-#include "probe/next.h"
-#include "probe/openmp/openmp.h"
+#include "probe/openmp/gcc.h"
 
 #include <alloca.h>
 
-typedef void body_fn(void *data);
-typedef void copy_fn(void *to, void *from);
-
-HD_EXPORT void GOMP_task(body_fn *body, void *data, copy_fn *copy, long size, long alignment,
-                         bool may_defer, unsigned flags, void **clauses);
-
 HD_EXPORT void GOMP_taskwait_depend(void **clauses);
-extern void GOMP_taskgroup_start(void) __attribute__((weak, visibility("default")));
-extern void GOMP_taskgroup_end(void) __attribute__((weak, visibility("default")));
-
-enum { HAS_CLAUSES = 8 };
 
 static void do_nothing(void *data) { (void)data; }
 
@@ -35,7 +24,7 @@ static void await_clauses(void **clauses, uint64_t directive)
     struct hd_made_wait wait = {directive, NULL};
     hd_next_wait = &wait;
     GOMP_taskgroup_start();
-    HD_NEXT(GOMP_task)(do_nothing, NULL, NULL, 0, 1, true, HAS_CLAUSES, clauses);
+    HD_NEXT(GOMP_task)(do_nothing, NULL, NULL, 0, 1, true, HD_GCC_HAS_CLAUSES, clauses);
     hd_next_wait = NULL;
     GOMP_taskgroup_end();
     hd_end_made_wait(&wait);
@@ -58,7 +47,7 @@ static bool has_depend_objects(void *const *clauses)
 }
 
 /** libomp would give the body the data that `copy` takes, and not the data that it makes. */
-static __attribute__((noinline)) void run_on_copy(body_fn *body, void *data, copy_fn *copy,
+static __attribute__((noinline)) void run_on_copy(hd_body_fn *body, void *data, hd_copy_fn *copy,
                                                   long size, long alignment, unsigned flags,
                                                   void **clauses)
 {
@@ -68,12 +57,12 @@ static __attribute__((noinline)) void run_on_copy(body_fn *body, void *data, cop
     GOMP_task(body, copied, NULL, size, alignment, false, flags, clauses);
 }
 
-void GOMP_task(body_fn *body, void *data, copy_fn *copy, long size, long alignment, bool may_defer,
-               unsigned flags, void **clauses)
+void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long alignment,
+               bool may_defer, unsigned flags, void **clauses)
 {
-    if (!may_defer && flags & HAS_CLAUSES && !has_depend_objects(clauses)) {
+    if (!may_defer && flags & HD_GCC_HAS_CLAUSES && !has_depend_objects(clauses)) {
         await_clauses(clauses, (uintptr_t)body | HD_AT_FUNCTION);
-        flags &= ~HAS_CLAUSES;
+        flags &= ~HD_GCC_HAS_CLAUSES;
     }
     if (copy && !may_defer) {
         run_on_copy(body, data, copy, size, alignment, flags, clauses);
@@ -91,23 +80,24 @@ void GOMP_task(body_fn *body, void *data, copy_fn *copy, long size, long alignme
         return HD_NEXT(name) arguments;           \
     }
 
-WRAP(void, GOMP_parallel, (body_fn * body, void *data, unsigned threads, unsigned flags),
+WRAP(void, GOMP_parallel, (hd_body_fn * body, void *data, unsigned threads, unsigned flags),
      (body, data, threads, flags))
 WRAP(unsigned, GOMP_parallel_reductions,
-     (body_fn * body, void *data, unsigned threads, unsigned flags), (body, data, threads, flags))
+     (hd_body_fn * body, void *data, unsigned threads, unsigned flags),
+     (body, data, threads, flags))
 WRAP(void, GOMP_parallel_sections,
-     (body_fn * body, void *data, unsigned threads, unsigned count, unsigned flags),
+     (hd_body_fn * body, void *data, unsigned threads, unsigned count, unsigned flags),
      (body, data, threads, count, flags))
 
-#define WRAP_LOOP(schedule)                                                              \
-    WRAP(void, GOMP_parallel_loop_##schedule,                                            \
-         (body_fn * body, void *data, unsigned threads, long start, long end, long step, \
-          long chunk, unsigned flags),                                                   \
+#define WRAP_LOOP(schedule)                                                                 \
+    WRAP(void, GOMP_parallel_loop_##schedule,                                               \
+         (hd_body_fn * body, void *data, unsigned threads, long start, long end, long step, \
+          long chunk, unsigned flags),                                                      \
          (body, data, threads, start, end, step, chunk, flags))
-#define WRAP_RUNTIME_LOOP(schedule)                                                      \
-    WRAP(void, GOMP_parallel_loop_##schedule,                                            \
-         (body_fn * body, void *data, unsigned threads, long start, long end, long step, \
-          unsigned flags),                                                               \
+#define WRAP_RUNTIME_LOOP(schedule)                                                         \
+    WRAP(void, GOMP_parallel_loop_##schedule,                                               \
+         (hd_body_fn * body, void *data, unsigned threads, long start, long end, long step, \
+          unsigned flags),                                                                  \
          (body, data, threads, start, end, step, flags))
 
 WRAP_LOOP(static)

@@ -88,6 +88,7 @@ typedef int ompt_set_callback_fn(enum ompt_callback event, const void *callback)
 typedef int ompt_get_task_info_fn(int ancestor, int *flags, struct ompt_data **task,
                                   struct ompt_frame **frame, struct ompt_data **team,
                                   int *thread_number);
+typedef int ompt_get_parallel_info_fn(int ancestor, struct ompt_data **team, int *size);
 
 struct ompt_tool {
     int (*initialize)(ompt_lookup_fn *lookup, int device, struct ompt_data *data);

@@ -6,7 +6,7 @@
 #include "probe/openmp/ompt.h"
 #include "probe/probe.h"
 
-/** From a wrapper: the body of the task or the parallel region that is about to be created. */
+/** From a wrapper: the body of the task or the parallel region that comes next, or is awaited. */
 extern HD_THREAD_LOCAL uint64_t hd_next_body;
 
 /** A wait for dependences that a wrapper makes out of a taskgroup and an empty task. */
@@ -16,6 +16,10 @@ struct hd_made_wait {
 };
 /** From that wrapper, until the empty task is created. */
 extern HD_THREAD_LOCAL struct hd_made_wait *hd_next_wait;
+
+// tool.c
+/** Says that the graph lacks something from here on. */
+void hd_tell_of_gap(const char *reason);
 
 // callbacks.c
 void hd_end_made_wait(const struct hd_made_wait *wait);
@@ -39,13 +43,24 @@ static inline bool hd_is_runtime_code(uintptr_t address)
 /** A runtime that was reached by a tail call, or by way of itself, gives an address of its own. */
 static inline uint64_t hd_directive_at(const void *return_address)
 {
-    return hd_is_runtime_code((uintptr_t)return_address) ? 0 : (uintptr_t)return_address;
+    extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
+        __etext[] __attribute__((visibility("hidden")));
+    const bool is_ours = (uintptr_t)return_address - (uintptr_t)__ehdr_start <
+                         (uintptr_t)__etext - (uintptr_t)__ehdr_start;
+    return is_ours || hd_is_runtime_code((uintptr_t)return_address) ? 0 : (uintptr_t)return_address;
 }
 
 /** The function that a new task will run, or 0 if that cannot be told. */
 uintptr_t hd_routine_of(const struct ompt_data *task);
 struct hd_caller hd_caller_of(const struct ompt_frame *frame);
 
+// gcc_routines.c
+/** Takes the number 0 from libomp, so that no lock of the program's has it. */
+void hd_reserve_zero_lock(void);
+
 // stand_in.c
+/** Gives a new worker the floating-point modes of the thread that starts it, as libgomp would. */
+void hd_offer_float_modes(void);
+void hd_adopt_float_modes(void);
 /** Whether libomp stands in for libgomp here. If so, it undoes what libgomp did as it loaded. */
 bool hd_prepare_stand_in(void);

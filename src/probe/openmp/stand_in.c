@@ -1,5 +1,6 @@
 // In a process that probe/gomp has started again on libomp: makes that runtime start as libgomp
 // would have, and then hides the traces of the swap.
+#include "probe/cpu.h"
 #include "probe/openmp/openmp.h"
 
 #include <stdio.h>
@@ -7,6 +8,21 @@
 enum { LARGEST_CPU_MASK = 1024 };
 
 extern int kmp_get_stacksize(void) __attribute__((weak));
+
+static bool stands_in;
+static uint64_t float_modes;
+
+void hd_offer_float_modes(void)
+{
+    if (stands_in && HD_LOAD(float_modes) != hd_float_modes())
+        HD_STORE(float_modes, hd_float_modes());
+}
+
+void hd_adopt_float_modes(void)
+{
+    if (HD_LOAD(float_modes))
+        hd_set_float_modes(HD_LOAD(float_modes));
+}
 
 /** The swap's first entry in the environment, or NULL. All after it are its too. */
 static char **added_entries(void)
@@ -36,7 +52,8 @@ bool hd_prepare_stand_in(void)
     if (added && !has_prepared)
         restore_cpus(*added + sizeof HD_SWAPPED_VARIABLE);
     has_prepared = true;
-    return added != NULL;
+    stands_in |= added != NULL;
+    return stands_in;
 }
 
 /** libomp leaves this file behind at any sudden end, and aborts a second runtime that finds it. */
@@ -59,7 +76,11 @@ __attribute__((constructor)) static void start_stand_in(void)
     // libgomp reads the environment as it loads. This makes libomp read it now too.
     if (kmp_get_stacksize)
         kmp_get_stacksize();
+    hd_reserve_zero_lock();
     remove_registration();
+    for (char **entry = environ; *entry; entry++)
+        if (**entry == HD_HIDDEN('K') || **entry == HD_HIDDEN('O'))
+            **entry = HD_HIDDEN(**entry);
     // An earlier constructor, or libomp, may have set variables since.
     char **kept = added_entries(), **next = kept;
     while (next && *next && strncmp(*next++, "LD_PRELOAD=", strlen("LD_PRELOAD=")) != 0)

@@ -1,11 +1,19 @@
 // Answers the runtime's search for a tool.
 #include "probe/openmp/openmp.h"
 
+#include <stdlib.h>
+
 HD_EXPORT struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime);
 
 extern void __tsan_init(void) __attribute__((weak));
 
 static void decline(const char *reason) { hd_post(HD_EVENT_NO_TASKS, reason, strlen(reason)); }
+
+void hd_tell_of_gap(const char *reason) { hd_post(HD_EVENT_TASK_GAP, reason, strlen(reason)); }
+
+static bool is_exiting;
+
+static void note_exit(void) { is_exiting = true; }
 
 static int initialize(ompt_lookup_fn *lookup, int device, struct ompt_data *data)
 {
@@ -13,15 +21,24 @@ static int initialize(ompt_lookup_fn *lookup, int device, struct ompt_data *data
     (void)data;
     HD_KEEP_ERRNO;
     hd_locate_runtime((const void *)lookup);
-    if (hd_register_callbacks(lookup))
+    if (hd_register_callbacks(lookup)) {
+        is_exiting = atexit(note_exit) != 0;
         return true;
+    }
+    is_exiting = true;
     heddle_probe_post(HD_EVENT_MEMBER_END, 0, 0);
     decline("its OpenMP runtime does not tell tools of every task");
     return false;
 }
 
 /** Nothing may depend on it: it does not run after abort, or exit in a parallel region. */
-static void finalize(struct ompt_data *data) { (void)data; }
+static void finalize(struct ompt_data *data)
+{
+    (void)data;
+    if (!is_exiting)
+        hd_tell_of_gap("the OpenMP runtime was shut down, as by omp_pause_resource, and tells of "
+                       "no tasks after that");
+}
 
 struct ompt_tool *ompt_start_tool(unsigned version, const char *runtime)
 {

@@ -103,7 +103,7 @@ static void variables(void)
     free(heap);
 }
 
-static void make_tasks(int count)
+static __attribute__((noinline)) void make_tasks(int count)
 {
 #pragma omp parallel num_threads(2)
 #pragma omp single
@@ -158,6 +158,32 @@ static void cancelled(void)
     }
 }
 
+static void doacross(void)
+{
+#pragma omp parallel for ordered(1) num_threads(2)
+    for (int i = 0; i < 4; i++) {
+#pragma omp ordered depend(sink : i - 1)
+        spin_ms(1);
+#pragma omp ordered depend(source)
+    }
+}
+
+static void restarted(void)
+{
+    make_tasks(3);
+    omp_pause_resource_all(omp_pause_hard);
+    make_tasks(4);
+}
+
+static void undeferred_loop(void)
+{
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp taskloop if (0) num_tasks(4)
+    for (int i = 0; i < 4; i++)
+        spin_ms(2);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -167,8 +193,17 @@ int main(int argc, char **argv)
 #ifdef __clang__
         {"detached", detached},
 #endif
-        {"serial", serial},     {"locks", locks},   {"regions", regions}, {"variables", variables},
-        {"paused", paused},     {"forked", forked}, {"crash", crash},     {"cancelled", cancelled},
+        {"serial", serial},
+        {"locks", locks},
+        {"regions", regions},
+        {"variables", variables},
+        {"paused", paused},
+        {"forked", forked},
+        {"crash", crash},
+        {"cancelled", cancelled},
+        {"doacross", doacross},
+        {"restarted", restarted},
+        {"undeferred_loop", undeferred_loop},
     };
     for (size_t i = 0; argc > 1 && i < sizeof cases / sizeof *cases; i++) {
         if (strcmp(argv[1], cases[i].name) == 0) {
