@@ -265,7 +265,7 @@ def critical_path_cost() -> tuple[float, float]:
     """Seconds, and the peak of memory in MB."""
     start = time.perf_counter()
     with subprocess.Popen([HEDDLE, "report", "--view", "critical-path", "run.heddle"],
-                          stdout=subprocess.DEVNULL) as process:
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit("the critical path failed")
@@ -280,6 +280,11 @@ def tasks() -> Iterator[Row]:
                                    ("the same on two threads", "./clang", 2),
                                    ("the same built by gcc, against libgomp", "./gcc", 1)):
         plain, cost, size = zip(*(recorded_tasks(program, threads) for _ in range(3 * ROUNDS)))
+        if program == "./gcc":
+            swapped = statistics.median(
+                task_cost([program, "30"], 1, LD_PRELOAD="libomp.so.5") /
+                task_cost([program, "30"], 1) for _ in range(ROUNDS))
+            peer_cost = f"libomp with no tool: {swapped:.2f}"
         ratios = [ours / bare for bare, ours in zip(plain, cost)]
         yield what, spread(ratios, ".2f"), peer_cost, "2.5"
         yield "  in ns", spread(cost, ".0f"), f"plain: {statistics.median(plain):.0f}", ""

@@ -11,7 +11,7 @@
 #include "base/units.h"
 
 /** The summary ends every recording, so it reads no more of a graph than this. */
-enum { MOST_STEP_BYTES = 16 << 20 };
+enum { MOST_STEP_BYTES = 8 << 20 };
 enum { NOTABLE_PERCENT = 10, NOTABLE_LOCK_PERCENT = 5, MANY_TASKS = 100 };
 
 /** What runtimes take to hand a task to another thread, roughly. */

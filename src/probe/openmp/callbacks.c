@@ -130,36 +130,52 @@ static int team_size(void)
     return size;
 }
 
-static void on_task_create(struct ompt_data *creator, const struct ompt_frame *frame,
-                           struct ompt_data *task, int flags, int has_clauses, const void *address)
+static __attribute__((noinline)) void post_creation(struct ompt_data *task, unsigned detail,
+                                                    uint64_t directive)
 {
-    if (has_clauses)
-        local.creator = frame;
-    uint64_t directive = hd_directive_at(address);
-    if (flags & OMPT_TASK_TASKWAIT || hd_next_wait) {
-        begin_depend_wait(creator, task, directive);
-        return;
-    }
+    task->value = heddle_probe_task_id();
+    local.running_already = detail == HD_CREATED_RUNNING ? task->value : 0;
+    heddle_probe_post(HD_EVENT_TASK_CREATE, hd_task_word(task->value, detail), directive);
+}
+
+/** `directive` is 0 if the runtime has given an address of its own. */
+static __attribute__((noinline)) void create_unusual_task(struct ompt_data *task, int flags,
+                                                          bool has_clauses, uint64_t directive,
+                                                          uintptr_t told_from)
+{
     unsigned detail = (flags & OMPT_TASK_FINAL ? HD_CREATED_FINAL : 0) |
                       (flags & OMPT_TASK_UNTIED ? HD_CREATED_UNTIED : 0);
-    if (flags & OMPT_TASK_UNDEFERRED &&
-        is_truly_undeferred(task, (uintptr_t)__builtin_return_address(0)))
+    if (flags & OMPT_TASK_UNDEFERRED && is_truly_undeferred(task, told_from))
         detail |= HD_CREATED_UNDEFERRED;
-    if (hd_next_body) {
-        directive = take_body();
-    } else if (!directive) {
+    if (!directive) {
         const uintptr_t routine = hd_routine_of(task);
         detail |= hd_is_runtime_code(routine) ? HD_CREATED_HELPER : 0;
         // A taskloop with if(0). On a team of one it cannot be told from any other.
         detail |= flags & OMPT_TASK_UNDEFERRED && team_size() > 1 ? HD_CREATED_UNDEFERRED : 0;
         directive = routine ? routine | HD_AT_FUNCTION : local.last_group;
     }
-    task->value = heddle_probe_task_id();
-    if (flags & OMPT_TASK_UNDEFERRED && !detail && !has_clauses) {
-        detail = HD_CREATED_RUNNING;
-        local.running_already = task->value;
+    post_creation(
+        task, flags & OMPT_TASK_UNDEFERRED && !detail && !has_clauses ? HD_CREATED_RUNNING : detail,
+        directive);
+}
+
+static void on_task_create(struct ompt_data *creator, const struct ompt_frame *frame,
+                           struct ompt_data *task, int flags, int has_clauses, const void *address)
+{
+    if (has_clauses)
+        local.creator = frame;
+    if (flags & OMPT_TASK_TASKWAIT || hd_next_wait) {
+        begin_depend_wait(creator, task, hd_directive_at(address));
+        return;
     }
-    heddle_probe_post(HD_EVENT_TASK_CREATE, hd_task_word(task->value, detail), directive);
+    const uint64_t directive = hd_next_body ? take_body() : hd_directive_at(address);
+    const uintptr_t told_from = (uintptr_t)__builtin_return_address(0);
+    const bool runs_at_once = flags & OMPT_TASK_UNDEFERRED;
+    if (!directive || has_clauses || flags & (OMPT_TASK_FINAL | OMPT_TASK_UNTIED) ||
+        (runs_at_once && told_from != local.tells_of_deferred))
+        create_unusual_task(task, flags, has_clauses, directive, told_from);
+    else
+        post_creation(task, runs_at_once ? HD_CREATED_RUNNING : 0, directive);
 }
 
 static enum hd_access access_of(int type)

@@ -46,30 +46,43 @@ static bool has_depend_objects(void *const *clauses)
     return !counts[0] && counts[1] > counts[2] + counts[3] + counts[4];
 }
 
-/** libomp would give the body the data that `copy` takes, and not the data that it makes. */
-static __attribute__((noinline)) void run_on_copy(hd_body_fn *body, void *data, hd_copy_fn *copy,
-                                                  long size, long alignment, unsigned flags,
-                                                  void **clauses)
-{
-    const uintptr_t room = (uintptr_t)alloca(size + alignment);
-    void *copied = (void *)((room + alignment - 1) & -(uintptr_t)alignment);
-    copy(copied, data);
-    GOMP_task(body, copied, NULL, size, alignment, false, flags, clauses);
-}
-
-void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long alignment,
-               bool may_defer, unsigned flags, void **clauses)
+/** For a task with if(0). */
+static __attribute__((noinline)) void run_undeferred(hd_body_fn *body, void *data, hd_copy_fn *copy,
+                                                     long size, long alignment, bool may_defer,
+                                                     unsigned flags, void **clauses)
 {
     if (!may_defer && flags & HD_GCC_HAS_CLAUSES && !has_depend_objects(clauses)) {
         await_clauses(clauses, (uintptr_t)body | HD_AT_FUNCTION);
         flags &= ~HD_GCC_HAS_CLAUSES;
     }
-    if (copy && !may_defer) {
-        run_on_copy(body, data, copy, size, alignment, flags, clauses);
-        return;
+    if (!may_defer && copy) { // libomp would give the body the data that `copy` takes.
+        const uintptr_t room = (uintptr_t)alloca(size + alignment);
+        void *copied = (void *)((room + alignment - 1) & -(uintptr_t)alignment);
+        copy(copied, data);
+        data = copied;
+        copy = NULL;
     }
     hd_next_body = (uintptr_t)body;
     HD_NEXT(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, clauses);
+}
+
+static __typeof__(GOMP_task) find_runtime_task, *runtime_task = find_runtime_task;
+
+/** Looking it up in the wrapper would make that save all its arguments, for every task. */
+static void find_runtime_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size,
+                              long alignment, bool may_defer, unsigned flags, void **clauses)
+{
+    HD_STORE(runtime_task, HD_NEXT(GOMP_task));
+    HD_LOAD(runtime_task)(body, data, copy, size, alignment, may_defer, flags, clauses);
+}
+
+void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long alignment,
+               bool may_defer, unsigned flags, void **clauses)
+{
+    if (may_defer)
+        hd_next_body = (uintptr_t)body;
+    (may_defer ? HD_LOAD(runtime_task) : run_undeferred)(body, data, copy, size, alignment,
+                                                         may_defer, flags, clauses);
 }
 
 #define WRAP(result, name, parameters, arguments) \
