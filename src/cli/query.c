@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "export/sql/database.h"
@@ -18,8 +19,18 @@ static void list_tables(const struct hd_terminal *terminal)
     }
 }
 
+/** A statement that starts with a comment would pass for an option. */
+static void drop_leading_comments(char **argv)
+{
+    for (; *argv; argv++)
+        if (hd_starts_with(*argv, "--") && strcspn(*argv, " \n") < strcspn(*argv, "=") &&
+            strchr(*argv, '\n'))
+            *argv = strchr(*argv, '\n');
+}
+
 static int run_query(int argc, char **argv)
 {
+    drop_leading_comments(argv);
     HD_AUTO(hd_reading_deinit) struct hd_reading reading = {.query = HD_EMPTY_QUERY};
     int status;
     char **operands = hd_parse_options(&hd_query_command, argc, argv, &reading, &status);

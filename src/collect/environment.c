@@ -79,8 +79,7 @@ static bool set_variable(const char *name, char *value)
 static bool offer_openmp_probe(const char *folder, const char *libomp, struct hd_buffer *preload)
 {
     const char *theirs = getenv("OMP_TOOL_LIBRARIES");
-    if (libomp)
-        hd_buffer_print(preload, ":%s/" HD_GOMP_PROBE, folder);
+    hd_buffer_print(preload, ":%s/" HD_GOMP_PROBE, folder);
     return set_variable("OMP_TOOL_LIBRARIES",
                         hd_format("%s%s%s/" HD_OPENMP_PROBE, theirs ? theirs : "",
                                   theirs && *theirs ? ":" : "", folder)) &&

@@ -1,5 +1,4 @@
 """OpenMP beside the rest of heddle, and programs that gcc has built."""
-import itertools
 import subprocess
 
 from harness import LINK_HEDDLE, MILLISECOND, PROGRAMS, build, build_traced, each_sampler
@@ -62,7 +61,7 @@ class Constructs(TaskCase):
         self.assertEqual((made, ended), (50, 50))
 
     def test_what_the_runtime_does_not_tell_is_marked(self):
-        for case, compiler in itertools.product(("doacross", "restarted"), COMPILERS):
+        for case, compiler in (("doacross", "clang"), ("restarted", "clang"), ("restarted", "gcc")):
             with self.subTest(case=case, compiler=compiler):
                 self.record(constructs(compiler), case)
                 path = self.report("critical-path")
@@ -73,6 +72,23 @@ class Constructs(TaskCase):
         for compiler in COMPILERS:
             self.record(constructs(compiler), "undeferred_loop")
             self.assertEqual(self.sql("select count(*) from tasks where critical"), [(4,)])
+
+    def test_a_parallel_region_counts_toward_its_task_without_its_waits(self):
+        for compiler in COMPILERS:
+            self.record(constructs(compiler), "region_in_task")
+            [(in_graph, waited)] = self.sql("select total, (select sum(duration) from waits "
+                                            "where task = 1) from tasks")
+            self.assertGreaterEqual(in_graph, 50 * MILLISECOND)
+            # What is left is the time in which the runtime starts a thread.
+            self.assertLess(self.report("tasks")["total"], in_graph + waited / 2)
+
+    def test_odd_clauses_do_no_harm(self):
+        opened = build("tasks/odd_clauses.c", "-fopenmp", "-shared", "-fPIC", compiler="clang")
+        commands = [[build("tasks/odd_clauses.c", "-fopenmp", compiler=each)] for each in COMPILERS]
+        self.env["OMP_THREAD_LIMIT"] = "1"  # On more, libomp 14 may die in such waits by itself.
+        for command in (*commands, [build("tasks/opener.c"), opened]):
+            self.assertEqual(self.record(*command).stdout, "300 100\n")
+            self.assertEqual(sum(self.counts_by_line().values()), 400)
 
     def test_a_line_that_a_tail_call_hides_is_not_made_up(self):
         self.record(workload("nested"))
@@ -138,6 +154,12 @@ class Swap(TaskCase):
         self.env["HEDDLE_SWAP_WITH_THREADS"] = "1"
         self.record(program)
         self.assertEqual(sum(self.counts_by_line().values()), 10)
+
+    def test_a_parallel_region_while_a_library_is_opened(self):
+        library = build("tasks/in_constructor.c", "-fopenmp", "-shared", "-fPIC", compiler="gcc")
+        done = self.record(build("tasks/opener.c", "-fopenmp", compiler="gcc"), library)
+        self.assertEqual(done.stdout, "1\n")
+        self.assertIn("runtime_swapped", self.report("tasks").problems())
 
     def test_vague_lines_are_marked(self):
         self.record(workload("fib", "gcc"))

@@ -66,6 +66,13 @@ class Query(TaskCase):
         as_from_windows = "\ufeff\r\nselect 'x' t,\r\n 12 n; -- why\r\n"
         self.assertEqual(self.heddle("query", as_from_windows).stdout, "t   n\nx  12\n")
 
+    def test_the_manuals_examples_run(self):
+        self.record(workload("diamond"))
+        examples = re.search(r"(?s)```sql\n(.*?)```", (SOURCE / "docs" / "sql.md").read_text())[1]
+        holding_up, in_solve = examples.split("\n\n")
+        self.assertEqual(self.sql(holding_up)[0][:2], (3, "task diamond.c:21"))
+        self.assertTrue(self.sql(in_solve.replace("'solve'", "'spin_ms'")))
+
     def test_it_only_reads(self):
         self.record("true")
         for statement in ("", "drop table tasks", "attach 'made.db' as made",

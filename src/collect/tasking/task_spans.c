@@ -194,6 +194,10 @@ static void leave_by_jump(struct hd_runner *runner, int64_t time, struct hd_live
 void hd_leave_task_spans(struct hd_runner *runner, int64_t time, struct hd_live_task *task,
                          bool ends)
 {
+    if (task->is_within_task) { // A worker does not tell when its last wait ends.
+        task->wait = 0;
+        hd_match_wait_span(task, time);
+    }
     if (task->entrance == HD_BY_NESTING)
         leave_nested(runner, time, task);
     else if (task->entrance == HD_BY_JUMP && task->role == HD_MEMBER_TASK)
@@ -234,7 +238,8 @@ static void leave_wait_span(struct hd_runner *runner, int64_t time)
 
 void hd_match_wait_span(struct hd_live_task *task, int64_t time)
 {
-    if (task->role != HD_PROGRAM_TASK || !task->entrance || task->runner->top != task ||
+    const bool has_spans = task->role == HD_PROGRAM_TASK ? task->entrance : task->is_within_task;
+    if (!has_spans || !task->runner || task->runner->top != task ||
         task->has_wait_span == (task->wait != 0))
         return;
     task->has_wait_span = task->wait != 0;

@@ -31,8 +31,9 @@ struct hd_live_task {
     uint32_t wait;        // The site that it waits at, or 0.
     uint8_t role, flags, wait_construct, entrance;
     bool has_started, is_in_runtime, is_detached, has_wait_span;
-    uint32_t base;  // The place that it hangs under, and that its children will.
-    uint32_t place; // Where it goes on.
+    bool is_within_task; // A member whose time counts toward a task of the program's.
+    uint32_t base;       // The place that it hangs under, and that its children will.
+    uint32_t place;      // Where it goes on.
     uint32_t node_to_return_to;
     uint64_t blocked;          // The task that goes on only after this one, or 0.
     uint64_t team;             // For a member.
@@ -51,6 +52,7 @@ struct hd_team {
     uint64_t directive, return_address;
     uint64_t parent; // The task that began it.
     uint32_t site, base;
+    bool is_within_task;
     uint64_t barriers, signal;
     struct hd_caller caller;
     HD_VECTOR(uint64_t) members;

@@ -5,22 +5,24 @@
 #include "base/clock.h"
 #include "export/sql/relations.h"
 
+struct sum {
+    int64_t total, critical;
+};
+
 struct listing {
     struct hd_rows *rows;
     const struct hd_task_graph *graph;
-    const bool *is_on_path; // By piece.
+    const struct sum *sums; // By number.
 };
 
 static void put_task(const struct listing *listing, const struct hd_task *task)
 {
     const struct hd_task_graph *graph = listing->graph;
     const struct hd_piece *first = NULL;
-    int64_t end = 0, total = 0, critical = 0;
+    int64_t end = 0;
     for (uint32_t id = task->last; (id = hd_last_real_piece(graph, id)); id = first->previous) {
         first = &graph->pieces.at[id];
         end = HD_MAX(end, hd_piece_end(first));
-        total = hd_add(total, first->length);
-        critical = hd_add(critical, listing->is_on_path[id] ? first->length : 0);
     }
     const struct hd_task_site *site = &graph->sites.at[task->site];
     HD_PUT_ROW(listing->rows, HD_SQL_TASKS, hd_number_cell(task->number),
@@ -29,8 +31,10 @@ static void put_task(const struct listing *listing, const struct hd_task *task)
                hd_line_cell(site), hd_id_cell(first ? first->track : 0),
                task->began_earlier ? HD_NULL_CELL : hd_number_cell(task->created),
                first ? hd_number_cell(first->start) : HD_NULL_CELL,
-               first ? hd_number_cell(end - first->start) : HD_NULL_CELL, hd_number_cell(total),
-               hd_number_cell(critical), hd_number_cell(task->has_ended));
+               first ? hd_number_cell(end - first->start) : HD_NULL_CELL,
+               hd_number_cell(listing->sums[task->number].total),
+               hd_number_cell(listing->sums[task->number].critical),
+               hd_number_cell(task->has_ended));
 }
 
 static void put_edge(void *state, uint32_t source, const struct hd_task *target,
@@ -45,6 +49,16 @@ static void put_edge(void *state, uint32_t source, const struct hd_task *target,
                hd_text_cell(dependence ? hd_variable_name(listing->graph, dependence) : NULL));
 }
 
+/** For each task its number, or that of the task whose parallel region it is a part of. */
+static uint32_t *find_owners(const struct hd_task_graph *graph)
+{
+    uint32_t *owners = hd_allocate(graph->tasks.count, sizeof *owners);
+    for (size_t id = 1; owners && id < graph->tasks.count; id++)
+        owners[id] = graph->tasks.at[id].number ? graph->tasks.at[id].number
+                                                : owners[graph->tasks.at[id].parent];
+    return owners;
+}
+
 bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
 {
     const bool *wants = rows->is_wanted;
@@ -57,21 +71,28 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
         !hd_chains_init(&chains, &graph, error))
         return false;
     HD_AUTO_FREE bool *is_on_path = hd_allocate(graph.pieces.count, sizeof *is_on_path);
-    if (!is_on_path)
+    HD_AUTO_FREE uint32_t *owners = find_owners(&graph);
+    HD_AUTO_FREE struct sum *sums = hd_allocate(graph.program_tasks + 1, sizeof *sums);
+    if (!is_on_path || !owners || !sums)
         return hd_check_memory(error);
     HD_EACH(piece, chains.path)
         is_on_path[*piece] = true;
-    hd_each_program_edge(&graph, put_edge, &(struct listing){rows, &graph, is_on_path});
+    HD_EACH(piece, graph.pieces) {
+        struct sum *sum = &sums[owners[piece->task]];
+        *sum = (struct sum){
+            hd_add(sum->total, piece->length),
+            hd_add(sum->critical, is_on_path[piece - graph.pieces.at] ? piece->length : 0)};
+    }
+    hd_each_program_edge(&graph, put_edge, &(struct listing){rows, &graph, sums});
     HD_EACH(piece, graph.pieces)
         if (piece->site && hd_filter_keeps_track(&rows->filter, piece->track))
-            HD_PUT_ROW(rows, HD_SQL_PIECES, hd_id_cell(graph.tasks.at[piece->task].number),
-                       hd_number_cell(piece->track),
-                       hd_text_cell(hd_site_name(&graph, piece->site)),
-                       hd_number_cell(piece->start), hd_number_cell(piece->length),
-                       hd_number_cell(is_on_path[piece - graph.pieces.at]));
+            HD_PUT_ROW(
+                rows, HD_SQL_PIECES, hd_id_cell(owners[piece->task]), hd_number_cell(piece->track),
+                hd_text_cell(hd_site_name(&graph, piece->site)), hd_number_cell(piece->start),
+                hd_number_cell(piece->length), hd_number_cell(is_on_path[piece - graph.pieces.at]));
     HD_EACH(wait, graph.waits)
         if (hd_filter_keeps_track(&rows->filter, wait->track))
-            HD_PUT_ROW(rows, HD_SQL_WAITS, hd_id_cell(graph.tasks.at[wait->task].number),
+            HD_PUT_ROW(rows, HD_SQL_WAITS, hd_id_cell(owners[wait->task]),
                        hd_number_cell(wait->track), hd_text_cell(hd_site_name(&graph, wait->site)),
                        hd_text_cell(hd_wait_kind(&graph, wait->site)), hd_number_cell(wait->start),
                        hd_number_cell(wait->length));

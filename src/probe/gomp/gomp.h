@@ -4,7 +4,7 @@
 // Each process decides for itself, so scripts and launchers need no care. It decides while the
 // dynamic linker relocates this library: all that the program links is mapped by then, and none of
 // it has run, so the process can start again with libomp preloaded and nothing happens twice.
-// libc is not ready at that moment, and the program's own strlen or open even less, so this folder
+// libc is not ready at that moment, and the program's own strlen or open even less, so the decision
 // calls the kernel alone.
 #pragma once
 #include <link.h>

@@ -104,9 +104,7 @@ static void begin_depend_wait(struct ompt_data *waiter, struct ompt_data *task, 
         waiter->value |= IN_MADE_WAIT;
     }
     heddle_probe_post(HD_EVENT_WAIT, hd_task_word(id_of(waiter), HD_CONSTRUCT_DEPEND),
-                      made           ? made->directive
-                      : hd_next_body ? hd_next_body | HD_AT_FUNCTION
-                                     : directive);
+                      made ? made->directive : directive);
 }
 
 void hd_end_made_wait(const struct hd_made_wait *wait)

@@ -6,6 +6,26 @@
 /** libomp's. It is there whenever a wrapper is called. */
 #define HD_OF_RUNTIME extern __attribute__((weak, visibility("default")))
 
+struct hd_wrapped {
+    void *function;
+    const char *name;
+    bool is_libgomps;
+} __attribute__((aligned(32)));
+
+void *hd_find_wrapped(struct hd_wrapped *wrapped);
+
+/**
+ * All are looked up at the start. A worker that called dlsym would hang if its parallel region ran
+ * in the constructor of a library that is being opened.
+ */
+#define HD_WRAPPED(name, is_libgomps)                                                    \
+    ({                                                                                   \
+        static struct hd_wrapped wrapped_                                                \
+            __attribute__((section("heddle_wrapped"))) = {NULL, #name, is_libgomps};     \
+        (__typeof__(&(name)))(HD_LOAD(wrapped_.function) ?: hd_find_wrapped(&wrapped_)); \
+    })
+#define HD_LIBOMP(name) HD_WRAPPED(name, false)
+
 enum hd_gcc_task_flag {
     HD_GCC_UNTIED = 1 << 0,
     HD_GCC_FINAL = 1 << 1,

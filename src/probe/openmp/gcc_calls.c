@@ -8,30 +8,51 @@ HD_EXPORT void GOMP_taskwait_depend(void **clauses);
 
 static void do_nothing(void *data) { (void)data; }
 
+/** gcc's longer form of clauses has these counts, then addresses by kind, then depend objects. */
+enum { IS_SHORT_FORM, ALL, TO_WRITE, TO_EXCLUDE, TO_READ, FIRST_ADDRESS };
+
+struct depend_object {
+    void *address;
+    uintptr_t kind;
+};
+enum { INOUT = 3, MUTEXINOUTSET };
+
+/** As from an iterator over nothing. libomp would read on, and abort. */
+static bool are_none(void *const *clauses) { return !clauses[IS_SHORT_FORM] && !clauses[ALL]; }
+
+/** What follows a wait holds no lock, so it must come after all that it would exclude. */
+static void strengthen(uintptr_t *clauses, struct depend_object *objects)
+{
+    clauses[TO_WRITE] += clauses[TO_EXCLUDE];
+    clauses[TO_EXCLUDE] = 0;
+    for (size_t i = clauses[TO_WRITE] + clauses[TO_READ]; i < clauses[ALL]; i++, objects++) {
+        *objects = *(struct depend_object *)clauses[FIRST_ADDRESS + i];
+        objects->kind = objects->kind == MUTEXINOUTSET ? INOUT : objects->kind;
+        clauses[FIRST_ADDRESS + i] = (uintptr_t)objects;
+    }
+}
+
 /**
  * libomp's own wait keeps a record on the stack, to which another thread may still write once the
  * wait is over. So this waits as the standard defines it: for an empty task with those clauses.
  */
 static void await_clauses(void **clauses, uint64_t directive)
 {
-    // In gcc's longer form: 0, then how many there are in all, to write, to exclude and to read.
-    enum { TO_WRITE = 2, TO_EXCLUDE };
-    const uintptr_t excluded = clauses[0] ? 0 : (uintptr_t)clauses[TO_EXCLUDE];
-    if (excluded) { // What follows the wait holds no lock, so it must come after all of those.
-        clauses[TO_WRITE] = (char *)clauses[TO_WRITE] + excluded;
-        clauses[TO_EXCLUDE] = NULL;
+    if (are_none(clauses))
+        return;
+    if (!clauses[IS_SHORT_FORM]) {
+        const size_t count = (uintptr_t)clauses[ALL],
+                     size = (FIRST_ADDRESS + count) * sizeof *clauses;
+        clauses = memcpy(alloca(size), clauses, size);
+        strengthen((uintptr_t *)clauses, alloca(count * sizeof(struct depend_object)));
     }
     struct hd_made_wait wait = {directive, NULL};
     hd_next_wait = &wait;
     GOMP_taskgroup_start();
-    HD_NEXT(GOMP_task)(do_nothing, NULL, NULL, 0, 1, true, HD_GCC_HAS_CLAUSES, clauses);
+    HD_LIBOMP(GOMP_task)(do_nothing, NULL, NULL, 0, 1, true, HD_GCC_HAS_CLAUSES, clauses);
     hd_next_wait = NULL;
     GOMP_taskgroup_end();
     hd_end_made_wait(&wait);
-    if (excluded) {
-        clauses[TO_WRITE] = (char *)clauses[TO_WRITE] - excluded;
-        clauses[TO_EXCLUDE] = (void *)excluded;
-    }
 }
 
 void GOMP_taskwait_depend(void **clauses)
@@ -39,19 +60,12 @@ void GOMP_taskwait_depend(void **clauses)
     await_clauses(clauses, hd_directive_at(__builtin_return_address(0)));
 }
 
-/** A depend object may stand for mutexinoutset, out of sight of the function above. */
-static bool has_depend_objects(void *const *clauses)
-{
-    const uintptr_t *counts = (const uintptr_t *)clauses;
-    return !counts[0] && counts[1] > counts[2] + counts[3] + counts[4];
-}
-
 /** For a task with if(0). */
 static __attribute__((noinline)) void run_undeferred(hd_body_fn *body, void *data, hd_copy_fn *copy,
                                                      long size, long alignment, bool may_defer,
                                                      unsigned flags, void **clauses)
 {
-    if (!may_defer && flags & HD_GCC_HAS_CLAUSES && !has_depend_objects(clauses)) {
+    if (!may_defer && flags & HD_GCC_HAS_CLAUSES) {
         await_clauses(clauses, (uintptr_t)body | HD_AT_FUNCTION);
         flags &= ~HD_GCC_HAS_CLAUSES;
     }
@@ -63,7 +77,7 @@ static __attribute__((noinline)) void run_undeferred(hd_body_fn *body, void *dat
         copy = NULL;
     }
     hd_next_body = (uintptr_t)body;
-    HD_NEXT(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, clauses);
+    HD_LIBOMP(GOMP_task)(body, data, copy, size, alignment, may_defer, flags, clauses);
 }
 
 static __typeof__(GOMP_task) find_runtime_task, *runtime_task = find_runtime_task;
@@ -72,13 +86,15 @@ static __typeof__(GOMP_task) find_runtime_task, *runtime_task = find_runtime_tas
 static void find_runtime_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size,
                               long alignment, bool may_defer, unsigned flags, void **clauses)
 {
-    HD_STORE(runtime_task, HD_NEXT(GOMP_task));
+    HD_STORE(runtime_task, HD_LIBOMP(GOMP_task));
     HD_LOAD(runtime_task)(body, data, copy, size, alignment, may_defer, flags, clauses);
 }
 
 void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long alignment,
                bool may_defer, unsigned flags, void **clauses)
 {
+    if (flags & HD_GCC_HAS_CLAUSES && are_none(clauses))
+        flags &= ~HD_GCC_HAS_CLAUSES;
     if (may_defer)
         hd_next_body = (uintptr_t)body;
     (may_defer ? HD_LOAD(runtime_task) : run_undeferred)(body, data, copy, size, alignment,
@@ -90,7 +106,7 @@ void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long a
     result name parameters                        \
     {                                             \
         hd_next_body = (uintptr_t)body;           \
-        return HD_NEXT(name) arguments;           \
+        return HD_LIBOMP(name) arguments;         \
     }
 
 WRAP(void, GOMP_parallel, (hd_body_fn * body, void *data, unsigned threads, unsigned flags),

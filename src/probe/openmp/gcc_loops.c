@@ -24,23 +24,23 @@ static bool mirror_chunk(bool has_chunk, uint64_t *first, uint64_t *end)
     return has_chunk;
 }
 
-#define NEXT_CHUNK(name)                                                 \
-    HD_EXPORT bool name(uint64_t *, uint64_t *);                         \
-    bool name(uint64_t *first, uint64_t *end)                            \
-    {                                                                    \
-        return mirrored_levels && mirrored_levels & own_level()          \
-                   ? mirror_chunk(HD_NEXT(name)(first, end), first, end) \
-                   : HD_NEXT(name)(first, end);                          \
+#define NEXT_CHUNK(name)                                                   \
+    HD_EXPORT bool name(uint64_t *, uint64_t *);                           \
+    bool name(uint64_t *first, uint64_t *end)                              \
+    {                                                                      \
+        return mirrored_levels && mirrored_levels & own_level()            \
+                   ? mirror_chunk(HD_LIBOMP(name)(first, end), first, end) \
+                   : HD_LIBOMP(name)(first, end);                          \
     }
 
-#define FIRST_CHUNK(name, parameters, ...)                                                    \
-    HD_EXPORT bool name parameters;                                                           \
-    bool name parameters                                                                      \
-    {                                                                                         \
-        note_direction(counts_up);                                                            \
-        if (counts_up)                                                                        \
-            return HD_NEXT(name)(true, from, to, step, __VA_ARGS__);                          \
-        return mirror_chunk(HD_NEXT(name)(true, ~from, ~to, -step, __VA_ARGS__), first, end); \
+#define FIRST_CHUNK(name, parameters, ...)                                                      \
+    HD_EXPORT bool name parameters;                                                             \
+    bool name parameters                                                                        \
+    {                                                                                           \
+        note_direction(counts_up);                                                              \
+        if (counts_up)                                                                          \
+            return HD_LIBOMP(name)(true, from, to, step, __VA_ARGS__);                          \
+        return mirror_chunk(HD_LIBOMP(name)(true, ~from, ~to, -step, __VA_ARGS__), first, end); \
     }
 
 #define WRAP_LOOP(schedule)                                                                 \

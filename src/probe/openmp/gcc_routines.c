@@ -2,24 +2,10 @@
 // an underscore is Fortran's.
 #include "probe/openmp/gcc.h"
 
-static void *find_in_libgomp(void **cache, const char *name)
-{
-    if (!HD_LOAD(*cache)) {
-        HD_KEEP_ERRNO;
-        void *libgomp = dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD);
-        HD_STORE(*cache, libgomp ? dlsym(libgomp, name) : NULL);
-    }
-    return hd_find_next(cache, name);
-}
-
 /** These know nothing of teams, so libgomp, which is still loaded, can go on answering them. */
-#define LEFT_TO_LIBGOMP(result, name, parameters, arguments)               \
-    HD_EXPORT result name parameters;                                      \
-    result name parameters                                                 \
-    {                                                                      \
-        static void *own;                                                  \
-        return ((__typeof__(&name))find_in_libgomp(&own, #name))arguments; \
-    }
+#define LEFT_TO_LIBGOMP(result, name, parameters, arguments) \
+    HD_EXPORT result name parameters;                        \
+    result name parameters { return HD_WRAPPED(name, true) arguments; }
 
 LEFT_TO_LIBGOMP(double, omp_get_wtime, (void), ())
 LEFT_TO_LIBGOMP(double, omp_get_wtime_, (void), ())
@@ -55,7 +41,7 @@ static void *made_ready(uint32_t *lock, lock_fn *initialise)
 
 #define WRAP_LOCK(result, name, initialise) \
     HD_EXPORT result name(void *lock);      \
-    result name(void *lock) { return HD_NEXT(name)(made_ready(lock, initialise)); }
+    result name(void *lock) { return HD_LIBOMP(name)(made_ready(lock, initialise)); }
 
 WRAP_LOCK(void, omp_set_lock, omp_init_lock)
 WRAP_LOCK(void, omp_set_lock_, omp_init_lock)

@@ -1,7 +1,7 @@
 // In a process that probe/gomp has started again on libomp: makes that runtime start as libgomp
 // would have, and then hides the traces of the swap.
 #include "probe/cpu.h"
-#include "probe/openmp/openmp.h"
+#include "probe/openmp/gcc.h"
 
 #include <stdio.h>
 
@@ -56,6 +56,24 @@ bool hd_prepare_stand_in(void)
     return stands_in;
 }
 
+void *hd_find_wrapped(struct hd_wrapped *wrapped)
+{
+    HD_KEEP_ERRNO;
+    void *libgomp = wrapped->is_libgomps ? dlopen("libgomp.so.1", RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (libgomp)
+        HD_STORE(wrapped->function, dlsym(libgomp, wrapped->name));
+    return hd_find_next(&wrapped->function, wrapped->name);
+}
+
+static void find_all_wrapped(void)
+{
+    extern struct hd_wrapped __start_heddle_wrapped[] __attribute__((visibility("hidden"))),
+        __stop_heddle_wrapped[] __attribute__((visibility("hidden")));
+    for (struct hd_wrapped *next = __start_heddle_wrapped; next < __stop_heddle_wrapped; next++)
+        hd_find_wrapped(next);
+    dlerror(); // An older libomp lacks some.
+}
+
 /** libomp leaves this file behind at any sudden end, and aborts a second runtime that finds it. */
 static void remove_registration(void)
 {
@@ -77,6 +95,7 @@ __attribute__((constructor)) static void start_stand_in(void)
     if (kmp_get_stacksize)
         kmp_get_stacksize();
     hd_reserve_zero_lock();
+    find_all_wrapped();
     remove_registration();
     for (char **entry = environ; *entry; entry++)
         if (**entry == HD_HIDDEN('K') || **entry == HD_HIDDEN('O'))

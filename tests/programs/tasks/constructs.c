@@ -34,7 +34,17 @@ static void locks(void)
     }
 }
 
-#ifdef __clang__ // Built by gcc, a program that has this stays on libgomp.
+#ifdef __clang__ // Built by gcc, a program that has these stays on libgomp.
+static void doacross(void)
+{
+#pragma omp parallel for ordered(1) num_threads(2)
+    for (int i = 0; i < 4; i++) {
+#pragma omp ordered depend(sink : i - 1)
+        spin_ms(1);
+#pragma omp ordered depend(source)
+    }
+}
+
 static void detached(void)
 {
     static int token;
@@ -158,16 +168,6 @@ static void cancelled(void)
     }
 }
 
-static void doacross(void)
-{
-#pragma omp parallel for ordered(1) num_threads(2)
-    for (int i = 0; i < 4; i++) {
-#pragma omp ordered depend(sink : i - 1)
-        spin_ms(1);
-#pragma omp ordered depend(source)
-    }
-}
-
 static void restarted(void)
 {
     make_tasks(3);
@@ -184,6 +184,14 @@ static void undeferred_loop(void)
         spin_ms(2);
 }
 
+static void region_in_task(void)
+{
+#pragma omp task
+#pragma omp parallel num_threads(2)
+    spin_ms(omp_get_thread_num() ? 0 : 50);
+#pragma omp taskwait
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -192,6 +200,7 @@ int main(int argc, char **argv)
     } cases[] = {
 #ifdef __clang__
         {"detached", detached},
+        {"doacross", doacross},
 #endif
         {"serial", serial},
         {"locks", locks},
@@ -201,7 +210,7 @@ int main(int argc, char **argv)
         {"forked", forked},
         {"crash", crash},
         {"cancelled", cancelled},
-        {"doacross", doacross},
+        {"region_in_task", region_in_task},
         {"restarted", restarted},
         {"undeferred_loop", undeferred_loop},
     };
