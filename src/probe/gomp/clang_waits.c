@@ -36,6 +36,8 @@ static __attribute__((noinline)) void *find_for(struct search *search, const voi
         found = dlsym(handle, search->name);
         dlclose(handle);
     }
+    if (!found) // Without us, the dynamic linker would have ended the program here.
+        __builtin_trap();
     return found;
 }
 
