@@ -26,22 +26,27 @@ namespace heddle
 {
 
 /** Borrows either kind of string for the length of a call. */
-struct text {
-    HEDDLE_THIN_ text(const char *bytes) : data(bytes) {}
-    HEDDLE_THIN_ text(const std::string &string) : data(string.c_str()) {}
-    const char *data;
+class text
+{
+  public:
+    HEDDLE_THIN_ text(const char *bytes) : data_(bytes) {}
+    HEDDLE_THIN_ text(const std::string &string) : data_(string.c_str()) {}
+    HEDDLE_THIN_ const char *data() const { return data_; }
+
+  private:
+    const char *data_;
 };
 
-HEDDLE_THIN_ void begin(text name) { heddle_begin(name.data); }
-HEDDLE_THIN_ void end(text name) { heddle_end(name.data); }
-HEDDLE_THIN_ void mark(text name) { heddle_mark(name.data); }
-HEDDLE_THIN_ void counter(text name, double value) { heddle_counter(name.data, value); }
-HEDDLE_THIN_ void metadata(text key, text value) { heddle_metadata(key.data, value.data); }
-HEDDLE_THIN_ void label(text key, text value) { heddle_label(key.data, value.data); }
+HEDDLE_THIN_ void begin(text name) { heddle_begin(name.data()); }
+HEDDLE_THIN_ void end(text name) { heddle_end(name.data()); }
+HEDDLE_THIN_ void mark(text name) { heddle_mark(name.data()); }
+HEDDLE_THIN_ void counter(text name, double value) { heddle_counter(name.data(), value); }
+HEDDLE_THIN_ void metadata(text key, text value) { heddle_metadata(key.data(), value.data()); }
+HEDDLE_THIN_ void label(text key, text value) { heddle_label(key.data(), value.data()); }
 HEDDLE_THIN_ void pause() { heddle_pause(); }
 HEDDLE_THIN_ void resume() { heddle_resume(); }
-HEDDLE_THIN_ void snapshot(text reason) { heddle_snapshot(reason.data); }
-HEDDLE_THIN_ void phase(text name) { heddle_phase(name.data); }
+HEDDLE_THIN_ void snapshot(text reason) { heddle_snapshot(reason.data()); }
+HEDDLE_THIN_ void phase(text name) { heddle_phase(name.data()); }
 
 /** A region that ends with the object. A C string must last as long; a std::string is copied. */
 class region
@@ -70,7 +75,7 @@ class task
     HEDDLE_THIN_ explicit task(text name, task parent = task(),
                                const char *file = HEDDLE_CALLERS_FILE_,
                                int line = HEDDLE_CALLERS_LINE_)
-        : handle_(heddle_task_create_at(parent.handle_, name.data, file, line))
+        : handle_(heddle_task_create_at(parent.handle_, name.data(), file, line))
     {
     }
 
