@@ -60,12 +60,12 @@ void GOMP_taskwait_depend(void **clauses)
     await_clauses(clauses, hd_directive_at(__builtin_return_address(0)));
 }
 
-/** For a task with if(0). */
-static __attribute__((noinline)) void run_undeferred(hd_body_fn *body, void *data, hd_copy_fn *copy,
-                                                     long size, long alignment, bool may_defer,
-                                                     unsigned flags, void **clauses)
+/** For a task with if(0), or with clauses that come to nothing. */
+static __attribute__((noinline)) void prepare_task(hd_body_fn *body, void *data, hd_copy_fn *copy,
+                                                   long size, long alignment, bool may_defer,
+                                                   unsigned flags, void **clauses)
 {
-    if (!may_defer && flags & HD_GCC_HAS_CLAUSES) {
+    if (flags & HD_GCC_HAS_CLAUSES) {
         await_clauses(clauses, (uintptr_t)body | HD_AT_FUNCTION);
         flags &= ~HD_GCC_HAS_CLAUSES;
     }
@@ -93,12 +93,12 @@ static void find_runtime_task(hd_body_fn *body, void *data, hd_copy_fn *copy, lo
 void GOMP_task(hd_body_fn *body, void *data, hd_copy_fn *copy, long size, long alignment,
                bool may_defer, unsigned flags, void **clauses)
 {
-    if (flags & HD_GCC_HAS_CLAUSES && are_none(clauses))
-        flags &= ~HD_GCC_HAS_CLAUSES;
-    if (may_defer)
+    const bool is_plain = may_defer && !(flags & HD_GCC_HAS_CLAUSES && are_none(clauses));
+    if (is_plain)
         hd_next_body = (uintptr_t)body;
-    (may_defer ? HD_LOAD(runtime_task) : run_undeferred)(body, data, copy, size, alignment,
-                                                         may_defer, flags, clauses);
+    // With the same arguments it is a tail call, and libomp sees the frame that has the variables.
+    (is_plain ? HD_LOAD(runtime_task) : prepare_task)(body, data, copy, size, alignment, may_defer,
+                                                      flags, clauses);
 }
 
 #define WRAP(result, name, parameters, arguments) \
