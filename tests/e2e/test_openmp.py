@@ -16,7 +16,7 @@ class Constructs(TaskCase):
             self.assertEqual(self.region_counts(), {"outer": 1, "outer;share": 2,
                                                     f"outer;{TASK}": 4, f"outer;{TASK};inner": 4})
             self.assertGreaterEqual(self.report("tasks").row(TASK)["total"], 120 * MILLISECOND)
-            spinning = self.report("flat", "--focus", "in_task", "--by", "task")
+            spinning = self.report("flat", "--focus", "^in_task", "--by", "task")
             self.assertEqual({row["by"]["task"] for row in spinning["rows"]}, {TASK})
             self.assertEqual(self.report("tasks", "--metric", "cpu")["total"],
                              self.report("flat", "--where", f"task={TASK}")["total"])
