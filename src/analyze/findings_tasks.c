@@ -173,6 +173,11 @@ static bool find_in_graph(struct hd_findings *findings, struct hd_run *run,
     if (!hd_groups_init(&groups, run, query))
         return hd_check_memory(error);
     HD_AUTO_VECTOR hd_wait_sums waits = hd_sum_waits(&graph, &filter, &groups);
+    if (subject.use.scarce_cpus)
+        hd_add_finding(findings, "shared_cpus", 0,
+                       "%s shared %s, so the times of tasks and waits may be too long.",
+                       hd_plural(subject.use.threads, "thread", "threads").text,
+                       hd_plural(subject.use.scarce_cpus, "CPU", "CPUs").text);
     find_span(&subject, &chains);
     find_serial_code(&subject);
     find_waits(&subject, &waits, false);

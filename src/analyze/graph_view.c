@@ -1,5 +1,6 @@
 #include "analyze/graph_view.h"
 
+#include "analyze/thread_use.h"
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -82,6 +83,11 @@ void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table
         HD_ADD_REMARK(
             table,
             "This is only a part of the graph, so chains of work may be longer than they seem.");
+    const struct hd_thread_use use = hd_measure_thread_use(graph);
+    if (use.scarce_cpus)
+        HD_ADD_REMARK(table, "%s shared %s, so work and span may be too long.",
+                      hd_plural(use.threads, "thread", "threads").text,
+                      hd_plural(use.scarce_cpus, "CPU", "CPUs").text);
     const int64_t for_locks = time_at_locks(graph);
     if (hd_percent(for_locks, graph->work) >= 5)
         HD_ADD_REMARK(table,

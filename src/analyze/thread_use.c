@@ -1,6 +1,7 @@
 #include "analyze/thread_use.h"
 
 #include "base/clock.h"
+#include "base/units.h"
 
 struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
 {
@@ -25,5 +26,8 @@ struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
         use.threads += tracks[track].took_part;
         use.most_work = HD_MAX(use.most_work, tracks[track].work);
     }
+    const char *cpus = graph->run->sources.count == 1 ? hd_run_metadata(graph->run, "cpus") : NULL;
+    if (!cpus || !hd_parse_integer(cpus, 1, use.threads - 1, &use.scarce_cpus))
+        use.scarce_cpus = 0;
     return use;
 }

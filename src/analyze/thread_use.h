@@ -8,6 +8,8 @@ struct hd_thread_use {
     int64_t most_work;    // Of one thread.
     int64_t serial_work;  // Outside all parallel regions and tasks.
     int64_t divided_work; // In parallel regions, but in none of the program's tasks.
+    int64_t
+        scarce_cpus; // How many the run had, if that is known and fewer than the threads; else 0.
 };
 
 struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph);

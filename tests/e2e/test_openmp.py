@@ -1,4 +1,5 @@
 """OpenMP beside the rest of heddle, and programs that gcc has built."""
+import os
 import subprocess
 
 from harness import LINK_HEDDLE, MILLISECOND, PROGRAMS, build, build_traced, each_sampler
@@ -89,6 +90,11 @@ class Constructs(TaskCase):
         for command in (*commands, [build("tasks/opener.c"), opened]):
             self.assertEqual(self.record(*command).stdout, "300 100\n")
             self.assertEqual(sum(self.counts_by_line().values()), 400)
+
+    def test_too_few_cpus_are_pointed_out(self):
+        self.record(workload("nested"), under=["taskset", "-c", min(os.sched_getaffinity(0))])
+        self.assertIn("4 threads shared 1 CPU", self.findings()["shared_cpus"])
+        self.assertIn("4 threads shared 1 CPU", self.heddle("report", "-v", "critical-path").stdout)
 
     def test_a_line_that_a_tail_call_hides_is_not_made_up(self):
         self.record(workload("nested"))

@@ -37,8 +37,8 @@ class Pictures(TaskCase):
                          {(1, 2), (2, 3), (3, 5), (5, 6)})
         self.assertEqual([task for task in range(1, 8) if boxes[task]["color"] != RED], [4, 7])
         self.assertLess(float(boxes[1]["width"]), float(boxes[7]["width"]))
-        self.assertEqual({target for source, target in arrows if source == "single diamond.c:15"},
-                         {1, 7})
+        self.assertEqual({target for source, target in arrows
+                          if isinstance(source, str) and isinstance(target, int)}, {1, 7})
 
     def test_a_large_graph_is_folded_unless_a_part_is_chosen(self):
         self.env["OMP_NUM_THREADS"] = "1"

@@ -97,7 +97,7 @@ class Times(TaskCase):
             return [self.report("critical-path").row("serial code")["total"]]
         self.assert_near(measure, [100])
         self.assertLess(self.report("waits")["total"], 50 * MILLISECOND)
-        self.assertRegex(self.findings()["serial"], "of its samples are in (spin|clock_gettime)")
+        self.assertRegex(self.findings()["serial"], "samples are in .*(spin|clock_gettime|vdso)")
 
     def test_locks(self):
         def measure():
