@@ -31,13 +31,16 @@ bool hd_chains_init(struct hd_chains *chains, const struct hd_task_graph *graph,
                     struct hd_error *error)
 {
     *chains = (struct hd_chains){.graph = graph,
+                                 .is_on_path = hd_allocate(graph->pieces.count, sizeof(bool)),
                                  .lengths = hd_allocate(graph->pieces.count, sizeof(int64_t))};
-    if (!chains->lengths)
+    if (!chains->is_on_path || !chains->lengths)
         return hd_check_memory(error);
     const uint32_t last = measure(chains, 0);
     chains->span = chains->lengths[last];
-    for (uint32_t piece = last; piece; piece = longest_before(chains, piece))
+    for (uint32_t piece = last; piece; piece = longest_before(chains, piece)) {
         HD_PUSH(chains->path, piece);
+        chains->is_on_path[piece] = true;
+    }
     for (size_t i = 0, count = chains->path.count; i < count / 2; i++) {
         const uint32_t piece = chains->path.at[i];
         chains->path.at[i] = chains->path.at[count - 1 - i];
@@ -49,6 +52,7 @@ bool hd_chains_init(struct hd_chains *chains, const struct hd_task_graph *graph,
 void hd_chains_deinit(struct hd_chains *chains)
 {
     free(chains->path.at);
+    free(chains->is_on_path);
     free(chains->lengths);
 }
 

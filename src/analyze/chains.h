@@ -13,6 +13,7 @@ struct hd_chains {
     const struct hd_task_graph *graph;
     int64_t span;
     hd_id_vector path; // The pieces of one longest chain, from its start.
+    bool *is_on_path;  // By piece.
     int64_t *lengths;  // Scratch: of the longest chain that ends with each piece.
 };
 

@@ -34,12 +34,13 @@ static void add_sites(struct hd_chains *chains, struct hd_table *table)
                        : passes && passes-- ? hd_number_cell(hd_span_if_halved(chains, share->site))
                                             : HD_NULL_CELL;
         const struct hd_task_site *site = &graph->sites.at[share->site];
-        HD_ADD_CELLS(
-            table, hd_text_cell(hd_site_name(graph, share->site)),
-            hd_track_number_cell(graph->run, share->rank, HD_TRACK_RANK),
-            hd_number_cell(share->on_path), *what_if,
-            site->kind == HD_FUNCTION_TASK ? hd_number_cell(share->tasks_on_path) : HD_NULL_CELL,
-            hd_number_cell(share->work), hd_file_cell(graph->run, site), hd_line_cell(site));
+        HD_ADD_CELLS(table, hd_text_cell(hd_site_name(graph, share->site)),
+                     hd_track_number_cell(graph->run, share->rank, HD_TRACK_RANK),
+                     hd_number_cell(share->on_path), *what_if,
+                     site->kind == HD_FUNCTION_TASK ? hd_number_cell(share->tasks_on_path)
+                                                    : HD_NULL_CELL,
+                     hd_number_cell(share->work), hd_string_cell(graph->run, site->file),
+                     hd_id_cell(site->line));
     }
 }
 
@@ -67,8 +68,7 @@ static void add_steps(const struct hd_chains *chains, struct hd_table *table)
         const uint32_t number = graph->tasks.at[first->task].number;
         if (hd_percent(length, chains->span) >= 1)
             HD_ADD_CELLS(&steps, hd_number_cell(length), hd_number_cell(first->start),
-                         number ? hd_number_cell(number) : HD_NULL_CELL,
-                         hd_text_cell(hd_site_name(graph, first->site)));
+                         hd_id_cell(number), hd_text_cell(hd_site_name(graph, first->site)));
     }
     hd_table_cut(&steps, 1, MOST_STEPS);
     if (hd_table_rows(&steps) > 1 && HD_PUSH(table->sections, steps))

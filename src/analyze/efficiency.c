@@ -55,11 +55,10 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
     if (!hd_open_graph(&graph, run, query, HD_NARROWS_BY_TIME, "efficiency", error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
-    hd_describe_graph(&graph, table);
+    const struct hd_thread_use use = hd_describe_graph(&graph, table);
     table->total = table->unfiltered_total = graph.work;
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, graph.work);
-    const struct hd_thread_use use = hd_measure_thread_use(&graph);
     if (!graph.work || !use.threads)
         return hd_check_memory(error);
 

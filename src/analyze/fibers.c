@@ -48,8 +48,7 @@ bool hd_view_fibers(struct hd_run *run, const struct hd_query *query, struct hd_
         {"tid", HD_COLUMN_ID, 0},     {"busy", HD_COLUMN_AMOUNT, HD_SHARE | HD_WEIGHT},
         {"runs", HD_COLUMN_COUNT, 0}, {"first", HD_COLUMN_TIME, 0},
         {"last", HD_COLUMN_TIME, 0}};
-    if (query->split_count || query->focus.set || query->ignore.set || query->hide.set ||
-        query->wheres.count)
+    if (query->split_count || hd_query_has_context_filters(query))
         return hd_fail(error, HD_WRONG_CALL,
                        "the fibers view can be narrowed by rank, thread and time alone");
     HD_AUTO(pairings_deinit) struct pairings pairings = {.filter = {.run = run, .query = query}};

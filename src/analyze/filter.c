@@ -136,3 +136,9 @@ bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *
             return false;
     return hd_filter_keeps_track(filter, context->track);
 }
+
+bool hd_filter_keeps(struct hd_filter *filter, const struct hd_context *context)
+{
+    return hd_filter_keeps_context(filter, context) &&
+           hd_filter_keeps_path(filter, hd_context_path(context));
+}

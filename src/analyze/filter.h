@@ -17,6 +17,8 @@ bool hd_filter_keeps_track(struct hd_filter *filter, uint32_t track);
 bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *context);
 /** By --focus and --ignore, and whether --hide leaves any frame. */
 bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path);
+/** By both of the above. */
+bool hd_filter_keeps(struct hd_filter *filter, const struct hd_context *context);
 bool hd_filter_hides(struct hd_filter *filter, uint32_t function);
 
 /** The path up to and with its innermost frame of a kind; 0 if it has none. */

@@ -64,8 +64,10 @@ static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run,
 static void find_span(const struct subject *subject, struct hd_chains *chains)
 {
     const struct hd_task_graph *graph = subject->graph;
+    if (!graph->program_tasks)
+        return;
     HD_AUTO_VECTOR hd_site_shares shares = hd_share_out_path(chains);
-    if (!graph->program_tasks || !shares.count)
+    if (!shares.count)
         return;
     const double parallelism = hd_ratio(graph->work, chains->span);
     const struct hd_site_share *top = shares.at;

@@ -1,6 +1,5 @@
 #include "analyze/graph_view.h"
 
-#include "analyze/thread_use.h"
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -9,8 +8,7 @@ bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct
                    enum hd_graph_filters filters, const char *what, struct hd_error *error)
 {
     *graph = (struct hd_task_graph){0};
-    bool asks_more =
-        query->focus.set || query->ignore.set || query->hide.set || query->wheres.count;
+    bool asks_more = hd_query_has_context_filters(query);
     for (size_t i = 0; i < query->split_count; i++)
         asks_more |= query->splits[i].kind > HD_BY_THREAD;
     if (filters == HD_NARROWS_BY_TIME &&
@@ -68,7 +66,7 @@ static int64_t time_at_locks(const struct hd_task_graph *graph)
     return total;
 }
 
-void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table)
+struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table)
 {
     table->metric = HD_TIME_METRIC;
     table->unit = "ns";
@@ -98,4 +96,5 @@ void hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table
     if (processes > 1)
         HD_ADD_REMARK(table, "The tasks of %s are taken to be independent of each other.",
                       hd_plural(processes, "process", "processes").text);
+    return use;
 }

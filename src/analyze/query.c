@@ -70,8 +70,13 @@ bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_erro
     return true;
 }
 
+bool hd_query_has_context_filters(const struct hd_query *query)
+{
+    return query->focus.set || query->ignore.set || query->hide.set || query->wheres.count;
+}
+
 bool hd_query_has_filters(const struct hd_query *query)
 {
-    return query->focus.set || query->ignore.set || query->hide.set || query->ranks.count ||
-           query->threads.count || query->wheres.count || hd_query_has_range(query);
+    return hd_query_has_context_filters(query) || query->ranks.count || query->threads.count ||
+           hd_query_has_range(query);
 }

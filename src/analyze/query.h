@@ -57,4 +57,6 @@ static inline bool hd_query_has_range(const struct hd_query *query)
     return query->range.start > 0 || query->range.end < INT64_MAX;
 }
 
+/** --focus, --ignore, --hide or --where: those that choose by more than track and time. */
+bool hd_query_has_context_filters(const struct hd_query *query);
 bool hd_query_has_filters(const struct hd_query *query);

@@ -78,10 +78,9 @@ static void take_amount(void *state, const struct hd_context *context, struct hd
     if (context->metric != selection->metric)
         return;
     selection->unfiltered_total = hd_add(selection->unfiltered_total, amount.value);
-    const uint32_t path = context->stack ? context->stack : context->span;
-    if (!hd_filter_keeps_context(&selection->filter, context) ||
-        !hd_filter_keeps_path(&selection->filter, path))
+    if (!hd_filter_keeps(&selection->filter, context))
         return;
+    const uint32_t path = hd_context_path(context);
     const uint32_t item = selection->items == HD_SELECT_TRACKS  ? context->track
                           : selection->items == HD_SELECT_SPANS ? context->span
                           : selection->items == HD_SELECT_SHORT_PATHS && selection->has_counts

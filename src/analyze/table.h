@@ -53,6 +53,21 @@ static inline struct hd_cell hd_text_cell(const char *text)
 {
     return (struct hd_cell){.is_null = !text, .text = text};
 }
+/** Null for id 0, as is the next. */
+static inline struct hd_cell hd_id_cell(int64_t id)
+{
+    return id ? hd_number_cell(id) : HD_NULL_CELL;
+}
+static inline struct hd_cell hd_string_cell(const struct hd_run *run, uint32_t string)
+{
+    return hd_text_cell(string ? hd_run_text(run, string) : NULL);
+}
+
+/** People need a column of ranks only where there are several. */
+static inline unsigned hd_rank_role(const struct hd_run *run)
+{
+    return hd_run_measure(run).ranks > 1 ? 0 : HD_DATA_ONLY;
+}
 
 struct hd_table_group {
     size_t first_row;

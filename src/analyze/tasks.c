@@ -71,7 +71,7 @@ bool hd_view_tasks(struct hd_run *run, const struct hd_query *asked, struct hd_t
         const struct hd_amount amount = sum->amount;
         hd_groups_begin_row(&selection->groups, table, &group, sum->group);
         HD_ADD_CELLS(table, hd_text_cell(hd_run_text(run, sum->site.name)),
-                     hd_file_cell(run, &sum->site), hd_line_cell(&sum->site),
+                     hd_string_cell(run, sum->site.file), hd_id_cell(sum->site.line),
                      has_counts ? hd_number_cell(amount.count) : HD_NULL_CELL,
                      hd_number_cell(amount.value),
                      has_counts && amount.count > 0 ? hd_number_cell(amount.value / amount.count)

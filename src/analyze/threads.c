@@ -47,7 +47,7 @@ bool hd_view_threads(struct hd_run *run, const struct hd_query *query, struct hd
                      struct hd_error *error)
 {
     const struct hd_column columns[] = {
-        {"rank", HD_COLUMN_ID, hd_run_measure(run).ranks > 1 ? 0 : HD_DATA_ONLY},
+        {"rank", HD_COLUMN_ID, hd_rank_role(run)},
         {"pid", HD_COLUMN_ID, 0},
         {"tid", HD_COLUMN_ID, 0},
         {"name", HD_COLUMN_TEXT, 0},

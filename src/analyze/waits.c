@@ -44,7 +44,7 @@ bool hd_view_waits(struct hd_run *run, const struct hd_query *query, struct hd_t
                      hd_number_cell(sum->count),
                      hd_track_number_cell(run, sum->cause_rank, HD_TRACK_RANK),
                      hd_track_number_cell(run, sum->culprit, HD_TRACK_THREAD),
-                     hd_file_cell(run, site), hd_line_cell(site));
+                     hd_string_cell(run, site->file), hd_id_cell(site->line));
     }
     return hd_check_memory(error);
 }

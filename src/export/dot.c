@@ -15,7 +15,7 @@ struct drawing {
     struct hd_chains chains;
     struct hd_picture picture;
     struct hd_table remarks;
-    bool *is_in_scope, *is_on_path;
+    bool *is_in_scope;
     uint32_t *path_before;
     int64_t tasks, program_tasks; // In scope.
     bool is_folded;
@@ -29,7 +29,6 @@ static void drawing_deinit(struct drawing *drawing)
     hd_dict_deinit(&drawing->picture.arrows.dict);
     free(drawing->picture.nodes.at);
     free(drawing->is_in_scope);
-    free(drawing->is_on_path);
     free(drawing->path_before);
 }
 
@@ -37,11 +36,10 @@ static bool prepare(struct drawing *drawing, uint32_t subtree)
 {
     const struct hd_task_graph *graph = &drawing->graph;
     drawing->is_in_scope = hd_allocate(graph->tasks.count, sizeof(bool));
-    drawing->is_on_path = hd_allocate(graph->pieces.count, sizeof(bool));
     drawing->path_before = hd_allocate(graph->pieces.count, sizeof(uint32_t));
     drawing->picture = (struct hd_picture){.graph = graph,
                                            .is_in_scope = drawing->is_in_scope,
-                                           .is_on_path = drawing->is_on_path,
+                                           .is_on_path = drawing->chains.is_on_path,
                                            .path_before = drawing->path_before,
                                            .span = drawing->chains.span};
     if (!HD_DICT_INIT(drawing->picture.arrows, variable) ||
@@ -55,10 +53,8 @@ static bool prepare(struct drawing *drawing, uint32_t subtree)
         drawing->program_tasks += drawing->is_in_scope[id] && task->number;
     }
     const hd_id_vector *path = &drawing->chains.path;
-    for (size_t i = 0; i < path->count; i++) {
-        drawing->is_on_path[path->at[i]] = true;
+    for (size_t i = 0; i < path->count; i++)
         drawing->path_before[path->at[i]] = i ? path->at[i - 1] : 0;
-    }
     return true;
 }
 

@@ -1,6 +1,5 @@
 #include "export/dot_text.h"
 
-#include "base/file.h"
 #include "base/units.h"
 #include "base/utf8.h"
 

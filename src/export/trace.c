@@ -116,12 +116,6 @@ void hd_trace_add_source(struct hd_tracer *tracer, struct hd_trace_event *event,
     event->source = tracer->sources[location];
 }
 
-static bool passes(struct hd_tracer *tracer, const struct hd_context *context, uint32_t path)
-{
-    return hd_filter_keeps_context(&tracer->filter, context) &&
-           hd_filter_keeps_path(&tracer->filter, path);
-}
-
 static void on_begin(void *state, int64_t time, const struct hd_context *context,
                      enum hd_span_start start)
 {
@@ -222,8 +216,9 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
 {
     struct hd_tracer *tracer = state;
     const struct hd_trace_writer *writer = tracer->writer;
-    const uint32_t path = context->stack ? context->stack : context->span;
-    if (!amount.count || time < 0 || !passes(tracer, context, path)) // No sample saw it.
+    const uint32_t path = hd_context_path(context);
+    // Without a count, no sample saw it.
+    if (!amount.count || time < 0 || !hd_filter_keeps(&tracer->filter, context))
         return;
     struct hd_trace_event event;
     const struct hd_trace_track thread = hd_trace_track_for(tracer, context->track, HD_SIDE_OWN);

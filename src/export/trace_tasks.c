@@ -20,7 +20,6 @@ struct painter {
     struct hd_chains chains;
     struct hd_flows flows;
     HD_VECTOR(struct slice) slices;
-    bool *is_on_path;   // By piece.
     int64_t *free_from; // By track.
 };
 
@@ -30,7 +29,6 @@ static void painter_deinit(struct painter *painter)
     hd_chains_deinit(&painter->chains);
     hd_flows_deinit(&painter->flows);
     free(painter->slices.at);
-    free(painter->is_on_path);
     free(painter->free_from);
 }
 
@@ -64,7 +62,7 @@ static void write_slice(struct painter *painter, const struct slice *slice)
         hd_trace_add_argument(&event, "task", number);
     if (slice->piece && slice->piece != task->first)
         hd_trace_add_argument(&event, "continued", "true");
-    if (painter->is_on_path[slice->piece])
+    if (painter->chains.is_on_path[slice->piece])
         hd_trace_add_argument(&event, "critical", "true");
     event.leaving = flows_at(flows->by_source.at, flows->by_source.count, slice->piece);
     event.arriving = flows_at(flows->by_target.at, flows->by_target.count, slice->piece);
@@ -100,8 +98,7 @@ void hd_trace_tasks(struct hd_tracer *tracer)
 {
     struct hd_run *run = tracer->run;
     const struct hd_query *query = tracer->filter.query;
-    if (!hd_has_task_steps(run) || query->focus.set || query->ignore.set || query->hide.set ||
-        query->wheres.count)
+    if (!hd_has_task_steps(run) || hd_query_has_context_filters(query))
         return;
     const struct hd_range range = hd_range_of_task_bytes(run, query->range, MOST_STEP_BYTES);
     if (range.end < query->range.end) {
@@ -117,13 +114,10 @@ void hd_trace_tasks(struct hd_tracer *tracer)
         !hd_chains_init(&painter.chains, &painter.graph, &error))
         return;
     painter.flows = hd_find_flows(&painter.graph, &tracer->filter);
-    painter.is_on_path = hd_allocate(painter.graph.pieces.count, sizeof(bool));
     painter.free_from = hd_allocate(run->tracks.count, sizeof(int64_t));
     gather_slices(&painter);
     if (hd_memory_failed())
         return;
-    HD_EACH(piece, painter.chains.path)
-        painter.is_on_path[*piece] = true;
     HD_EACH(slice, painter.slices)
         write_slice(&painter, slice);
     tracer->has_task_tracks = true;

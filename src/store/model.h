@@ -86,6 +86,12 @@ struct hd_context {
     uint32_t labels; // A set of labels.
 };
 
+/** The call stack if there is one, else the spans. */
+static inline uint32_t hd_context_path(const struct hd_context *context)
+{
+    return context->stack ? context->stack : context->span;
+}
+
 /** An amount that belongs to the innermost frame of its context alone. */
 struct hd_amount {
     int64_t value, count;

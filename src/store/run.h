@@ -87,8 +87,10 @@ struct hd_labels {
 
 static inline struct hd_labels hd_run_labels(const struct hd_run *run, uint32_t set)
 {
+    if (!set)
+        return (struct hd_labels){0};
     const struct hd_bytes bytes = hd_interned(&run->label_sets, set);
-    return (struct hd_labels){set ? (const struct hd_label *)bytes.data : NULL,
+    return (struct hd_labels){(const struct hd_label *)bytes.data,
                               bytes.size / sizeof(struct hd_label)};
 }
 

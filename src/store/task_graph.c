@@ -36,7 +36,8 @@ uint32_t hd_last_to_arrive(const struct hd_task_graph *graph, uint32_t signal)
     return last;
 }
 
-uint32_t *hd_tasks_by_number(const struct hd_task_graph *graph)
+/** The program's tasks, as an array that the caller frees. */
+static uint32_t *tasks_by_number(const struct hd_task_graph *graph)
 {
     uint32_t *tasks = hd_allocate(graph->program_tasks + 1, sizeof *tasks);
     for (uint32_t id = 1; tasks && id < graph->tasks.count; id++)
@@ -46,7 +47,7 @@ uint32_t *hd_tasks_by_number(const struct hd_task_graph *graph)
 
 void hd_each_program_edge(const struct hd_task_graph *graph, hd_program_edge_fn *take, void *state)
 {
-    HD_AUTO_FREE uint32_t *by_number = hd_tasks_by_number(graph);
+    HD_AUTO_FREE uint32_t *by_number = tasks_by_number(graph);
     HD_AUTO_FREE uint32_t *last_target = hd_allocate(graph->program_tasks + 1, sizeof *last_target);
     for (uint32_t number = 1; by_number && last_target && number <= graph->program_tasks;
          number++) {

@@ -84,8 +84,6 @@ const char *hd_dependence_name(enum hd_dependence dependence);
 uint32_t hd_last_real_piece(const struct hd_task_graph *graph, uint32_t piece);
 /** The last piece of work that a signal needed, or 0. */
 uint32_t hd_last_to_arrive(const struct hd_task_graph *graph, uint32_t signal);
-/** The program's tasks, as an array that the caller frees. */
-uint32_t *hd_tasks_by_number(const struct hd_task_graph *graph);
 
 /** `source` is a number. `dependence` is NULL for the edge of its creation. */
 typedef void hd_program_edge_fn(void *state, uint32_t source, const struct hd_task *target,

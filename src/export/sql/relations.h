@@ -47,13 +47,3 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error);
 void hd_put_timeline_rows(struct hd_rows *rows);
 bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error);
 struct hd_cell hd_frame_cell(struct hd_rows *rows, uint32_t path);
-
-/** Null for id 0, as is the next. */
-static inline struct hd_cell hd_id_cell(int64_t id)
-{
-    return id ? hd_number_cell(id) : HD_NULL_CELL;
-}
-static inline struct hd_cell hd_string_cell(const struct hd_run *run, uint32_t string)
-{
-    return hd_text_cell(string ? hd_run_text(run, string) : NULL);
-}

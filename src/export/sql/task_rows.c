@@ -1,6 +1,5 @@
 // The rows of tasks, edges, pieces and waits.
 #include "analyze/chains.h"
-#include "analyze/graph_view.h"
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "export/sql/relations.h"
@@ -25,16 +24,16 @@ static void put_task(const struct listing *listing, const struct hd_task *task)
         end = HD_MAX(end, hd_piece_end(first));
     }
     const struct hd_task_site *site = &graph->sites.at[task->site];
-    HD_PUT_ROW(listing->rows, HD_SQL_TASKS, hd_number_cell(task->number),
-               hd_id_cell(graph->tasks.at[task->parent].number),
-               hd_text_cell(hd_site_name(graph, task->site)), hd_file_cell(graph->run, site),
-               hd_line_cell(site), hd_id_cell(first ? first->track : 0),
-               task->began_earlier ? HD_NULL_CELL : hd_number_cell(task->created),
-               first ? hd_number_cell(first->start) : HD_NULL_CELL,
-               first ? hd_number_cell(end - first->start) : HD_NULL_CELL,
-               hd_number_cell(listing->sums[task->number].total),
-               hd_number_cell(listing->sums[task->number].critical),
-               hd_number_cell(task->has_ended));
+    HD_PUT_ROW(
+        listing->rows, HD_SQL_TASKS, hd_number_cell(task->number),
+        hd_id_cell(graph->tasks.at[task->parent].number),
+        hd_text_cell(hd_site_name(graph, task->site)), hd_string_cell(graph->run, site->file),
+        hd_id_cell(site->line), hd_id_cell(first ? first->track : 0),
+        task->began_earlier ? HD_NULL_CELL : hd_number_cell(task->created),
+        first ? hd_number_cell(first->start) : HD_NULL_CELL,
+        first ? hd_number_cell(end - first->start) : HD_NULL_CELL,
+        hd_number_cell(listing->sums[task->number].total),
+        hd_number_cell(listing->sums[task->number].critical), hd_number_cell(task->has_ended));
 }
 
 static void put_edge(void *state, uint32_t source, const struct hd_task *target,
@@ -70,26 +69,24 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
     if (!hd_task_graph_init(&graph, rows->run, rows->filter.query->range, error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
-    HD_AUTO_FREE bool *is_on_path = hd_allocate(graph.pieces.count, sizeof *is_on_path);
     HD_AUTO_FREE uint32_t *owners = find_owners(&graph);
     HD_AUTO_FREE struct sum *sums = hd_allocate(graph.program_tasks + 1, sizeof *sums);
-    if (!is_on_path || !owners || !sums)
+    if (!owners || !sums)
         return hd_check_memory(error);
-    HD_EACH(piece, chains.path)
-        is_on_path[*piece] = true;
     HD_EACH(piece, graph.pieces) {
         struct sum *sum = &sums[owners[piece->task]];
         *sum = (struct sum){
             hd_add(sum->total, piece->length),
-            hd_add(sum->critical, is_on_path[piece - graph.pieces.at] ? piece->length : 0)};
+            hd_add(sum->critical, chains.is_on_path[piece - graph.pieces.at] ? piece->length : 0)};
     }
     hd_each_program_edge(&graph, put_edge, &(struct listing){rows, &graph, sums});
     HD_EACH(piece, graph.pieces)
         if (piece->site && hd_filter_keeps_track(&rows->filter, piece->track))
-            HD_PUT_ROW(
-                rows, HD_SQL_PIECES, hd_id_cell(owners[piece->task]), hd_number_cell(piece->track),
-                hd_text_cell(hd_site_name(&graph, piece->site)), hd_number_cell(piece->start),
-                hd_number_cell(piece->length), hd_number_cell(is_on_path[piece - graph.pieces.at]));
+            HD_PUT_ROW(rows, HD_SQL_PIECES, hd_id_cell(owners[piece->task]),
+                       hd_number_cell(piece->track),
+                       hd_text_cell(hd_site_name(&graph, piece->site)),
+                       hd_number_cell(piece->start), hd_number_cell(piece->length),
+                       hd_number_cell(chains.is_on_path[piece - graph.pieces.at]));
     HD_EACH(wait, graph.waits)
         if (hd_filter_keeps_track(&rows->filter, wait->track))
             HD_PUT_ROW(rows, HD_SQL_WAITS, hd_id_cell(owners[wait->task]),

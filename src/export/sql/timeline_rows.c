@@ -50,24 +50,14 @@ static struct hd_cell name_cell(const struct hd_run *run, uint32_t path)
     return hd_text_cell(path ? hd_run_text(run, hd_leaf_function(run, path)->name) : NULL);
 }
 
-static uint32_t path_of(const struct hd_context *context)
-{
-    return context->stack ? context->stack : context->span;
-}
-
-static bool passes(struct hd_rows *rows, const struct hd_context *context)
-{
-    return hd_filter_keeps_context(&rows->filter, context) &&
-           hd_filter_keeps_path(&rows->filter, path_of(context));
-}
-
 static void on_begin(void *state, int64_t time, const struct hd_context *context,
                      enum hd_span_start start)
 {
     struct timeline *timeline = state;
+    const bool is_kept = hd_filter_keeps(&timeline->rows->filter, context);
     HD_PUSH(timeline->open[context->track],
-            (struct open_span){passes(timeline->rows, context) ? ++timeline->spans : 0, time,
-                               *context, start != HD_SPAN_BEGINS});
+            (struct open_span){is_kept ? ++timeline->spans : 0, time, *context,
+                               start != HD_SPAN_BEGINS});
 }
 
 static void on_end(void *state, int64_t time, uint32_t track)
@@ -90,10 +80,11 @@ static void on_end(void *state, int64_t time, uint32_t track)
 }
 
 /** The last columns of samples and of totals. */
-#define PLACE_CELLS(timeline, run, context)                                              \
-    name_cell(run, path_of(context)), hd_frame_cell((timeline)->rows, path_of(context)), \
-        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_REGION)),          \
-        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_TASK)),            \
+#define PLACE_CELLS(timeline, run, context)                                     \
+    name_cell(run, hd_context_path(context)),                                   \
+        hd_frame_cell((timeline)->rows, hd_context_path(context)),              \
+        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_REGION)), \
+        name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_TASK)),   \
         hd_frame_cell((timeline)->rows, (context)->span), labels_cell(timeline, (context)->labels)
 
 static void on_point(void *state, int64_t time, const struct hd_context *context,
@@ -102,7 +93,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
     struct timeline *timeline = state;
     struct hd_rows *rows = timeline->rows;
     const struct hd_run *run = rows->run;
-    if (!amount.count || !passes(rows, context))
+    if (!amount.count || !hd_filter_keeps(&rows->filter, context))
         return;
     if (context->stack)
         HD_PUT_ROW(rows, HD_SQL_SAMPLES, hd_number_cell(context->track), hd_number_cell(time),
@@ -129,7 +120,7 @@ static void on_amount(void *state, const struct hd_context *context, struct hd_a
 {
     struct timeline *timeline = state;
     const struct hd_run *run = timeline->rows->run;
-    if (passes(timeline->rows, context))
+    if (hd_filter_keeps(&timeline->rows->filter, context))
         HD_PUT_ROW(timeline->rows, HD_SQL_TOTALS, hd_number_cell(context->track),
                    hd_string_cell(run, run->metrics.at[context->metric].name),
                    hd_number_cell(amount.value), hd_number_cell(amount.count),
