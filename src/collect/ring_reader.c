@@ -82,9 +82,11 @@ static uint32_t unfinished_slots(const struct hd_ring_reader *reader, uint64_t r
 {
     uint64_t header;
     uint32_t slots = 0;
-    while (slots < reserved && !is_finished(reader, reader->position + slots, &header))
-        slots++;
-    return slots;
+    while (slots < reserved && !is_finished(reader, reader->position + slots, &header)) {
+        const uint16_t begun = header >> 16;
+        slots += begun && header == hd_begun_header(reader->position + slots, begun) ? begun : 1;
+    }
+    return slots < reserved ? slots : reserved;
 }
 
 bool hd_ring_skip_jumped_over(struct hd_ring_reader *reader)

@@ -42,7 +42,7 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
         return;
     }
     const uint64_t ticks = hd_cpu_ticks(), position = hd_advance_head(&ring->head, slots);
-    struct hd_slot *slot = hd_ring_slot(ring, position);
+    struct hd_slot *slot = hd_begin_event(ring, position, slots);
     slot->ticks = ticks;
     slot->size = slot->split = piece.size;
     memcpy(hd_slot_data(slot), piece.bytes, piece.size);
@@ -74,7 +74,7 @@ post_wide_name(const char *name, enum hd_event_kind kind, const void *stack_poin
         return false;
     const hd_raw_ticks ticks = hd_read_raw_ticks();
     const uint64_t position = hd_advance_head(&ring->head, 2);
-    hd_short_name *rest = (hd_short_name *)(hd_ring_slot(ring, position) + 1);
+    hd_short_name *rest = (hd_short_name *)(hd_begin_event(ring, position, 2) + 1);
     rest[0] = parts[1];
     rest[1] = parts[2];
     hd_write_short_event(ring, position, kind, ticks, parts[0], stack_pointer);

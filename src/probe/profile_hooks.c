@@ -47,7 +47,7 @@ static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
     }
     const uint64_t ticks = hd_cpu_ticks();
     const uint64_t position = hd_advance_head(&ring->head, hd_slots_for(sizeof call));
-    struct hd_slot *slot = hd_ring_slot(ring, position);
+    struct hd_slot *slot = hd_begin_event(ring, position, hd_slots_for(sizeof call));
     slot->ticks = ticks;
     slot->size = sizeof call;
     slot->split = 0;

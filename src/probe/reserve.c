@@ -23,7 +23,7 @@ static struct hd_reservation take(const struct hd_control *control, struct hd_ri
 {
     const uint64_t ticks = hd_ticks(control->uses_cpu_ticks);
     const uint64_t position = hd_advance_head(&ring->head, hd_slots_for(size));
-    struct hd_slot *slot = hd_ring_slot(ring, position);
+    struct hd_slot *slot = hd_begin_event(ring, position, hd_slots_for(size));
     slot->ticks = ticks;
     slot->size = size;
     slot->split = 0;

@@ -71,3 +71,22 @@ static inline struct hd_slot *hd_ring_slot(struct hd_ring *ring, uint64_t positi
 {
     return &ring->slots[position % HD_RING_SLOTS];
 }
+
+/** Stands in the place of an event's header until it is finished. It has no tag. */
+static inline uint64_t hd_begun_header(uint64_t position, uint16_t slots)
+{
+    return ~position << 32 | (uint64_t)slots << 16;
+}
+
+/**
+ * The first of several reserved slots, marked with their number. If the event is never finished,
+ * the collector can then step over its data, which may look like a header.
+ */
+static inline struct hd_slot *hd_begin_event(struct hd_ring *ring, uint64_t position,
+                                             uint32_t slots)
+{
+    struct hd_slot *slot = hd_ring_slot(ring, position);
+    __atomic_store_n(&slot->header, hd_begun_header(position, slots), __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    return slot;
+}

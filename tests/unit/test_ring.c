@@ -20,7 +20,7 @@ static uint64_t reserve(struct hd_ring *ring, uint32_t size)
 {
     const uint64_t position = ring->head;
     ring->head += hd_slots_for(size);
-    struct hd_slot *slot = hd_ring_slot(ring, position);
+    struct hd_slot *slot = hd_begin_event(ring, position, hd_slots_for(size));
     slot->ticks = position;
     slot->size = slot->split = size;
     memset(hd_slot_data(slot), hd_lap_tag(position + HD_RING_SLOTS), size);
@@ -77,6 +77,21 @@ TEST(an_abandoned_event_is_skipped_but_a_slow_one_is_awaited)
     munmap(reader.ring, sizeof *reader.ring);
 }
 
+TEST(the_data_of_an_abandoned_event_never_passes_for_an_event)
+{
+    struct hd_ring_reader reader = new_reader();
+    for (uint32_t size = 9; size < 1000; size += 37) {
+        const uint64_t position = reserve(reader.ring, size);
+        memset(hd_slot_data(hd_ring_slot(reader.ring, position)), hd_lap_tag(position), size);
+        reader.ring->head_at_jump = reader.ring->head;
+        const uint64_t next = reserve(reader.ring, 5);
+        commit(reader.ring, next);
+        assert_true(hd_ring_skip_jumped_over(&reader));
+        expect_event(&reader, next, 5);
+    }
+    munmap(reader.ring, sizeof *reader.ring);
+}
+
 TEST(a_reset_ring_is_empty)
 {
     struct hd_ring_reader reader = new_reader();
@@ -94,6 +109,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(old_data_never_passes_for_an_event),
         cmocka_unit_test(an_abandoned_event_is_skipped_but_a_slow_one_is_awaited),
+        cmocka_unit_test(the_data_of_an_abandoned_event_never_passes_for_an_event),
         cmocka_unit_test(a_reset_ring_is_empty),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
