@@ -1,6 +1,6 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect collect/tasking analyze render export export/sql)
+set(folders base unwind store symbols stacks collect collect/mpi collect/tasking analyze render export export/sql)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 

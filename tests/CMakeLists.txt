@@ -16,7 +16,7 @@ foreach(script ${end_to_end_tests})
     add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
-    if(name MATCHES "sampling|regions|faults|hazards|report|names|launch|task_times|openmp|pictures") # They measure time.
+    if(name MATCHES "sampling|regions|faults|hazards|report|names|launch|_times|openmp|pictures") # They measure time.
         set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
     endif()
 endforeach()

@@ -85,9 +85,9 @@ static void grow(struct hd_call_tree *tree)
     if (!growth.callable_of_function.at || !HD_DICT_INIT(growth.placed, node))
         return;
     for (size_t id = 1; id < tree->selection.rows.count; id++) {
-        const struct hd_selected *row = &tree->selection.rows.at[id];
+        struct hd_selected *row = &tree->selection.rows.at[id];
         const struct placed_path placed = place(&growth, row->group, row->item);
-        struct hd_call_node *node = &tree->nodes.at[placed.node];
+        struct hd_call_node *node = &tree->nodes.at[row->node = placed.node];
         // A hidden frame's time goes to its caller, but its visits are not the caller's.
         node->self = hd_add(node->self, row->amount.value);
         node->count = hd_add(node->count, placed.leaf_is_hidden ? 0 : row->amount.count);

@@ -56,3 +56,12 @@ typedef HD_VECTOR(struct hd_call_sum) hd_call_sums;
 /** Group by group; functions by their own amounts, and calls by their totals, largest first. */
 hd_call_sums hd_sum_functions(const struct hd_call_tree *tree);
 hd_call_sums hd_sum_calls(const struct hd_call_tree *tree);
+
+/** A node's total over the ranks. One that lacks the node counts with 0. */
+struct hd_spread {
+    int64_t least, most, sum, most_rank;
+    size_t ranks; // That have it.
+};
+
+/** By node, for the caller to free. NULL unless the selection has kept its amounts by rank. */
+struct hd_spread *hd_spread_over_ranks(const struct hd_call_tree *tree);

@@ -61,6 +61,22 @@ int64_t hd_span_if_halved(struct hd_chains *chains, uint32_t site)
     return chains->lengths[measure(chains, site)];
 }
 
+int64_t hd_span_with_free_transfers(struct hd_chains *chains, struct hd_range range)
+{
+    const struct hd_task_graph *graph = chains->graph;
+    int64_t span = 0;
+    for (size_t i = 1; i < graph->pieces.count; i++) {
+        const uint32_t id = graph->order[i];
+        const struct hd_piece *piece = &graph->pieces.at[id];
+        const int64_t length = graph->sites.at[piece->site].kind == HD_FUNCTION_MPI
+                                   ? 0
+                                   : hd_overlap(range, piece->start, hd_piece_end(piece));
+        chains->lengths[id] = hd_add(chains->lengths[longest_before(chains, id)], length);
+        span = HD_MAX(span, chains->lengths[id]);
+    }
+    return span;
+}
+
 static int compare_shares(const void *a, const void *b)
 {
     const struct hd_site_share *one = a, *other = b;

@@ -26,6 +26,8 @@ void hd_chains_deinit(struct hd_chains *chains);
 
 /** The span if all pieces at a site took half their time. Another chain may then be the longest. */
 int64_t hd_span_if_halved(struct hd_chains *chains, uint32_t site);
+/** The span within a range, if MPI calls took no time but to wait. */
+int64_t hd_span_with_free_transfers(struct hd_chains *chains, struct hd_range range);
 
 typedef HD_VECTOR(struct hd_site_share) hd_site_shares;
 /** By time on the path and then by work, largest first. */

@@ -1,6 +1,7 @@
 // The efficiencies of the POP project, and the speed-up to expect.
 #include "analyze/chains.h"
 #include "analyze/graph_view.h"
+#include "analyze/rank_use.h"
 #include "analyze/replay.h"
 #include "analyze/thread_use.h"
 #include "analyze/views.h"
@@ -42,6 +43,57 @@ static bool add_speedups(const struct hd_task_graph *graph, const struct hd_quer
     return true;
 }
 
+static double part_of(double product, double factor) { return factor > 0 ? product / factor : 1; }
+
+/** Each of the whole is the product of the one of MPI and the one of OpenMP. */
+static void add_hybrid_rows(struct hd_table *table, struct hd_efficiencies whole,
+                            struct hd_efficiencies mpi)
+{
+    add_row(table, "mpi_parallel", mpi.parallel, "the part that ranks spent outside MPI");
+    add_row(table, "mpi_load_balance", mpi.load_balance,
+            "the mean time of a rank outside MPI, over the most");
+    add_row(table, "mpi_communication", mpi.communication,
+            "the part that the busiest rank spent outside MPI");
+    add_row(table, "openmp_parallel", part_of(whole.parallel, mpi.parallel),
+            "the part of that time that threads spent on work");
+    add_row(table, "openmp_load_balance", part_of(whole.load_balance, mpi.load_balance),
+            "load_balance over mpi_load_balance");
+    add_row(table, "openmp_communication", part_of(whole.communication, mpi.communication),
+            "communication over mpi_communication");
+}
+
+static void add_job_rows(struct hd_chains *chains, const struct hd_comm_graph *comm,
+                         struct hd_table *table)
+{
+    const struct hd_rank_use use = hd_measure_rank_use(chains->graph, comm);
+    if (!use.threads.count)
+        return;
+    const bool has_threads = use.threads.count > use.ranks.count;
+    const char *unit = has_threads ? "thread" : "rank";
+    const int64_t elapsed = use.window.end - use.window.start;
+    const struct hd_efficiencies whole = hd_efficiencies_of(use.threads, use.window);
+    table->total = table->unfiltered_total = use.threads.sum;
+    add_row(table, "parallel", whole.parallel,
+            hd_table_format(
+                table, "the part of %s, without the start and end of MPI, that %s spent on work",
+                hd_time_text(elapsed).text,
+                hd_plural(use.threads.count, unit, has_threads ? "threads" : "ranks").text));
+    add_row(table, "load_balance", whole.load_balance,
+            hd_table_format(table, "the mean work of a %s, over the most", unit));
+    add_row(table, "communication", whole.communication,
+            hd_table_format(table, "the part that the busiest %s spent on work", unit));
+    if (has_threads) {
+        add_hybrid_rows(table, whole, hd_efficiencies_of(use.ranks, use.window));
+        return;
+    }
+    const int64_t ideal = hd_span_with_free_transfers(chains, use.window);
+    add_row(table, "serialisation", ideal ? hd_ratio(use.threads.most, ideal) : 1,
+            "what communication would be if transfers took no time");
+    add_row(table, "transfer", hd_ratio(ideal, elapsed),
+            hd_table_format(table, "the part of the time that would then be left: %s",
+                            hd_time_text(ideal).text));
+}
+
 bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct hd_table *table,
                         struct hd_error *error)
 {
@@ -50,16 +102,24 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
                                                {"threads", HD_COLUMN_COUNT, HD_DATA_ONLY},
                                                {"time", HD_COLUMN_TIME, HD_DATA_ONLY},
                                                {"meaning", HD_COLUMN_TEXT, 0}};
+    if (!hd_suits_graph(query, HD_NARROWS_BY_TIME, "efficiency", error))
+        return false;
+    if (query->replayed_threads.count && hd_is_mpi_job(run))
+        return hd_fail(error, HD_WRONG_CALL,
+                       "--threads replays the tasks of one process, and not an MPI job");
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
+    HD_AUTO_COMM_GRAPH struct hd_comm_graph comm;
     HD_AUTO_CHAINS struct hd_chains chains = {0};
-    if (!hd_open_graph(&graph, run, query, HD_NARROWS_BY_TIME, "efficiency", error) ||
+    if (!hd_load_whole_graph(&graph, &comm, run, query->range, UINT64_MAX, error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
     const struct hd_thread_use use = hd_describe_graph(&graph, table);
     table->total = table->unfiltered_total = graph.work;
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, graph.work);
-    if (!graph.work || !use.threads)
+    if (graph.has_messages)
+        add_job_rows(&chains, &comm, table);
+    if (graph.has_messages || !graph.work || !use.threads)
         return hd_check_memory(error);
 
     const int64_t mean = graph.work / use.threads;

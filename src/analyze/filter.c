@@ -74,7 +74,7 @@ static uint8_t judge_track(struct hd_filter *filter, uint32_t id)
     const struct hd_run *run = filter->run;
     const struct hd_query *query = filter->query;
     const struct hd_track *track = &run->tracks.at[id];
-    const int64_t rank = run->tracks.at[hd_run_track_of_kind(run, id, HD_TRACK_RANK)].number;
+    const int64_t rank = hd_rank_of(run, id);
     bool right_rank = !query->ranks.count, right_thread = !query->threads.count;
     HD_EACH(range, query->ranks)
         right_rank |= rank >= range->first && rank <= range->last;

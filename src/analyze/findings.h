@@ -28,3 +28,7 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
 /** Sets `knows_waits` if the run has a task graph. */
 bool hd_find_task_limits(struct hd_findings *findings, struct hd_run *run,
                          const struct hd_query *query, struct hd_error *error);
+/** For an MPI job that has not come to its end: what each rank was in. */
+bool hd_find_unfinished(struct hd_findings *findings, struct hd_run *run, struct hd_error *error);
+bool hd_find_slow_ranks(struct hd_findings *findings, struct hd_run *run,
+                        const struct hd_query *query, struct hd_error *error);

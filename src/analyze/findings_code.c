@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "store/comm_graph.h"
 
 enum { MOST_FUNCTIONS = 3, NOTABLE_PERCENT = 5 };
 
@@ -46,6 +47,22 @@ static bool is_openmp_runtime(const char *module)
                       hd_starts_with(module, "libiomp"));
 }
 
+/** By callable: its own time beneath MPI's functions, where it mostly spins. The caller frees it.
+ */
+static int64_t *time_within_mpi(const struct hd_call_tree *tree)
+{
+    int64_t *by_callable = hd_allocate(tree->callables.count, sizeof *by_callable);
+    HD_AUTO_FREE bool *is_within = hd_allocate(tree->nodes.count, sizeof *is_within);
+    for (size_t id = 1; by_callable && is_within && id < tree->nodes.count; id++) {
+        const struct hd_call_node *node = &tree->nodes.at[id];
+        is_within[id] =
+            is_within[node->parent] || hd_is_mpi_name(hd_callable_name(tree, node->callable));
+        if (is_within[id] && tree->selection.run->members.count)
+            by_callable[node->callable] = hd_add(by_callable[node->callable], node->self);
+    }
+    return by_callable;
+}
+
 static void find_hot_function(struct hd_findings *findings, const struct hd_call_tree *tree,
                               const struct hd_call_sum *function)
 {
@@ -79,6 +96,9 @@ static void find_hot_call(struct hd_findings *findings, const struct hd_call_tre
             hd_percent(node->self, node->total) > 50 && node->callable == hottest;
         if (hd_percent(node->total, tree->selection.total) <= 50 || leads_to_hottest)
             break; // The order goes down the heaviest path first.
+        if (tree->selection.run->members.count &&
+            hd_is_mpi_name(hd_callable_name(tree, node->callable)))
+            return;
         if (!node->is_inlined && !is_synthetic(tree, node->callable, NULL))
             deepest = node;
     }
@@ -143,7 +163,11 @@ void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *t
     size_t named = 0;
     uint32_t hottest = 0;
     int64_t in_runtime = 0;
+    HD_AUTO_FREE int64_t *within_mpi = time_within_mpi(tree);
     HD_EACH(function, functions) {
+        // MPI calls are timed, which says more of them.
+        if (!within_mpi || hd_percent(within_mpi[function->callable], function->self) > 50)
+            continue;
         if (is_openmp_runtime(hd_callable_module(tree, function->callable))) {
             in_runtime = hd_add(in_runtime, function->self);
             continue;

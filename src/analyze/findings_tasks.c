@@ -2,6 +2,7 @@
 // that are too small.
 #include "analyze/chains.h"
 #include "analyze/findings.h"
+#include "analyze/graph_view.h"
 #include "analyze/replay.h"
 #include "analyze/serial_code.h"
 #include "analyze/task_sums.h"
@@ -64,7 +65,7 @@ static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run,
 static void find_span(const struct subject *subject, struct hd_chains *chains)
 {
     const struct hd_task_graph *graph = subject->graph;
-    if (!graph->program_tasks)
+    if (!graph->program_tasks || graph->has_messages) // More threads would not shorten that span.
         return;
     HD_AUTO_VECTOR hd_site_shares shares = hd_share_out_path(chains);
     if (!shares.count)
@@ -159,8 +160,10 @@ static bool find_in_graph(struct hd_findings *findings, struct hd_run *run,
 {
     const struct hd_range range = hd_range_of_task_bytes(run, query->range, MOST_STEP_BYTES);
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
+    HD_AUTO_COMM_GRAPH struct hd_comm_graph comm;
     HD_AUTO_CHAINS struct hd_chains chains = {0};
-    if (!hd_task_graph_init(&graph, run, range, error) || !hd_chains_init(&chains, &graph, error))
+    if (!hd_load_whole_graph(&graph, &comm, run, range, MOST_STEP_BYTES, error) ||
+        !hd_chains_init(&chains, &graph, error))
         return false;
     struct subject subject = {findings, &graph, hd_measure_thread_use(&graph), ""};
     if (graph.covered.end < HD_MIN(query->range.end, run->duration))

@@ -12,8 +12,13 @@ const char *hd_timed_things(const struct hd_call_tree *tree)
         {{"calls", "calls and tasks"}, {"calls and regions", "calls, regions and tasks"}}};
     bool has[HD_FUNCTION_KIND_COUNT] = {0};
     for (size_t id = 1; id < tree->callables.count; id++)
-        has[tree->callables.at[id].kind] = true;
-    return names[has[HD_FUNCTION_CODE]][has[HD_FUNCTION_REGION]][has[HD_FUNCTION_TASK]];
+        if (tree->callables.at[id].kind < HD_FUNCTION_KIND_COUNT)
+            has[tree->callables.at[id].kind] = true;
+    if (has[HD_FUNCTION_MPI] && !has[HD_FUNCTION_CODE] && !has[HD_FUNCTION_REGION] &&
+        !has[HD_FUNCTION_TASK])
+        return "MPI calls";
+    return names[has[HD_FUNCTION_CODE] || has[HD_FUNCTION_MPI]][has[HD_FUNCTION_REGION]]
+                [has[HD_FUNCTION_TASK]];
 }
 
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree)
@@ -32,7 +37,7 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
                     hd_time_text(region->self).text, hd_timed_things(tree));
             continue;
         }
-        // The graph says more of tasks and their waits.
+        // The graph says more of tasks, of MPI, and of their waits.
         if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK ||
             named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
             continue;
@@ -61,7 +66,7 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
                *true_cpu_text = hd_run_metadata(run, "cpu_time");
     int64_t cpus = 0, true_cpu = 0;
     // These compare with the wall time of one whole job, of which a pause would leave a part out.
-    if (run->sources.count > 1 || run->snapshots.count ||
+    if (run->members.count > 1 || run->snapshots.count ||
         hd_query_has_filters(tracks->filter.query) || duration < 100 * HD_MILLISECOND ||
         !true_cpu_text || !hd_parse_integer(true_cpu_text, 0, INT64_MAX, &true_cpu) ||
         hd_percent(cpu, true_cpu) < 90)

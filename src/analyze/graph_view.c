@@ -4,10 +4,9 @@
 #include "base/clock.h"
 #include "base/units.h"
 
-bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct hd_query *query,
-                   enum hd_graph_filters filters, const char *what, struct hd_error *error)
+bool hd_suits_graph(const struct hd_query *query, enum hd_graph_filters filters, const char *what,
+                    struct hd_error *error)
 {
-    *graph = (struct hd_task_graph){0};
     bool asks_more = hd_query_has_context_filters(query);
     for (size_t i = 0; i < query->split_count; i++)
         asks_more |= query->splits[i].kind > HD_BY_THREAD;
@@ -22,7 +21,32 @@ bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct
             what);
     if (query->metric && strcmp(query->metric, HD_TIME_METRIC) != 0)
         return hd_fail(error, HD_WRONG_CALL, "%s knows only the metric " HD_TIME_METRIC, what);
-    return hd_task_graph_init(graph, run, query->range, error);
+    return true;
+}
+
+bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct hd_query *query,
+                   enum hd_graph_filters filters, const char *what, struct hd_error *error)
+{
+    *graph = (struct hd_task_graph){0};
+    return hd_suits_graph(query, filters, what, error) &&
+           hd_task_graph_init(graph, run, query->range, NULL, error);
+}
+
+bool hd_is_mpi_job(const struct hd_run *run)
+{
+    return run->members.count && (run->members.at[0].ranks > 1 || !hd_has_task_steps(run));
+}
+
+bool hd_load_whole_graph(struct hd_task_graph *graph, struct hd_comm_graph *comm,
+                         struct hd_run *run, struct hd_range range, uint64_t most_comm_bytes,
+                         struct hd_error *error)
+{
+    *graph = (struct hd_task_graph){0};
+    *comm = (struct hd_comm_graph){0};
+    if (!hd_is_mpi_job(run))
+        return hd_task_graph_init(graph, run, range, NULL, error);
+    return hd_comm_graph_init(comm, run, range.end, most_comm_bytes, error) &&
+           hd_task_graph_init(graph, run, range, comm, error);
 }
 
 const char *hd_why_no_tasks(const struct hd_run *run, struct hd_table *table)
@@ -35,6 +59,19 @@ const char *hd_why_no_tasks(const struct hd_run *run, struct hd_table *table)
                "parallel regions.";
     return "The run has no task graph. That takes OpenMP, unless libgomp is linked statically, or "
            "heddle_task_create(); and it takes a timeline.";
+}
+
+const char *hd_why_no_messages(const struct hd_run *run, struct hd_table *table)
+{
+    const struct hd_problem *refusal = hd_run_find_problem(run, "unknown_mpi");
+    refusal = refusal ? refusal : hd_run_find_problem(run, "no_mpi");
+    if (refusal)
+        return hd_table_format(table, "%s.", hd_run_text(run, refusal->message));
+    if (!run->members.count)
+        return "The run has no MPI calls.";
+    return hd_has_comm_steps(run)
+               ? "The ranks sent no messages here."
+               : "The run has no timeline of its MPI calls (see --timeline-size and --keep-last).";
 }
 
 static int64_t count_processes(const struct hd_task_graph *graph)
@@ -73,7 +110,8 @@ struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct
     table->total_name = "work";
     table->has_range = graph->is_cut;
     table->covered = graph->covered;
-    table->why_empty = hd_why_no_tasks(graph->run, table);
+    table->why_empty = graph->has_messages ? hd_why_no_messages(graph->run, table)
+                                           : hd_why_no_tasks(graph->run, table);
     const bool is_partial = graph->has_gaps || graph->is_cut;
     HD_PUSH(table->figures,
             (struct hd_figure){"incomplete", HD_COLUMN_FLAG, hd_number_cell(is_partial)});
@@ -93,7 +131,7 @@ struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct
                       "so its span and its replays are too short.",
                       hd_time_text(for_locks).text);
     const int64_t processes = count_processes(graph);
-    if (processes > 1)
+    if (processes > 1 && !graph->has_messages)
         HD_ADD_REMARK(table, "The tasks of %s are taken to be independent of each other.",
                       hd_plural(processes, "process", "processes").text);
     return use;

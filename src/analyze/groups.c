@@ -22,8 +22,7 @@ static int64_t key_for(const struct hd_run *run, const struct hd_split *split,
                        const struct hd_context *context)
 {
     switch (split->kind) {
-    case HD_BY_RANK:
-        return run->tracks.at[hd_run_track_of_kind(run, context->track, HD_TRACK_RANK)].number;
+    case HD_BY_RANK: return hd_rank_of(run, context->track);
     case HD_BY_PROCESS: return hd_run_track_of_kind(run, context->track, HD_TRACK_PROCESS);
     case HD_BY_THREAD:
         return run->tracks.at[context->track].kind == HD_TRACK_PROCESS ? 0 : context->track;
@@ -118,7 +117,7 @@ void hd_groups_begin_row(const struct hd_groups *groups, struct hd_table *table,
             if (kind == HD_BY_PROCESS || kind == HD_BY_THREAD)
                 add_track_cells(groups->run, key, current);
             else if (kind == HD_BY_RANK)
-                current->cells[current->count++] = hd_number_cell(key);
+                current->cells[current->count++] = hd_rank_cell(key);
             else if (kind == HD_BY_REGION_PATH)
                 current->cells[current->count++] =
                     hd_text_cell(region_path_text(groups->run, table, key));

@@ -93,6 +93,19 @@ static void take_amount(void *state, const struct hd_context *context, struct hd
     selection->groups.all.at[key[0]].total =
         hd_add(selection->groups.all.at[key[0]].total, amount.value);
     selection->total = hd_add(selection->total, amount.value);
+    const uint32_t rank = selection->by_rank ? selection->ranks.by_track.at[context->track] : 0;
+    if (rank) {
+        hd_buffer_varint(&selection->by_rank[rank - 1], row - selection->rows.at);
+        hd_buffer_varint(&selection->by_rank[rank - 1], hd_zigzag(amount.value));
+    }
+}
+
+static bool splits_tracks(const struct hd_query *query)
+{
+    for (size_t i = 0; i < query->split_count; i++)
+        if (query->splits[i].kind <= HD_BY_THREAD)
+            return true;
+    return false;
 }
 
 bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct hd_query *query,
@@ -119,7 +132,17 @@ bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct 
     if (!hd_groups_init(&selection->groups, run, query) || !HD_DICT_INIT(selection->rows, amount))
         return hd_check_memory(error);
 
+    if (items == HD_SELECT_PATHS_OF_RANKS && !splits_tracks(query))
+        selection->ranks = hd_list_ranks(&selection->filter);
+    if (selection->ranks.numbers.count > 1 && !hd_memory_failed())
+        selection->by_rank =
+            hd_allocate(selection->ranks.numbers.count, sizeof *selection->by_rank);
+
     struct hd_scan scan = {.range = query->range,
+                           .only_metric = name,
+                           .ignores_tracks = items != HD_SELECT_TRACKS && !selection->by_rank &&
+                                             !splits_tracks(query) && !query->ranks.count &&
+                                             !query->threads.count,
                            .take_amount = selection->metric ? take_amount : NULL,
                            .state = selection};
     hd_run_scan(run, &scan);
@@ -134,6 +157,10 @@ void hd_selection_deinit(struct hd_selection *selection)
     hd_groups_deinit(&selection->groups);
     hd_dict_deinit(&selection->rows.dict);
     free(selection->outer_parts.at);
+    for (size_t i = 0; selection->by_rank && i < selection->ranks.numbers.count; i++)
+        hd_buffer_deinit(&selection->by_rank[i]);
+    free(selection->by_rank);
+    hd_rank_list_deinit(&selection->ranks);
 }
 
 void hd_selection_describe(const struct hd_selection *selection, struct hd_table *table)

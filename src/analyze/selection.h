@@ -5,15 +5,19 @@
 #pragma once
 #include "analyze/filter.h"
 #include "analyze/groups.h"
+#include "analyze/rank_list.h"
+#include "base/buffer.h"
 
 struct hd_selected {
     uint32_t group;
     uint32_t item; // A path, or a track.
     struct hd_amount amount;
+    uint32_t node; // In a call tree, once one has been grown.
 };
 
 enum hd_selection_items {
     HD_SELECT_PATHS,
+    HD_SELECT_PATHS_OF_RANKS, // The same, and over several ranks it fills `by_rank`.
     HD_SELECT_SHORT_PATHS, // For formats that spell out each path, and so grow with depth squared.
     HD_SELECT_TRACKS,
     HD_SELECT_SPANS, // The path of its spans, for a sample too.
@@ -38,6 +42,8 @@ struct hd_selection {
     struct hd_range covered;
     HD_VECTOR(struct hd_outer_part) outer_parts; // By path.
     bool has_shortened;
+    struct hd_rank_list ranks;
+    struct hd_buffer *by_rank; // For each of those: a row and a signed value for each amount.
 };
 
 #define HD_AUTO_SELECTION HD_AUTO(hd_selection_deinit)

@@ -48,7 +48,10 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
         return true;
     query.metric = metric;
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, &query, HD_SELECT_PATHS, error))
+    if (!hd_call_tree_init(&tree, run, &query,
+                           strcmp(metric, HD_TIME_METRIC) == 0 ? HD_SELECT_PATHS_OF_RANKS
+                                                               : HD_SELECT_PATHS,
+                           error))
         return false;
     if (is_main)
         hd_selection_describe(&tree.selection, findings->table);
@@ -62,6 +65,8 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
     } else if (strcmp(metric, HD_CPU_METRIC) == 0) {
         hd_find_hot_code(findings, &tree);
         add_section(findings->table, &tree, "Functions, by CPU time", hd_fill_flat);
+        if (run->sources.count > 1) // Idle time is judged for one file alone.
+            return true;
         HD_AUTO_SELECTION struct hd_selection tracks;
         if (!hd_select(&tracks, run, &query, HD_SELECT_TRACKS, error))
             return false;
@@ -125,6 +130,8 @@ bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd
     const bool is_usual =
         strcmp(query.metric, HD_CPU_METRIC) == 0 || strcmp(query.metric, HD_TIME_METRIC) == 0;
     const bool summarised =
+        hd_find_unfinished(&findings, run, error) &&
+        hd_find_slow_ranks(&findings, run, &query, error) &&
         hd_find_task_limits(&findings, run, &query, error) &&
         (is_usual || summarise_metric(&findings, run, query, query.metric, error)) &&
         summarise_metric(&findings, run, query, HD_CPU_METRIC, error) &&

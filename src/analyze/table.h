@@ -63,6 +63,11 @@ static inline struct hd_cell hd_string_cell(const struct hd_run *run, uint32_t s
     return hd_text_cell(string ? hd_run_text(run, string) : NULL);
 }
 
+static inline struct hd_cell hd_rank_cell(int64_t rank)
+{
+    return rank < 0 ? HD_NULL_CELL : hd_number_cell(rank);
+}
+
 /** People need a column of ranks only where there are several. */
 static inline unsigned hd_rank_role(const struct hd_run *run)
 {

@@ -2,10 +2,17 @@
 
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/comm_graph.h"
 
 struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
 {
     struct hd_thread_use use = {.elapsed = graph->active.end - graph->active.start};
+    // Serial code before MPI_Init must not make the start of MPI count as idle time.
+    const struct hd_range parallel = hd_parallel_part(graph->run);
+    if (graph->has_messages)
+        use.elapsed = HD_MAX(HD_MIN(graph->active.end, parallel.end) -
+                                 HD_MAX(graph->active.start, parallel.start),
+                             0);
     HD_AUTO_FREE struct {
         int64_t work;
         bool took_part;
@@ -17,7 +24,8 @@ struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
         tracks[piece->track].took_part = true;
         if (hd_piece_is_serial(graph, piece))
             use.serial_work = hd_add(use.serial_work, piece->length);
-        else if (!graph->tasks.at[piece->task].number)
+        else if (!graph->tasks.at[piece->task].number &&
+                 graph->sites.at[piece->site].kind != HD_FUNCTION_MPI)
             use.divided_work = hd_add(use.divided_work, piece->length);
     }
     HD_EACH(wait, graph->waits)

@@ -19,6 +19,6 @@ static inline bool hd_piece_is_serial(const struct hd_task_graph *graph,
                                       const struct hd_piece *piece)
 {
     const struct hd_task *task = &graph->tasks.at[piece->task];
-    return piece->site && !task->parent && !task->number &&
-           strcmp(hd_site_name(graph, task->site), HD_SERIAL_NAME) == 0;
+    return piece->site && graph->sites.at[piece->site].kind != HD_FUNCTION_MPI && !task->parent &&
+           !task->number && strcmp(hd_site_name(graph, task->site), HD_SERIAL_NAME) == 0;
 }

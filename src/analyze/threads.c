@@ -40,7 +40,9 @@ struct hd_cell hd_track_number_cell(const struct hd_run *run, uint32_t track,
                                     enum hd_track_kind kind)
 {
     const uint32_t found = hd_run_track_of_kind(run, track, kind);
-    return found ? hd_number_cell(run->tracks.at[found].number) : HD_NULL_CELL;
+    return found && (kind != HD_TRACK_RANK || run->tracks.at[found].number != HD_NO_RANK)
+               ? hd_number_cell(run->tracks.at[found].number)
+               : HD_NULL_CELL;
 }
 
 bool hd_view_threads(struct hd_run *run, const struct hd_query *query, struct hd_table *table,

@@ -16,9 +16,16 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
         {"guessed", HD_COLUMN_FLAG, 0},
         {"began_earlier", HD_COLUMN_FLAG, 0},
     };
+    static const struct hd_column spread_columns[] = {{"min", HD_COLUMN_AMOUNT, 0},
+                                                      {"mean", HD_COLUMN_AMOUNT, 0},
+                                                      {"max", HD_COLUMN_AMOUNT, 0},
+                                                      {"max_rank", HD_COLUMN_ID, 0}};
     const struct hd_groups *groups = &tree->selection.groups;
     hd_selection_describe(&tree->selection, table);
     hd_groups_add_columns(groups, table, columns, HD_COUNT(columns));
+    HD_AUTO_FREE struct hd_spread *spreads = hd_spread_over_ranks(tree);
+    if (spreads)
+        hd_table_add_columns(table, spread_columns, HD_COUNT(spread_columns));
     HD_AUTO_FREE uint32_t *row_ids = hd_allocate(tree->nodes.count, sizeof *row_ids);
     struct hd_group_cells group = {0};
     for (size_t row = 0; row_ids && row < tree->order.count; row++) {
@@ -35,6 +42,12 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_text_cell(hd_function_kind_name(tree->callables.at[node->callable].kind)),
                      hd_number_cell(node->depth), hd_number_cell(node->flags & HD_PATH_GUESSED),
                      hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER));
+        const struct hd_spread *spread = spreads ? &spreads[tree->order.at[row]] : NULL;
+        if (spread)
+            HD_ADD_CELLS(table, hd_number_cell(spread->least),
+                         hd_number_cell(spread->sum / (int64_t)tree->selection.ranks.numbers.count),
+                         hd_number_cell(spread->most),
+                         spread->ranks ? hd_number_cell(spread->most_rank) : HD_NULL_CELL);
     }
 }
 
@@ -42,7 +55,7 @@ bool hd_view_tree(struct hd_run *run, const struct hd_query *query, struct hd_ta
                   struct hd_error *error)
 {
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
+    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS_OF_RANKS, error))
         return false;
     hd_fill_tree(&tree, table);
     return hd_check_memory(error);

@@ -17,7 +17,8 @@ extern const struct hd_view hd_views[];
 
 hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view_threads,
     hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_metadata, hd_view_tasks,
-    hd_view_task_graph, hd_view_critical_path, hd_view_waits, hd_view_efficiency;
+    hd_view_task_graph, hd_view_critical_path, hd_view_waits, hd_view_efficiency, hd_view_messages,
+    hd_view_unfinished;
 
 /** The number of the track, or of its ancestor of that kind; null if there is none. */
 struct hd_cell hd_track_number_cell(const struct hd_run *run, uint32_t track,

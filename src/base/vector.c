@@ -16,6 +16,15 @@ bool hd_vector_grow(void *address_of_items, size_t *capacity, size_t wanted, siz
     return true;
 }
 
+void hd_vector_shrink(void *address_of_items, size_t *capacity, size_t count, size_t item_size)
+{
+    void **items = address_of_items, *smaller = count ? realloc(*items, count * item_size) : NULL;
+    if (smaller) {
+        *items = smaller;
+        *capacity = count;
+    }
+}
+
 size_t hd_count_at_most(const void *items, size_t count, size_t item_size, uint64_t key)
 {
     size_t low = 0, high = count;

@@ -26,6 +26,11 @@
         room_;                                               \
     })
 
+/** Gives back the room that it does not use. */
+#define HD_SHRINK(vector)                                              \
+    hd_vector_shrink(&(vector).at, &(vector).capacity, (vector).count, \
+                     sizeof(__typeof__(*(vector).at)))
+
 /** Loops with `item` pointing at each element. The vector must not grow meanwhile. */
 #define HD_EACH(item, vector)                          \
     for (__typeof__(*(vector).at) *item = (vector).at; \
@@ -42,6 +47,7 @@
 typedef HD_VECTOR(uint32_t) hd_id_vector;
 
 bool hd_vector_grow(void *address_of_items, size_t *capacity, size_t wanted, size_t item_size);
+void hd_vector_shrink(void *address_of_items, size_t *capacity, size_t count, size_t item_size);
 
 /**
  * In `count` items of `item_size` bytes that each start with a uint64_t and are sorted by it,

@@ -3,7 +3,9 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "render/render.h"
+#include "store/comm_graph.h"
 #include "store/task_graph.h"
+#include "store/traffic.h"
 
 static void print_verdict(const struct hd_run *run)
 {
@@ -41,6 +43,9 @@ static int run_check(int argc, char **argv)
     hd_run_scan(run, &(struct hd_scan){.range = HD_WHOLE_RUN, .replays_all = true});
     struct hd_error error = {0};
     hd_check_task_steps(run);
+    hd_check_comm_steps(run);
+    HD_AUTO_TRAFFIC struct hd_traffic traffic;
+    hd_traffic_init(&traffic, run, &error);
     HD_AUTO_SELECTION struct hd_selection selection;
     struct hd_table table = {.view = "check"};
     if (hd_select(&selection, run, &reading.query, HD_SELECT_TRACKS, &error))
@@ -58,6 +63,7 @@ static int run_check(int argc, char **argv)
 
 static const struct hd_option options[] = {
     {"format", 'f', "FORMAT", "text (the default) or json", hd_take_format},
+    HD_JOBS_OPTION,
     {0},
 };
 

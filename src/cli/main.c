@@ -1,5 +1,6 @@
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/mpi_crew.h"
 #include "cli/output.h"
 #include "export/sql/database.h"
 #include "symbols/debug_file.h"
@@ -67,6 +68,9 @@ int main(int argc, char **argv)
     const struct hd_command *command = find_command(name);
     if (!command)
         return no_such_command(name);
+    const struct hd_placement placement = hd_find_placement();
+    if (placement.rank && command != &hd_record_command && hd_reads_with_peers(placement))
+        hd_leave_words_to_leader();
     if (!wants_help)
         return command->run(argc - 1, argv + 1);
     hd_print_help(command);

@@ -23,7 +23,9 @@ int hd_wrong_call(const struct hd_command *command, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     hd_say("%s", message);
-    fprintf(stderr, "Try 'heddle %s%s--help'.\n", command ? command->name : "", command ? " " : "");
+    if (!hd_is_silent())
+        fprintf(stderr, "Try 'heddle %s%s--help'.\n", command ? command->name : "",
+                command ? " " : "");
     return HD_EXIT_WRONG_CALL;
 }
 

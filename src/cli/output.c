@@ -11,6 +11,15 @@
 
 static int64_t next_drawing;
 static int drawn_width;
+static bool is_silent;
+
+void hd_leave_words_to_leader(void)
+{
+    is_silent = freopen("/dev/null", "w", stdout) != NULL;
+    next_drawing = INT64_MAX;
+}
+
+bool hd_is_silent(void) { return is_silent; }
 
 void hd_clear_progress(void)
 {
@@ -38,6 +47,8 @@ void hd_show_progress(const char *activity, double fraction)
 
 void hd_say(const char *format, ...)
 {
+    if (is_silent)
+        return;
     char message[2000];
     va_list arguments;
     va_start(arguments, format);

@@ -13,3 +13,6 @@ void hd_clear_progress(void);
 
 /** Flushes stdout. Returns the exit status: a failure if the output did not arrive. */
 int hd_finish_output(void);
+/** On any rank but 0 of a job that reads a run: it prints nothing from now on. */
+void hd_leave_words_to_leader(void);
+bool hd_is_silent(void);

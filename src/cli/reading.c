@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "base/units.h"
+#include "cli/mpi_crew.h"
 #include "cli/output.h"
 #include "render/render.h"
 #include "store/folder.h"
@@ -87,6 +88,14 @@ static bool take_strict(void *reading, const char *value, struct hd_error *error
     return ((struct hd_reading *)reading)->strict = true;
 }
 
+bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
+{
+    enum { MOST_JOBS = 1024 };
+    return hd_parse_integer(value, 1, MOST_JOBS, &((struct hd_reading *)reading)->jobs) ||
+           hd_fail(error, HD_WRONG_CALL, "--jobs takes a number from 1 to %d, not '%s'", MOST_JOBS,
+                   value);
+}
+
 const struct hd_option hd_filter_options[] = {
     {"metric", 'm', "METRIC",
      "cpu (sampled; the default), time (wall time in regions, calls and tasks) or marks",
@@ -106,6 +115,7 @@ const struct hd_option hd_filter_options[] = {
      "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated",
      take_by},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
+    HD_JOBS_OPTION,
     {0},
 };
 
@@ -123,6 +133,23 @@ void hd_reading_deinit(void *settings)
     struct hd_reading *reading = settings;
     hd_query_deinit(&reading->query);
     hd_run_deinit(&reading->run);
+    if (reading->crew)
+        reading->crew->dismiss(reading->crew);
+}
+
+static struct hd_crew *gather_crew(const struct hd_reading *reading)
+{
+    const struct hd_placement placement = hd_find_placement();
+    if (!hd_reads_with_peers(placement))
+        return hd_crew_of_threads(reading->jobs);
+    struct hd_error error = {0};
+    struct hd_crew *crew = hd_crew_of_ranks(placement, &error);
+    if (crew)
+        return crew;
+    if (placement.rank)
+        exit(HD_EXIT_OK);
+    hd_say("%s", error.cause);
+    return hd_crew_of_threads(reading->jobs);
 }
 
 static void choose_snapshot(struct hd_reading *reading, struct hd_error *error)
@@ -147,14 +174,18 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
         run->progress = hd_show_progress;
         run->verifies_all = verify_all;
         HD_AUTO_FREE char *newest = *inputs ? NULL : hd_find_newest_run(".");
+        size_t count = 0;
+        while (inputs[count])
+            count++;
+        run->crew = reading->crew = gather_crew(reading);
         if (newest)
             hd_run_add_input(run, newest);
-        else if (!*inputs && hd_check_memory(&error))
+        else if (count)
+            hd_run_add_inputs(run, (const char *const *)inputs, count);
+        else if (hd_check_memory(&error))
             hd_fail(&error, HD_SYSTEM,
                     "there is no run in this folder; name one, or make one with: heddle record -- "
                     "PROGRAM");
-        for (; *inputs; inputs++)
-            hd_run_add_input(run, *inputs);
         if (reading->snapshot && run->sources.count)
             choose_snapshot(reading, &error);
     }

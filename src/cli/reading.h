@@ -12,6 +12,8 @@ struct hd_reading {
     bool strict;
     int64_t snapshot; // From 1; 0 for all.
     struct hd_run run;
+    struct hd_crew *crew;
+    int64_t jobs; // 0: as many as there are cores.
 };
 
 extern const struct hd_option hd_filter_options[];
@@ -26,3 +28,11 @@ void hd_reading_deinit(void *reading);
 int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
 /** Lists the run's problems on stderr, and returns the command's exit status. */
 int hd_end_reading(const struct hd_reading *reading);
+
+bool hd_take_jobs(void *reading, const char *value, struct hd_error *error);
+#define HD_JOBS_OPTION                                                                         \
+    {                                                                                          \
+        "jobs", 'j', "N",                                                                      \
+            "read with N threads; by default on all cores. Under mpirun each process has one", \
+            hd_take_jobs                                                                       \
+    }

@@ -1,15 +1,13 @@
-#include "analyze/views.h"
-#include "base/shell.h"
 #include "base/units.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/record_summary.h"
 #include "cli/tracing_options.h"
 #include "collect/libomp.h"
-#include "render/render.h"
 
 #include <signal.h>
-
-enum { SHOWN_FINDINGS = 3 };
+#include <sys/resource.h>
+#include <unistd.h>
 
 struct settings {
     struct hd_record_options record; // First, for the options of tracing.
@@ -93,40 +91,31 @@ static bool take_no_openmp(void *settings, const char *value, struct hd_error *e
     return options_of(settings)->skips_openmp = true;
 }
 
-static void notify(const char *message) { hd_say("%s", message); }
-
-static void print_summary(const char *folder)
+static bool take_no_mpi(void *settings, const char *value, struct hd_error *error)
 {
-    HD_AUTO_RUN struct hd_run run;
-    if (!hd_run_init(&run))
-        return;
-    run.progress = hd_show_progress;
-    hd_run_add_input(&run, folder);
-    const struct hd_query query = HD_EMPTY_QUERY;
-    HD_AUTO_TABLE struct hd_table table = {0};
-    struct hd_error error = {0};
-    if (!run.sources.count || !hd_view_summary(&run, &query, &table, &error))
-        return;
-    hd_clear_progress();
-    const struct hd_terminal terminal = hd_terminal_for(stderr);
-    HD_AUTO_BUFFER struct hd_buffer command = {0};
-    hd_append_shell_word(&command, folder);
-    hd_say("recorded %s; for more: heddle report %s", hd_time_text(run.duration).text,
-           hd_buffer_text(&command));
-
-    // Findings without a time are warnings, and always worth their line.
-    const int text = hd_table_find_role(&table, HD_SENTENCE);
-    for (size_t row = 0; row < hd_table_rows(&table); row++)
-        if (row < SHOWN_FINDINGS || !hd_table_row(&table, row)[text + 1].number)
-            hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
-    // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {
-        "never_started",   "still_running",   "timeline_full", "no_calls",      "no_trigger",
-        "snapshots_spent", "runtime_swapped", "no_tasks",      "partial_graph", NULL};
-    hd_render_problems(&terminal, &run, "heddle: ", notable);
+    (void)value;
+    (void)error;
+    return options_of(settings)->skips_mpi = true;
 }
 
-static int run_record(int argc, char **argv)
+static void notify(const char *message) { hd_say("%s", message); }
+
+/** A rank that is missing would hang or end the job, which costs more than its part of the run. */
+static void run_unrecorded(const struct hd_record_options *options)
+{
+    hd_say("rank %u runs on without being recorded", options->placement.rank);
+    execvp(options->command[0], options->command);
+}
+
+static void die_of(int signal_number)
+{
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0}); // Ours would overwrite the program's.
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+/** `has_started` is set if the program has run. */
+static int record(int argc, char **argv, bool *has_started)
 {
     HD_AUTO(settings_deinit)
     struct settings settings = {.record = {.hz = HD_DEFAULT_HZ,
@@ -147,12 +136,17 @@ static int run_record(int argc, char **argv)
                              "--timeline-size does not apply to a flight recording; --keep-last "
                              "and --snapshots limit its size");
 
+    const struct hd_placement placement = settings.record.placement = hd_find_placement();
     struct hd_error error = {0};
     HD_AUTO_FREE char *libomp = settings.record.skips_openmp ? NULL : hd_find_libomp(&error);
     if (error.kind != HD_OK)
         hd_say("%s", error.cause);
     settings.record.libomp = libomp;
     struct hd_recording recording = hd_record(&settings.record);
+    if (recording.could_not_record && hd_has_peers(placement)) {
+        hd_say("%s", recording.error.cause);
+        run_unrecorded(&settings.record);
+    }
     // The program's exit status must get out even if nobody reads stderr, or its disk is full.
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -163,12 +157,21 @@ static int run_record(int argc, char **argv)
         settings.record.traces_calls && !settings.record.traced.count)
         hd_say("if that was meant as a pattern, write --calls=%s", *settings.record.command);
     if (recording.run && !settings.quiet)
-        print_summary(recording.run);
+        hd_print_record_summary(recording.run, placement, !recording.exit_status);
+    *has_started = recording.run != NULL;
     free(recording.run);
-    // A shell stops its loop or script at Ctrl-C only if the command died of it.
-    if (recording.was_interrupted && signal(SIGINT, SIG_DFL) != SIG_ERR)
-        raise(SIGINT);
+    if (recording.signal)
+        die_of(recording.signal);
     return recording.exit_status;
+}
+
+static int run_record(int argc, char **argv)
+{
+    bool has_started = false;
+    const int status = record(argc, argv, &has_started);
+    if (status && !has_started)
+        hd_abort_job(status);
+    return status;
 }
 
 static const struct hd_option options[] = {
@@ -180,13 +183,15 @@ static const struct hd_option options[] = {
     {"sampler", 0, "WHICH", "perf, timer, or auto (the default): perf where it is allowed",
      take_sampler},
     {"timeline-size", 0, "SIZE",
-     "the most that the timeline may take (default 1G); totals go on after it, and 0 keeps only "
+     "the most that the timeline may take, over all ranks (default 1G); totals go on after it, and "
+     "0 keeps only "
      "those",
      take_timeline_size},
     {"delay", 0, "TIME", "record nothing until this much time has passed, such as 30s", take_delay},
     {"start-at", 0, "REGION", "record nothing until this region first begins", take_start_at},
     {"no-openmp", 0, NULL, "record no OpenMP tasks, and never swap libgomp for libomp",
      take_no_openmp},
+    {"no-mpi", 0, NULL, "record no MPI calls; ranks still write one run", take_no_mpi},
     {0},
 };
 
@@ -194,7 +199,8 @@ const struct hd_command hd_record_command = {
     .name = "record",
     .summary = "run a program, and record where its time goes",
     .usage = "[options] [--] PROGRAM [ARGUMENT...]",
-    .description = "Runs a program and records its CPU time by call stack, its OpenMP tasks, and "
+    .description = "Runs a program and records its CPU time by call stack, its OpenMP tasks, its "
+                   "MPI calls, and "
                    "any regions that it marks. It follows threads "
                    "and child processes, and needs no special build. It exits with the program's "
                    "status: 128+N after signal N, "
@@ -205,6 +211,7 @@ const struct hd_command hd_record_command = {
                {"Flight recorder", hd_snapshot_options}},
     .examples = "  heddle record -- ./app input.dat\n"
                 "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n"
+                "  mpirun -np 64 heddle record -o run.heddle -- ./app\n"
                 "  heddle record --calls='^Solver::' -- ./app\n"
                 "  heddle record --keep-last 16M --trigger abort_step -- ./app\n",
     .ends_at_operand = true,

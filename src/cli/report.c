@@ -81,7 +81,9 @@ static void print_for_people(const struct settings *settings, const struct hd_ta
     hd_set_style(&terminal, HD_FAINT);
     hd_put_wrapped(
         &terminal,
-        has_tasks
+        settings->reading.run.members.count > 1
+            ? "More: heddle report --view waits|messages|critical-path|efficiency|tree, or --help"
+        : has_tasks
             ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help"
             : "More: heddle report --view flat|tree|callers|threads, or --help",
         0, 2);

@@ -29,7 +29,8 @@ static void prepare_tracing(struct hd_collector *collector)
     hd_prepare_triggers(collector);
 }
 
-bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_error *error)
+bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
+                       struct hd_error *error)
 {
     const struct hd_record_options *options = collector->options;
     if (!hd_rings_init(&collector->rings, error))
@@ -46,13 +47,17 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_err
     hd_timebase_start(&collector->timebase);
     control->shortest_wait = (SHORTEST_WAIT << 32) / HD_MAX(collector->timebase.scale.rate, 1);
     const struct hd_file_header header = {
-        .ranks = 1,
-        .job = XXH3_64bits(&collector->rings.cookie, sizeof collector->rings.cookie),
+        .rank = options->placement.rank,
+        .ranks = options->placement.has_rank ? options->placement.ranks : 1,
+        .job = job,
         .start_realtime = hd_clock_read(CLOCK_REALTIME),
         .start_monotonic = collector->timebase.origin};
-    collector->builder = hd_builder_create(run_fd, header, options->timeline_size);
+    collector->builder =
+        hd_builder_create(run_fd, header, options->timeline_size / HD_MAX(header.ranks, 1));
     if (!collector->builder)
         return hd_fail(error, HD_SYSTEM, "cannot write the run: %m");
+    hd_builder_clock(collector->builder, hd_clock_identity(),
+                     collector->timebase.origin - collector->timebase.namespace_offset);
     collector->tasks.rank_track =
         hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
     collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
@@ -70,6 +75,7 @@ void hd_collector_deinit(struct hd_collector *collector)
         hd_inheritance_deinit(inheritance);
     hd_triggers_deinit(collector);
     hd_tasking_destroy(collector->tasking);
+    hd_mpi_destroy(collector->mpi);
     if (collector->calls)
         free(collector->calls->unseen.at);
     free(collector->calls);
@@ -100,7 +106,9 @@ static bool handle_next(struct hd_collector *collector, int64_t horizon)
     struct hd_perf_ring *kernel = hd_perf_oldest(&collector->perf);
     struct hd_used_ring *claimed =
         collector->waiting.count ? collector->waiting.at[collector->waiting.count - 1] : NULL;
-    const int64_t record_time = kernel ? kernel->next_time - collector->timebase.origin : INT64_MAX;
+    const int64_t record_time = kernel ? kernel->next_time + collector->timebase.namespace_offset -
+                                             collector->timebase.origin
+                                       : INT64_MAX;
     const int64_t claim_time = claimed ? claimed->claim_time : INT64_MAX;
     const int64_t start_time = collector->awaits_delay ? collector->options->delay : INT64_MAX;
     const int64_t time = HD_MIN(HD_MIN(record_time, claim_time), start_time);
@@ -138,7 +146,8 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     const bool has_barrier =
         collector->awaits_region || HD_LOAD(control->barriers) != collector->barriers_seen;
     collector->is_ordered = has_barrier || collector->fiber_stacks || collector->calls ||
-                            collector->tasking || collector->options->triggers.count;
+                            collector->tasking || collector->mpi ||
+                            collector->options->triggers.count;
     collector->longest_lead = has_barrier                     ? 0
                               : collector->options->keep_last ? LEAD_OF_FLIGHT_RECORDER
                                                               : HD_LATEST_TIME;
@@ -187,6 +196,8 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
         hd_report_losses(collector, *ring);
     }
     hd_settle_running_threads(collector, time);
+    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+        hd_state_process(collector, process);
     hd_builder_flush(collector->builder, time);
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
         hd_restate_tasks(collector, process, time);

@@ -47,6 +47,7 @@ struct hd_collector {
     HD_VECTOR(struct hd_inheritance) inheritances;
     struct hd_call_tracer *calls; // NULL unless calls are traced.
     struct hd_tasking *tasking;   // NULL until a process tells of tasks.
+    struct hd_mpi *mpi;           // NULL until one calls MPI.
     struct hd_triggers triggers;
     bool wants_breakpoints, expects_tasks;
 
@@ -84,7 +85,8 @@ static inline bool hd_is_recorded(const struct hd_collector *collector,
 
 // collector.c
 /** Everything but the kernel's events and the clock. */
-bool hd_collector_init(struct hd_collector *collector, int run_fd, struct hd_error *error);
+bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
+                       struct hd_error *error);
 void hd_collector_deinit(struct hd_collector *collector);
 /** Handles what happened up to `margin` before now. Returns that horizon. */
 int64_t hd_collect(struct hd_collector *collector, int64_t margin);
@@ -139,6 +141,23 @@ void hd_end_process_tasks(struct hd_collector *collector, struct hd_process *pro
 void hd_forget_directives(struct hd_process *process);
 void hd_note_library(struct hd_collector *collector, struct hd_process *process, const char *path);
 void hd_tasking_destroy(struct hd_tasking *tasking);
+
+// mpi/: see mpi.h.
+void hd_take_mpi_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                       const struct hd_event *event);
+/** For a thread that has called MPI: takes such events. True if there were any. */
+bool hd_drain_mpi(struct hd_collector *collector, struct hd_thread *thread, int64_t until);
+/** Whether its last polls are yet to be shown. No other event may be taken until then. */
+bool hd_has_open_burst(const struct hd_thread *thread);
+/** Tells the store what its threads are in, as an epoch ends or a pause begins. */
+void hd_state_process(struct hd_collector *collector, struct hd_process *process);
+/** The thread has ended, or has lost events. */
+void hd_end_thread_mpi(struct hd_thread *thread, bool has_gap);
+void hd_end_process_mpi(struct hd_collector *collector, struct hd_process *process);
+/** HD_NO_RANK unless exactly one process has got a rank from MPI. */
+int64_t hd_sole_rank(const struct hd_collector *collector);
+void hd_report_missing_mpi(struct hd_collector *collector, int64_t time);
+void hd_mpi_destroy(struct hd_mpi *mpi);
 
 // questions.c
 void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *ring, int64_t horizon);

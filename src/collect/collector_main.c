@@ -5,6 +5,7 @@
 #include "collect/calls.h"
 #include "collect/collector_process.h"
 #include "collect/run_description.h"
+#include "store/folder.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -20,14 +21,19 @@
 #define LINGERING (100 * HD_MILLISECOND)
 /** A job that is being ended gets its signals all at once, and the program may go first. */
 #define GRACE_AFTER_SIGNAL (200 * HD_MILLISECOND)
+/** A launcher that kills `record` kills the program too, within this time. */
+#define AGONY (2 * HD_SECOND)
 
 struct service {
     struct hd_collector collector;
     struct hd_sleeper sleeper;
-    int socket;
+    int socket, run_fd;
+    const char *folder;
+    bool is_named;
     int program_pid;
     uint32_t program_track;
     bool launcher_is_gone;
+    int64_t orphaned_at;
     struct hd_message ending; // Its kind is HD_MESSAGE_ENDED once the program has ended.
 };
 
@@ -69,7 +75,8 @@ static bool choose_sampler(struct hd_collector *collector, int launcher, struct 
     if (options->sampler == HD_SAMPLER_TIMER)
         return true;
 
-    if (hd_perf_open(&collector->perf, launcher, options->hz, refusal))
+    if (hd_perf_open(&collector->perf, launcher, options->hz, hd_has_peers(options->placement),
+                     refusal))
         collector->sampler = options->hz ? HD_SAMPLER_PERF : HD_SAMPLER_NONE;
     else if (options->sampler == HD_SAMPLER_PERF)
         return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal->cause);
@@ -109,7 +116,9 @@ static void read_messages(struct service *service)
         }
     }
     if (status == 0) {
+        hd_show_writer_state(service->run_fd, HD_WRITER_ENDING);
         service->launcher_is_gone = true;
+        service->orphaned_at = service->collector.now;
         hd_sleeper_forget_socket(&service->sleeper);
     }
 }
@@ -136,6 +145,15 @@ static void end_epoch(struct service *service, int64_t time)
         !collector->has_gpu_runtime) // One may have been loaded since.
         hd_read_mappings(collector, program, false);
     hd_collector_flush(collector, time);
+}
+
+/** Where the launcher gave no rank, the file takes the name of the one that MPI gave. */
+static bool name_file(struct service *service)
+{
+    const int64_t rank = hd_sole_rank(&service->collector);
+    if (rank >= 0 && !service->is_named && !service->collector.options->placement.has_rank)
+        return service->is_named = hd_name_run_file(service->folder, service->run_fd, rank);
+    return true;
 }
 
 static void serve(struct service *service)
@@ -168,6 +186,9 @@ static void serve(struct service *service)
         }
         if (horizon >= next_epoch) {
             end_epoch(service, horizon);
+            name_file(service);
+            if (service->launcher_is_gone && horizon > service->orphaned_at + AGONY)
+                hd_show_writer_state(service->run_fd, HD_WRITER_AT_WORK);
             next_epoch = horizon - horizon % EPOCH + EPOCH;
         }
         if (!service->launcher_is_gone || !all_have_ended(service))
@@ -230,6 +251,7 @@ static void report_ending(struct service *service, int64_t end, size_t running,
                                ? " and fits the patterns"
                                : "");
     hd_report_unused_triggers(collector, end);
+    hd_report_missing_mpi(collector, end);
     const uint64_t attached = HD_LOAD(collector->rings.control->programs);
     const uint64_t started = HD_MAX(collector->programs, 1);
     if (attached + running < started) // One that still runs may be about to attach.
@@ -270,7 +292,9 @@ static void save_last_snapshot(struct service *service, int64_t end)
 static void finish(struct service *service, struct hd_message *done)
 {
     struct hd_collector *collector = &service->collector;
+    hd_show_writer_state(service->run_fd, HD_WRITER_ENDING);
     const int64_t end = collect_the_rest(service);
+    name_file(service);
     report_ending(service, end, hd_end_all_tasks(collector, end), done);
     // Before the names: they may take long, and we may be killed.
     hd_collector_flush(collector, end);
@@ -280,27 +304,33 @@ static void finish(struct service *service, struct hd_message *done)
         await_names(service);
     hd_describe_own_cost(collector->builder);
     hd_builder_finish(collector->builder);
+    // The first file of the run holds the name of rank 0, until its collector gets this far.
+    for (int tries = 0; !name_file(service) && tries < 20; tries++)
+        nanosleep(&(struct timespec){.tv_nsec = IDLE_SLEEP}, NULL);
     if (hd_builder_failure(collector->builder))
         snprintf(done->text, sizeof done->text,
                  "recording ended early, because the run could not be written: %s",
                  strerror(hd_builder_failure(collector->builder)));
 }
 
-_Noreturn void hd_become_collector(const struct hd_record_options *options, int run_fd, int socket,
-                                   int launcher)
+_Noreturn void hd_become_collector(const struct hd_record_options *options,
+                                   const struct hd_new_run *run, int socket, int launcher)
 {
     static struct service service;
     struct hd_collector *collector = &service.collector;
     collector->options = options;
     hd_timebase_init(&collector->timebase);
+    int run_fd = run->fd;
     hd_detach(&run_fd, &socket);
     service.socket = socket;
+    service.run_fd = run_fd;
+    service.folder = run->folder;
 
     struct hd_error refusal = {0}, error = {0};
     struct hd_message ready = {.kind = HD_MESSAGE_READY};
     if (choose_sampler(collector, launcher, &ready, &refusal, &error) &&
         choose_triggers(collector, &refusal, &error) &&
-        hd_collector_init(collector, run_fd, &error) &&
+        hd_collector_init(collector, run_fd, run->request.placement.job, &error) &&
         hd_sleeper_init(&service.sleeper, collector, socket, &error)) {
         hd_describe_start(collector);
         hd_builder_flush_definitions(collector->builder);
@@ -314,6 +344,8 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options, int 
         hd_send_message(socket, &ready);
         _exit(1);
     }
+    if (options->placement.has_rank)
+        hd_use_any_cpu();
     ready.segment = collector->rings.segment;
     ready.cookie = collector->rings.cookie;
     ready.sampler = collector->sampler;

@@ -7,6 +7,8 @@
 
 /** Leaves the session, closes all descriptors but two, and sets up signals and limits. */
 void hd_detach(int *run_fd, int *socket);
+/** Leaves the core that a launcher has bound the rank to, in case another is idle. */
+void hd_use_any_cpu(void);
 /** The signal that asked the collector to end, or 0. */
 int hd_end_signal(void);
 

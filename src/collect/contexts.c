@@ -167,7 +167,7 @@ void hd_set_labels(struct hd_thread *thread, int64_t time, uint32_t labels)
 void hd_apply_pause(struct hd_collector *collector, struct hd_process *process, int64_t time)
 {
     const bool paused = !hd_is_recorded(collector, process);
-
+    hd_state_process(collector, process);
     for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
         hide(&thread->spans, time, HD_LANE_PAUSED, paused);
         if (thread->fiber)

@@ -1,7 +1,9 @@
 #include "base/file.h"
 #include "collect/collector_process.h"
+#include "store/folder.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -64,6 +66,12 @@ void hd_detach(int *run_fd, int *socket)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    // Tells readers that the file still grows. Some cluster file systems have no locks.
-    fcntl(*run_fd, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+    hd_show_writer_state(*run_fd, HD_WRITER_AT_WORK);
+}
+
+void hd_use_any_cpu(void)
+{
+    cpu_set_t all; // The kernel keeps those that the job may use.
+    memset(&all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, &all);
 }

@@ -49,6 +49,10 @@ static bool drain_some(struct hd_collector *collector, struct hd_thread *thread,
                        int64_t ahead)
 {
     const int64_t own = thread->fiber ? until : ahead;
+    if (thread->mpi && hd_drain_mpi(collector, thread, until))
+        return true;
+    if (thread->mpi && hd_has_open_burst(thread))
+        return false;
     return (thread->runner && hd_drain_tasks(collector, thread, until, own)) ||
            (collector->calls ? hd_drain_calls(collector, thread, own)
                              : hd_drain_predicted(collector, thread, own)) ||

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "collect/collector.h"
 #include "collect/run_description.h"
+#include "wire/mpi.h"
 #include "wire/tasks.h"
 
 #include <math.h>
@@ -243,6 +244,11 @@ static void on_task(const struct delivery *d)
     hd_take_task_event(d->collector, d->thread, d->time, d->event);
 }
 
+static void on_mpi(const struct delivery *d)
+{
+    hd_take_mpi_event(d->collector, d->thread, d->time, d->event);
+}
+
 static const struct {
     void (*handle)(const struct delivery *delivery);
     size_t least_size;
@@ -279,6 +285,7 @@ static const struct {
     [HD_EVENT_CLAUSES] = {on_task, sizeof(struct hd_clauses)},
     [HD_EVENT_API_CREATE] = {on_task, sizeof(struct hd_task_made)},
     [HD_EVENT_PHASE... HD_EVENT_TASK_GAP] = {on_task, 0},
+    [HD_EVENT_FIRST_MPI... HD_EVENT_MPI_POLL] = {on_mpi, sizeof(struct hd_mpi_head)},
 };
 
 void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,

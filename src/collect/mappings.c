@@ -37,7 +37,8 @@ void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
     }
     hd_note_library(collector, process, report->path);
     if (collector->sampler == HD_SAMPLER_NONE && !collector->calls &&
-        !collector->wants_breakpoints && collector->options->skips_openmp)
+        !collector->wants_breakpoints && collector->options->skips_openmp &&
+        collector->options->skips_mpi)
         return;
     if (hd_space_overlaps(&process->space, report->start, report->end))
         forget_shortcuts(collector, process);

@@ -1,6 +1,7 @@
 // messages.h: what `record` and its collector tell each other over their socket.
 #pragma once
 #include "collect/recording.h"
+#include "store/new_run.h"
 
 enum hd_message_kind {
     // From the collector.
@@ -31,5 +32,5 @@ bool hd_send_message(int socket, const struct hd_message *message);
 int hd_receive_message(int socket, struct hd_message *message, bool wait);
 
 /** Becomes the collector of everything that `launcher` starts from now on. */
-_Noreturn void hd_become_collector(const struct hd_record_options *options, int run_fd, int socket,
-                                   int launcher);
+_Noreturn void hd_become_collector(const struct hd_record_options *options,
+                                   const struct hd_new_run *run, int socket, int launcher);

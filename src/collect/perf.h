@@ -14,6 +14,9 @@
 #include "collect/perf_registers_aarch64.h"
 #endif
 
+/** What a sample copies at least, and on a CPU whose ring is smaller than the rest. */
+enum { HD_SMALLEST_STACK = 8 << 10 };
+
 struct hd_perf_ring {
     int fd, cpu;
     struct perf_event_mmap_page *page;
@@ -37,8 +40,8 @@ struct hd_perf {
     uint64_t *wrapped; // Room for a record that runs over the end of its ring.
 };
 
-/** `error` says why not, and what would help. */
-bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error);
+/** With `shares_node` it spares memory. `error` says why not, and what would help. */
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struct hd_error *error);
 void hd_perf_close(struct hd_perf *perf);
 
 /**

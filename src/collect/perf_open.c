@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
+#include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -12,10 +13,10 @@
 
 enum {
     LARGEST_STACK = 65528, // The kernel's limit.
-    SMALLEST_STACK = 8 << 10,
     SMALLEST_RING = 32 << 10,
     FREE_RING = 512 << 10, // What each user may lock for each CPU, by default.
     ALL_RINGS = 32 << 20,
+    ALL_RINGS_OF_RANK = 8 << 20, // A node may hold a collector for each of its CPUs.
     CPU_TIME_RING = 16 << 10,
     // A sample takes its whole stack size in the ring, however little is filled.
     MILLISECONDS_WANTED = 32,
@@ -53,7 +54,8 @@ static struct perf_event_attr plain_event(uint64_t kind)
     };
 }
 
-static struct perf_event_attr sampling_event(const struct hd_perf *perf, bool with_build_ids)
+static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t ring_size,
+                                             bool with_build_ids)
 {
     struct perf_event_attr event =
         plain_event(perf->period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
@@ -61,13 +63,13 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, bool wi
     event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 = 1;
     event.exclude_kernel = !perf->sees_kernel;
     event.watermark = 1;
-    event.wakeup_watermark =
-        perf->ring_size / 2; // Waking us costs the program; we mostly come first.
+    event.wakeup_watermark = ring_size / 2; // Waking us costs the program; we mostly come first.
     if (perf->period) {
         event.sample_period = perf->period;
         event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
         event.sample_regs_user = HD_PERF_REGISTER_MASK;
-        event.sample_stack_user = perf->stack_size;
+        event.sample_stack_user =
+            ring_size < perf->ring_size ? HD_SMALLEST_STACK : perf->stack_size;
     }
     if (with_build_ids)
         set_flag(&event, BUILD_ID_BIT);
@@ -135,10 +137,11 @@ static bool explain_refusal(int cause, struct hd_error *error)
     return hd_fail(error, HD_SYSTEM, "perf_event cannot be opened: %s", strerror(cause));
 }
 
-static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, bool *with_build_ids)
+static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, size_t ring_size,
+                       bool *with_build_ids)
 {
     for (;;) {
-        struct perf_event_attr event = sampling_event(perf, *with_build_ids);
+        struct perf_event_attr event = sampling_event(perf, ring_size, *with_build_ids);
         const int fd = open_event(&event, pid, cpu);
         if (fd < 0 && errno == EINVAL && *with_build_ids)
             *with_build_ids = false;
@@ -151,19 +154,24 @@ static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, bool *with_build_
 
 enum outcome { OPENED, NO_LOCKED_MEMORY, REFUSED };
 
-/** An inherited event cannot be mapped unless it is tied to one CPU, so each CPU gets its own. */
-static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, struct hd_error *error)
+/**
+ * An inherited event cannot be mapped unless it is tied to one CPU, so each CPU gets its own. Those
+ * that are not `likely` get small rings, in case the program moves there.
+ */
+static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, const cpu_set_t *likely,
+                                  struct hd_error *error)
 {
     bool with_build_ids = true;
     for (int cpu = 0; cpu < cpus; cpu++) {
-        const int fd = open_on_cpu(perf, pid, cpu, &with_build_ids);
+        const size_t size = !likely || CPU_ISSET(cpu, likely) ? perf->ring_size : SMALLEST_RING;
+        const int fd = open_on_cpu(perf, pid, cpu, size, &with_build_ids);
         if (fd < 0 && errno == ENODEV) // Offline.
             continue;
         if (fd < 0) {
             explain_refusal(errno, error);
             return REFUSED;
         }
-        if (!add_ring(perf, fd, cpu, perf->ring_size))
+        if (!add_ring(perf, fd, cpu, size))
             return NO_LOCKED_MEMORY;
     }
     return perf->rings.count || explain_refusal(ENODEV, error) ? OPENED : REFUSED;
@@ -188,11 +196,13 @@ static void open_cpu_times(struct hd_perf *perf, int pid, long cpus)
     }
 }
 
-static size_t wanted_ring_size(int hz, long cpus)
+static size_t wanted_ring_size(int hz, long cpus, bool shares_node)
 {
     size_t size = FREE_RING;
+    while (shares_node && size > SMALLEST_RING && size * cpus > ALL_RINGS_OF_RANK)
+        size /= 2;
     while (size < (size_t)hz * LARGEST_STACK / 1000 * MILLISECONDS_WANTED &&
-           size * 2 * cpus <= ALL_RINGS)
+           size * 2 * cpus <= (shares_node ? ALL_RINGS_OF_RANK : ALL_RINGS))
         size *= 2;
     return size;
 }
@@ -201,23 +211,26 @@ static uint32_t stack_size_for(size_t ring_size, int hz)
 {
     const size_t samples = HD_MAX((size_t)hz * MILLISECONDS_NEEDED / 1000, 4),
                  size = ring_size / samples / 8 * 8;
-    return size > LARGEST_STACK ? LARGEST_STACK : HD_MAX(size, SMALLEST_STACK);
+    return size > LARGEST_STACK ? LARGEST_STACK : HD_MAX(size, HD_SMALLEST_STACK);
 }
 
-bool hd_perf_open(struct hd_perf *perf, int pid, int hz, struct hd_error *error)
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struct hd_error *error)
 {
     const long cpus = sysconf(_SC_NPROCESSORS_CONF);
+    cpu_set_t bound;
+    const cpu_set_t *likely =
+        shares_node && sched_getaffinity(0, sizeof bound, &bound) == 0 ? &bound : NULL;
     *perf = (struct hd_perf){.period = hz ? HD_SECOND / hz : 0,
                              .sees_kernel = hz > 0,
                              .wrapped = hd_allocate(1, UINT16_MAX + 1)};
     enum outcome outcome = perf->wrapped || hd_check_memory(error) ? NO_LOCKED_MEMORY : REFUSED;
-    for (size_t size = wanted_ring_size(hz, cpus);
+    for (size_t size = wanted_ring_size(hz, likely ? CPU_COUNT(likely) : cpus, shares_node);
          outcome == NO_LOCKED_MEMORY && size >= SMALLEST_RING; size /= 2) {
         perf->short_of_memory = perf->ring_size != 0;
         close_rings(perf);
         perf->ring_size = size;
         perf->stack_size = stack_size_for(size, hz);
-        outcome = open_all_cpus(perf, pid, cpus, error);
+        outcome = open_all_cpus(perf, pid, cpus, likely, error);
     }
     if (outcome == OPENED) {
         perf->cpus = perf->rings.count;

@@ -97,7 +97,7 @@ static void on_fork(struct hd_collector *collector, const struct task_record *re
     struct hd_process *process =
         record->pid == record->tid ? NULL : hd_find_process(&collector->tasks, (int)record->pid);
     if (!process) {
-        process = hd_add_process(collector, (int)record->pid, time);
+        process = hd_add_process(collector, parent, (int)record->pid, time);
         if (process && parent) {
             hd_space_copy(&process->space, &parent->space);
             process->is_paused = parent->is_paused;

@@ -37,7 +37,8 @@ void hd_perf_refresh(struct hd_perf *perf)
     HD_EACH(ring, perf->rings) {
         ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
         if (perf->period && hd_perf_holds_samples(perf, ring) &&
-            ring->size - (ring->head - ring->tail) <= perf->stack_size)
+            ring->size - (ring->head - ring->tail) <=
+                (ring->size < perf->ring_size ? HD_SMALLEST_STACK : perf->stack_size))
             ring->full_at = ring->head;
         else if (ring->head != ring->full_at)
             ring->full_at = 0;

@@ -13,6 +13,7 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 #define HD_CORE_PROBE "libheddle.so.1"
 #define HD_TIMER_PROBE "heddle/libheddle-timer.so"
 #define HD_OPENMP_PROBE "heddle/libheddle-openmp.so"
+#define HD_MPI_PROBE "heddle/libheddle-mpi.so"
 #define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
 
 /** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */

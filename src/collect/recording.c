@@ -3,10 +3,12 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "collect/preflight.h"
 #include "collect/program.h"
+#include "collect/program_files.h"
 #include "collect/signal_relay.h"
-#include "store/folder.h"
+#include "store/new_run.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,7 +37,7 @@ static bool start_collector(struct launch *launch, const char *probes)
     const int launcher = getpid();
     launch->collector = fork();
     if (launch->collector == 0)
-        hd_become_collector(launch->options, launch->run.fd, ends[1], launcher);
+        hd_become_collector(launch->options, &launch->run, ends[1], launcher);
     launch->relay.diverted_signal = launch->options->keep_last ? HD_SNAPSHOT_SIGNAL : 0;
     launch->relay.diverted_to = launch->collector;
     hd_close_at(&ends[1]);
@@ -48,7 +50,7 @@ static bool start_collector(struct launch *launch, const char *probes)
         return hd_fail(error, HD_SYSTEM, "the collector died as it started");
     if (ready.kind == HD_MESSAGE_FAILED)
         return hd_fail(error, HD_SYSTEM, "%s", ready.text);
-    if (*ready.text)
+    if (*ready.text && !launch->options->placement.rank)
         launch->options->notify(ready.text);
     return hd_prepare_environment(probes, launch->options, &ready, error);
 }
@@ -107,8 +109,10 @@ static int64_t nanoseconds(struct timeval time)
 
 static void await_program(struct launch *launch)
 {
-    // A pipe that the program closes must not stay open through us.
-    hd_close_other_descriptors((int[]){STDERR_FILENO, launch->socket, launch->relay.socket}, 3);
+    // A pipe that the program closes must not stay open through us. MPICH's launcher is the
+    // exception: once its socket closes it kills us, and would never get the program's status.
+    hd_close_other_descriptors(
+        (int[]){STDERR_FILENO, launch->socket, launch->relay.socket, hd_launcher_descriptor()}, 4);
     struct rusage usage = {0};
     const int status = hd_relay_until_exit(&launch->relay, launch->program, &usage);
     hd_send_message(launch->socket, &(struct hd_message){.kind = HD_MESSAGE_ENDED,
@@ -116,7 +120,7 @@ static void await_program(struct launch *launch)
                                                          .time = hd_now(),
                                                          .cpu_time = nanoseconds(usage.ru_utime) +
                                                                      nanoseconds(usage.ru_stime)});
-    launch->result->was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+    launch->result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     launch->result->exit_status =
         WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
 }
@@ -150,6 +154,32 @@ static void occupy_standard_descriptors(void)
     hd_close_at(&fd);
 }
 
+static bool may_be_rank(const char *name)
+{
+    static int verdict = -1;
+    if (verdict >= 0)
+        return verdict;
+    HD_AUTO_FREE char *program = NULL;
+    HD_AUTO(hd_program_files_deinit) struct hd_program_files files = {0};
+    verdict = hd_launcher_is_near();
+    if (!verdict && !hd_check_program(name, &program, &(struct hd_error){0}))
+        hd_program_files_init(&files, program);
+    HD_EACH(file, files.all)
+        verdict |=
+            hd_defines(&file->functions, "MPI_Init") || hd_defines(&file->functions, "PMPI_Init");
+    return verdict;
+}
+
+/** Without a launcher's word, all that the ranks of a job are known to share is their command. */
+static struct hd_run_request request_for(const struct hd_record_options *options)
+{
+    struct hd_run_request request = {options->output, options->command[0], options->force,
+                                     options->placement, may_be_rank};
+    for (char **word = options->command; *word && !request.placement.has_rank; word++)
+        request.placement.job = XXH3_64bits_withSeed(*word, strlen(*word), request.placement.job);
+    return request;
+}
+
 struct hd_recording hd_record(const struct hd_record_options *options)
 {
     struct hd_recording result = {0};
@@ -168,8 +198,7 @@ struct hd_recording hd_record(const struct hd_record_options *options)
                             .socket = -1,
                             .holds_program = is_static && options->triggers.count};
     HD_AUTO_FREE char *probes = hd_find_probes(&result.error);
-    if (probes && hd_new_run_create(&launch.run, options->output, options->command[0],
-                                    options->force, &result.error)) {
+    if (probes && hd_new_run_create(&launch.run, request_for(options), &result.error)) {
         hd_relay_begin(&launch.relay);
         const bool started = start_collector(&launch, probes) && start_program(&launch);
         if (started) {
@@ -183,10 +212,16 @@ struct hd_recording hd_record(const struct hd_record_options *options)
         hd_relay_end(&launch.relay);
         if (started) {
             await_collector(&launch);
-            result.was_interrupted &= launch.relay.saw_ctrl_c;
+            // A shell stops its script at Ctrl-C, and a launcher tells of a signal, only if the
+            // command died of it.
+            if (!options->placement.has_rank &&
+                !(result.signal == SIGINT && launch.relay.saw_ctrl_c))
+                result.signal = 0;
             result.run = HD_MOVE(launch.run.folder);
         }
     }
+    result.could_not_record =
+        !result.run && result.exit_status == HD_EXIT_OWN_FAILURE && !launch.run.is_refused;
     hd_close_at(&launch.socket);
     hd_new_run_deinit(&launch.run);
     return result;

@@ -1,5 +1,6 @@
 // recording.h: runs a program under a collector. This is all that the command line needs.
 #pragma once
+#include "base/launcher.h"
 #include "base/pattern.h"
 
 enum hd_sampler { HD_SAMPLER_AUTO, HD_SAMPLER_PERF, HD_SAMPLER_TIMER, HD_SAMPLER_NONE };
@@ -26,11 +27,12 @@ struct hd_record_options {
     char **command;
     const char *output; // NULL: named after the program.
     bool force;
+    struct hd_placement placement;
     int hz;
     enum hd_sampler sampler;
     int64_t timeline_size, delay;
     const char *start_at; // May be NULL.
-    bool skips_openmp;
+    bool skips_openmp, skips_mpi;
     const char *libomp; // What can stand in for libgomp; NULL if nothing can.
     bool traces_calls;
     hd_pattern_list traced, skipped; // With none to be traced, all are.
@@ -43,7 +45,8 @@ struct hd_record_options {
 
 struct hd_recording {
     int exit_status;       // For `heddle record` to end with.
-    bool was_interrupted;  // The program died of Ctrl-C.
+    int signal;            // The program died of it, and so should `heddle record`; or 0.
+    bool could_not_record; // Through no fault of the command line.
     char *run;             // Its folder; NULL if the program never ran. The caller frees it.
     struct hd_error error; // Why it never ran, or why recording ended early.
 };

@@ -53,7 +53,7 @@ static struct hd_thread *owner_of(struct hd_collector *collector, const struct h
                            "joined to its regions");
     // A forked child that finds an image under its pid has taken the number from a dead process.
     if (!process || (owner->fork_ticks && process->image && process->image != owner->image))
-        process = hd_add_process(collector, owner->pid, ring->claim_time);
+        process = hd_add_process(collector, NULL, owner->pid, ring->claim_time);
     if (!process)
         return NULL;
     // Without the kernel's word, a new image is the sign of exec. In a namespace of its own the pid

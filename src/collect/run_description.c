@@ -75,6 +75,7 @@ void hd_describe_for_program(struct hd_builder *builder, struct hd_bytes key, st
                                        "sampler",
                                        "hz",
                                        "cpus",
+                                       "mpi",
                                        "samples_kernel",
                                        "sampled_stack_bytes",
                                        "recorded_from",

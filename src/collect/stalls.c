@@ -17,6 +17,7 @@ void hd_charge_stall(struct hd_collector *collector, struct hd_thread *thread, u
 void hd_abandon_spans(struct hd_collector *collector, struct hd_thread *thread)
 {
     hd_end_thread_tasks(thread, thread->end_time, true);
+    hd_end_thread_mpi(thread, true);
     if (thread->fiber)
         hd_spans_abandon(&thread->fiber->spans, 0);
     hd_leave_fiber(thread, 0);

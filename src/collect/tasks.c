@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <signal.h>
 
-struct hd_process *hd_add_process(struct hd_collector *collector, int pid, int64_t time)
+struct hd_process *hd_add_process(struct hd_collector *collector, const struct hd_process *parent,
+                                  int pid, int64_t time)
 {
     struct hd_tasks *tasks = &collector->tasks;
     struct hd_process *process = hd_allocate(1, sizeof *process);
@@ -11,9 +12,12 @@ struct hd_process *hd_add_process(struct hd_collector *collector, int pid, int64
         free(process);
         return NULL;
     }
-    *process = (struct hd_process){.pid = pid, .next = tasks->processes, .last_end = time};
+    *process = (struct hd_process){.pid = pid,
+                                   .rank_track = parent ? parent->rank_track : tasks->rank_track,
+                                   .next = tasks->processes,
+                                   .last_end = time};
     process->track =
-        hd_builder_add_track(collector->builder, HD_TRACK_PROCESS, tasks->rank_track, pid, time);
+        hd_builder_add_track(collector->builder, HD_TRACK_PROCESS, process->rank_track, pid, time);
     return tasks->processes = process;
 }
 
@@ -39,7 +43,7 @@ struct hd_thread *hd_thread_for(struct hd_collector *collector, int pid, int tid
         return thread;
     struct hd_process *process = hd_find_process(&collector->tasks, pid);
     if (!process)
-        process = hd_add_process(collector, pid, time);
+        process = hd_add_process(collector, NULL, pid, time);
     return process ? hd_add_thread(collector, process, tid, time) : NULL;
 }
 
@@ -61,6 +65,7 @@ void hd_end_spans(struct hd_collector *collector, struct hd_thread *thread, int6
     if (thread->ring)
         thread->ring->thread = NULL;
     thread->ring = NULL;
+    hd_end_thread_mpi(thread, false);
     hd_end_thread_tasks(thread, HD_MAX(time, thread->end_time), false);
     hd_leave_fiber(thread, time);
     hd_spans_close(&thread->spans, HD_MAX(time, thread->end_time));
@@ -94,6 +99,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
     }
     process->silent_runtime = NULL; // The swap of libgomp is an exec too.
     hd_end_process_tasks(collector, process);
+    hd_end_process_mpi(collector, process);
     hd_end_fibers(collector, process, time, 0, UINT64_MAX);
     process->image = 0;
     process->is_paused = false;
@@ -120,6 +126,7 @@ static void forget_thread(struct hd_collector *collector, struct hd_thread *thre
 static void forget_process(struct hd_collector *collector, struct hd_process *process)
 {
     hd_end_process_tasks(collector, process);
+    hd_end_process_mpi(collector, process);
     hd_end_fibers(collector, process, process->last_end, 0, UINT64_MAX);
     hd_builder_end_track(collector->builder, process->track, process->last_end);
     if (hd_find_process(&collector->tasks, process->pid) == process)

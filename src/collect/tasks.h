@@ -9,13 +9,14 @@ struct hd_collector;
 
 struct hd_process {
     int pid;
-    uint32_t track, fiber_count;
+    uint32_t track, rank_track, fiber_count;
     uint64_t image;   // The probe's number for it; 0 until it claims a ring.
     uint64_t lineage; // Changes at exec, and is inherited by fork, as breakpoints are.
     bool is_paused;
     struct hd_address_space space;
     struct hd_fiber_stacks fibers;
     struct hd_task_scope *task_scope; // NULL until it tells of tasks.
+    struct hd_mpi_process *mpi;       // NULL until it calls MPI.
     const char *silent_runtime;       // An OpenMP runtime that it has mapped, and not heard from.
     bool has_openmp_verdict;          // Its tasks are recorded, or it is known why not.
     struct hd_thread *threads;
@@ -42,9 +43,10 @@ struct hd_thread {
     struct hd_process *process;
     struct hd_thread *next;
     struct hd_used_ring *ring;
-    struct hd_spans spans;    // Those on its own stack.
-    struct hd_fiber *fiber;   // The one whose spans it is in, if any.
-    struct hd_runner *runner; // NULL until it tells of tasks.
+    struct hd_spans spans;     // Those on its own stack.
+    struct hd_fiber *fiber;    // The one whose spans it is in, if any.
+    struct hd_runner *runner;  // NULL until it tells of tasks.
+    struct hd_mpi_thread *mpi; // NULL until it calls MPI.
     uint64_t stack_top, call_trail;
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;
@@ -69,7 +71,9 @@ static inline struct hd_process *hd_find_process(const struct hd_tasks *tasks, i
 }
 
 // These three yield NULL when memory runs out. A new one takes the id from any old one.
-struct hd_process *hd_add_process(struct hd_collector *collector, int pid, int64_t time);
+// `parent` may be NULL.
+struct hd_process *hd_add_process(struct hd_collector *collector, const struct hd_process *parent,
+                                  int pid, int64_t time);
 struct hd_thread *hd_add_thread(struct hd_collector *collector, struct hd_process *process, int tid,
                                 int64_t time);
 /** The thread with these ids, added if it is not known. */

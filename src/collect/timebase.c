@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 #include "wire/ticks.h"
+
+#include <sys/utsname.h>
 
 #define LONGEST_UNANCHORED (100 * HD_MILLISECOND)
 #define RATE_BASELINE (4 * HD_SECOND)
@@ -17,6 +20,29 @@ bool hd_cpu_ticks_usable(void)
     return hd_read_file("/sys/devices/system/clocksource/clocksource0/available_clocksource",
                         &sources) &&
            strstr(hd_buffer_text(&sources), HD_CPU_CLOCK_SOURCE " ");
+}
+
+uint64_t hd_clock_identity(void)
+{
+    // Virtual machines that are copies of a running one share its boot id, but not their names.
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    struct utsname host;
+    if (!hd_read_file("/proc/sys/kernel/random/boot_id", &text) || !text.count || uname(&host) != 0)
+        return 0;
+    hd_buffer_print(&text, "%s", host.nodename);
+    return XXH3_64bits(text.at, text.count);
+}
+
+static int64_t namespace_offset(void)
+{
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    char *field = hd_read_file("/proc/self/timens_offsets", &text)
+                      ? strstr(hd_buffer_text(&text), "monotonic")
+                      : NULL;
+    if (!field)
+        return 0;
+    const int64_t seconds = strtoll(field + strlen("monotonic"), &field, 10);
+    return seconds * HD_SECOND + strtoll(field, NULL, 10);
 }
 
 /** The tightest of a few tries, since an interrupt may fall between the readings. */
@@ -52,7 +78,8 @@ static void anchor(struct hd_timebase *timebase)
 
 void hd_timebase_init(struct hd_timebase *timebase)
 {
-    *timebase = (struct hd_timebase){.uses_cpu_ticks = hd_cpu_ticks_usable()};
+    *timebase = (struct hd_timebase){.uses_cpu_ticks = hd_cpu_ticks_usable(),
+                                     .namespace_offset = namespace_offset()};
     timebase->older = timebase->newer = read_pair(timebase);
 }
 

@@ -18,13 +18,16 @@ struct hd_tick_scale {
 
 struct hd_timebase {
     bool uses_cpu_ticks;
-    int64_t origin; // The run's time 0 on CLOCK_MONOTONIC.
+    int64_t origin;           // The run's time 0 on CLOCK_MONOTONIC.
+    int64_t namespace_offset; // How far that is ahead of the kernel's own, which samples carry.
     struct hd_tick_scale scale;
     struct hd_clock_pair older, newer; // The rate is measured from `older` on.
 };
 
 /** Whether the CPU's counter can serve as the clock of events. */
 bool hd_cpu_ticks_usable(void);
+/** Equal for processes that share the kernel's clock; 0 if that cannot be told. */
+uint64_t hd_clock_identity(void);
 /** Starts measuring the rate. */
 void hd_timebase_init(struct hd_timebase *timebase);
 /** Makes this moment the run's time 0. */

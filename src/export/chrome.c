@@ -56,6 +56,8 @@ static void put_event(void *state, const struct hd_trace_event *event)
     FILE *out = chrome->out;
     static const char phases[] = {
         [HD_TRACE_BEGIN] = 'B', [HD_TRACE_END] = 'E', [HD_TRACE_INSTANT] = 'i'};
+    if (event->phase == HD_TRACE_END) // A flow belongs to the slice that is open.
+        put_flows(chrome, event, 'f', event->arriving);
     open_event(chrome, phases[event->phase], &event->track, event->time);
     if (event->phase != HD_TRACE_END)
         put_member(out, ",", "name", hd_run_text(chrome->run, event->name));
@@ -68,7 +70,8 @@ static void put_event(void *state, const struct hd_trace_event *event)
         put_member(out, i || event->source ? "," : opening, event->arguments[i].key,
                    event->arguments[i].value);
     fputs_unlocked(event->source || event->argument_count ? "}}" : "}", out);
-    put_flows(chrome, event, 'f', event->arriving);
+    if (event->phase != HD_TRACE_END)
+        put_flows(chrome, event, 'f', event->arriving);
     put_flows(chrome, event, 's', event->leaving);
 }
 

@@ -141,6 +141,10 @@ static void put_event(void *state, const struct hd_trace_event *event)
     const uint64_t thread = thread_index(fxt, &event->track);
     const uint64_t name = string_index(fxt, NAMES, event->name);
     const uint64_t source = string_index(fxt, SOURCES, event->source);
+    const uint64_t flow_fields = thread << 8 | (uint64_t)SOURCE_KEY
+                                                   << 32; // Both ends need one name.
+    if (event->phase == HD_TRACE_END) // A flow belongs to the slice that is open.
+        put_flows(fxt, event->time, flow_fields, FLOW_END, event->arriving);
     add_word(fxt, event->time);
     if (source)
         add_word(fxt, STRING_ARGUMENT | 1 << 4 | (uint64_t)SOURCE_KEY << 16 | source << 32);
@@ -153,9 +157,8 @@ static void put_event(void *state, const struct hd_trace_event *event)
     end_record(fxt, EVENT,
                kinds[event->phase] | (event->argument_count + (source != 0)) << 4 | thread << 8 |
                    name << 32);
-    const uint64_t flow_fields = thread << 8 | (uint64_t)SOURCE_KEY
-                                                   << 32; // Both ends need one name.
-    put_flows(fxt, event->time, flow_fields, FLOW_END, event->arriving);
+    if (event->phase != HD_TRACE_END)
+        put_flows(fxt, event->time, flow_fields, FLOW_END, event->arriving);
     put_flows(fxt, event->time, flow_fields, FLOW_BEGIN, event->leaving);
 }
 

@@ -43,6 +43,9 @@ static const char *name_of_track(struct hd_tracer *tracer, const struct hd_track
     const char *name =
         track->name ? hd_run_text(tracer->run, track->name) : hd_track_kind_name(track->kind);
     tracer->text.count = 0;
+    const int64_t rank = hd_rank_of(tracer->run, track - tracer->run->tracks.at);
+    if (track->kind == HD_TRACK_PROCESS && tracer->run->expected_ranks && rank != HD_NO_RANK)
+        hd_buffer_print(&tracer->text, "rank %" PRId64 ": ", rank);
     if (side == HD_SIDE_OWN && track->name)
         hd_buffer_print(&tracer->text, "%s", name);
     else
@@ -125,10 +128,11 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
     const struct hd_function *function = hd_leaf_function(run, context->span);
     const bool is_shown = hd_filter_keeps_context(&tracer->filter, context) &&
                           tracer->shown_paths[context->span] &&
-                          !(tracer->has_task_tracks && function->kind >= HD_FUNCTION_TASK) &&
+                          !(tracer->has_task_tracks && hd_is_site_kind(function->kind)) &&
                           !hd_filter_hides(&tracer->filter, function - run->functions.at);
     if (!HD_PUSH(track->shown, is_shown) || !is_shown || ++track->depth > HD_DEEPEST_SLICE + 1)
         return;
+    const int64_t true_time = time;
     time = HD_MAX(time, track->latest);
     track->latest = time;
     struct hd_trace_event event;
@@ -141,6 +145,10 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
         tracer->has_cut_depth = true;
     } else {
         hd_trace_add_source(tracer, &event, run->paths.at[context->span].location);
+    }
+    if (tracer->messages && function->kind == HD_FUNCTION_MPI && start == HD_SPAN_BEGINS) {
+        track->call = hd_add_leaving_messages(tracer->messages, &event, context->track, true_time);
+        track->call_depth = track->depth;
     }
     if (start != HD_SPAN_BEGINS)
         hd_trace_add_argument(&event, start == HD_SPAN_GOES_ON ? "continued" : "began_earlier",
@@ -164,7 +172,14 @@ static void on_end(void *state, int64_t time, uint32_t id)
     if (track->shown.count && track->shown.at[--track->shown.count] &&
         track->depth-- <= HD_DEEPEST_SLICE + 1) {
         track->latest = HD_MAX(time, track->earliest_end);
-        hd_trace_end_slice(tracer, hd_trace_track_for(tracer, id, HD_SIDE_OWN), track->latest);
+        struct hd_trace_event event;
+        hd_trace_begin_event(&event, HD_TRACE_END, hd_trace_track_for(tracer, id, HD_SIDE_OWN),
+                             track->latest, 0);
+        if (track->call && track->depth < track->call_depth) {
+            event.arriving = hd_arriving_messages(tracer->messages, track->call);
+            track->call = 0;
+        }
+        write_event(tracer, &event, 0);
     }
 }
 
@@ -217,8 +232,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
     struct hd_tracer *tracer = state;
     const struct hd_trace_writer *writer = tracer->writer;
     const uint32_t path = hd_context_path(context);
-    // Without a count, no sample saw it.
-    if (!amount.count || time < 0 || !hd_filter_keeps(&tracer->filter, context))
+    if (!hd_is_moment(context, amount) || time < 0 || !hd_filter_keeps(&tracer->filter, context))
         return;
     struct hd_trace_event event;
     const struct hd_trace_track thread = hd_trace_track_for(tracer, context->track, HD_SIDE_OWN);
@@ -287,6 +301,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
                                    hd_allocate(run->locations.count + 1, sizeof *tracer.sources)};
     choose_paths(&tracer);
     if (HD_SET_INIT(tracer.used_ids) && !hd_memory_failed()) {
+        tracer.messages = hd_find_message_flows(&tracer);
         hd_trace_tasks(&tracer);
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
                                            on_point, on_reading});
@@ -302,6 +317,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
                        HD_DEEPEST_SLICE);
     for (size_t id = 0; tracer.tracks && id < run->tracks.count; id++)
         free(tracer.tracks[id].shown.at);
+    hd_message_flows_destroy(tracer.messages);
     free(tracer.tracks);
     free(tracer.sources);
     free(tracer.shown_paths);

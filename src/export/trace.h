@@ -35,7 +35,7 @@ struct hd_trace_event {
     uint32_t source;   // The same as a string, "file:line".
     struct hd_trace_argument arguments[HD_MOST_ARGUMENTS];
     size_t argument_count;
-    struct hd_trace_flows leaving, arriving; // For the begin of a slice.
+    struct hd_trace_flows leaving, arriving; // Of the slice. Only the second may come with its end.
 };
 
 /** A track comes before its events, and its process before that. */

@@ -1,5 +1,6 @@
 // The tracks of tasks: a slice for each piece and each wait, and a flow for each edge.
 #include "analyze/chains.h"
+#include "analyze/graph_view.h"
 #include "base/units.h"
 #include "export/tracer.h"
 
@@ -32,11 +33,11 @@ static void painter_deinit(struct painter *painter)
     free(painter->free_from);
 }
 
-static struct hd_trace_flows flows_at(const struct hd_flow_end *ends, size_t count, uint32_t piece)
+struct hd_trace_flows hd_flows_at(const struct hd_flow_end *ends, size_t count, uint32_t place)
 {
-    const size_t first = piece ? hd_count_at_most(ends, count, sizeof *ends, piece - 1) : count;
+    const size_t first = place ? hd_count_at_most(ends, count, sizeof *ends, place - 1) : count;
     size_t end = first;
-    while (end < count && ends[end].piece == piece)
+    while (end < count && ends[end].piece == place)
         end++;
     return (struct hd_trace_flows){end > first ? ends + first : NULL, end - first};
 }
@@ -62,10 +63,11 @@ static void write_slice(struct painter *painter, const struct slice *slice)
         hd_trace_add_argument(&event, "task", number);
     if (slice->piece && slice->piece != task->first)
         hd_trace_add_argument(&event, "continued", "true");
-    if (painter->chains.is_on_path[slice->piece])
+    // In an MPI job the critical path runs through messages, which this graph lacks.
+    if (painter->chains.is_on_path[slice->piece] && !hd_is_mpi_job(tracer->run))
         hd_trace_add_argument(&event, "critical", "true");
-    event.leaving = flows_at(flows->by_source.at, flows->by_source.count, slice->piece);
-    event.arriving = flows_at(flows->by_target.at, flows->by_target.count, slice->piece);
+    event.leaving = hd_flows_at(flows->by_source.at, flows->by_source.count, slice->piece);
+    event.arriving = hd_flows_at(flows->by_target.at, flows->by_target.count, slice->piece);
     tracer->writer->event(tracer->writer->state, &event);
     hd_trace_end_slice(tracer, event.track, end);
 }
@@ -110,7 +112,7 @@ void hd_trace_tasks(struct hd_tracer *tracer)
     }
     struct hd_error error = {0}; // Only memory can fail, and that is remembered.
     HD_AUTO(painter_deinit) struct painter painter = {.tracer = tracer};
-    if (!hd_task_graph_init(&painter.graph, run, range, &error) ||
+    if (!hd_task_graph_init(&painter.graph, run, range, NULL, &error) ||
         !hd_chains_init(&painter.chains, &painter.graph, &error))
         return;
     painter.flows = hd_find_flows(&painter.graph, &tracer->filter);

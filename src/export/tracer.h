@@ -16,6 +16,8 @@ struct hd_track_state {
     hd_verdicts shown;          // For each open span.
     size_t depth;               // Of the open spans that pass the filters.
     int64_t latest;
+    uint32_t call; // The MPI call that is open, among the messages' calls; or 0.
+    size_t call_depth;
     int64_t earliest_end; // Some viewers sort an end before the begin that it ties with.
 };
 
@@ -29,6 +31,7 @@ struct hd_tracer {
     HD_DICT(int64_t) used_ids;
     int64_t made_up_ids;
     struct hd_buffer text;
+    struct hd_message_flows *messages; // NULL if there are none to draw.
     bool has_cut_depth;
     bool has_task_tracks; // They show tasks and waits in place of the threads' own.
 };
@@ -43,3 +46,14 @@ void hd_trace_end_slice(struct hd_tracer *tracer, struct hd_trace_track track, i
 
 /** Writes a track of pieces and waits beside each thread, with flows, where that can be done. */
 void hd_trace_tasks(struct hd_tracer *tracer);
+/** The flows at a piece or a call, out of a sorted list. */
+struct hd_trace_flows hd_flows_at(const struct hd_flow_end *ends, size_t count, uint32_t place);
+
+// trace_messages.c
+/** NULL if there are none, or too many. */
+struct hd_message_flows *hd_find_message_flows(struct hd_tracer *tracer);
+void hd_message_flows_destroy(struct hd_message_flows *flows);
+/** Gives the begin of an MPI call's slice its messages. Returns the call, or 0. */
+uint32_t hd_add_leaving_messages(struct hd_message_flows *flows, struct hd_trace_event *event,
+                                 uint32_t track, int64_t time);
+struct hd_trace_flows hd_arriving_messages(const struct hd_message_flows *flows, uint32_t call);

@@ -18,7 +18,7 @@ endfunction()
 # -z now keeps lazy binding out of signal handlers.
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
 set(slow_path attach.c call_evidence.c calls.c chosen_code.c claim.c questions.c reserve.c waiting.c)
-set(core ${slow_path} api.c task_api.c task_events.c fork.c profile_hooks.c)
+set(core ${slow_path} api.c task_api.c task_events.c post.c fork.c profile_hooks.c)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     list(APPEND core hooks_x86_64.S)
     set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
@@ -55,6 +55,9 @@ endfunction()
 
 heddle_module(timer)
 heddle_module(openmp)
+heddle_module(mpi)
+file(GLOB unwinder CONFIGURE_DEPENDS ../unwind/*.c)
+target_sources(heddle_mpi PRIVATE ${unwinder})
 heddle_module(gomp)
 target_compile_options(heddle_gomp PRIVATE -ffreestanding) # It runs before libc is ready.
 

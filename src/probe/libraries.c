@@ -3,9 +3,15 @@
 #include "probe/next.h"
 
 HD_EXPORT void __gmon_start__(void);
+#pragma weak heddle_probe_library_loaded
 
 // Each library calls this before its constructors, which spares us wrapping dlopen.
-void __gmon_start__(void) { hd_await_triggers(); }
+void __gmon_start__(void)
+{
+    if (heddle_probe_library_loaded)
+        heddle_probe_library_loaded();
+    hd_await_triggers();
+}
 
 // Unlike dlopen and dlsym, dlclose does not care who calls it.
 HD_EXPORT int dlclose(void *handle)

@@ -1,4 +1,4 @@
-// What the sources of tasks share: their ids, and their events of two words.
+// What the sources of tasks share: their beginning, and their ids.
 #include "probe/cpu.h"
 #include "probe/state.h"
 
@@ -40,27 +40,4 @@ uint64_t heddle_probe_task_id(void)
     return id % HD_TASK_ID_BLOCK - FIRST_USABLE_ID < USABLE_IDS - FIRST_USABLE_ID
                ? hd_word_id(id)
                : id_from_new_block();
-}
-
-static __attribute__((noinline)) void post_slowly(enum hd_event_kind kind, uint64_t first,
-                                                  uint64_t second, const void *stack_pointer)
-{
-    const struct hd_reservation reservation = heddle_probe_reserve(kind, 0);
-    if (!reservation.slot)
-        return;
-    reservation.slot->name[0] = first;
-    reservation.slot->name[1] = second;
-    hd_commit(reservation, stack_pointer);
-}
-
-void heddle_probe_post(enum hd_event_kind kind, uint64_t first, uint64_t second)
-{
-    struct hd_ring *ring = hd_ring_with_room(1);
-    if (__builtin_expect(!ring, 0)) {
-        post_slowly(kind, first, second, __builtin_dwarf_cfa());
-        return;
-    }
-    const hd_raw_ticks ticks = hd_read_raw_ticks();
-    hd_write_short_event(ring, hd_advance_head(&ring->head, 1), kind, ticks,
-                         hd_two_words(first, second), __builtin_dwarf_cfa());
 }

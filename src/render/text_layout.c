@@ -36,7 +36,8 @@ struct hd_short_text hd_remarks_of(const struct hd_table *table, const struct hd
     struct hd_short_text out = {""};
     for (size_t i = 0; i < table->columns.count; i++) {
         const size_t used = strlen(out.text);
-        if (table->columns.at[i].type == HD_COLUMN_FLAG && row[i].number)
+        if (table->columns.at[i].type == HD_COLUMN_FLAG &&
+            !(table->columns.at[i].roles & HD_DATA_ONLY) && row[i].number)
             snprintf(out.text + used, sizeof out.text - used, " (%s)", table->columns.at[i].name);
     }
     for (char *gap = out.text; (gap = strchr(gap, '_'));)

@@ -1,4 +1,5 @@
 // What people are told about a run as a whole: what it was, and its problems.
+#include "base/clock.h"
 #include "base/units.h"
 #include "render/render.h"
 
@@ -17,7 +18,7 @@ void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *
     const char *command = hd_run_metadata(run, "command"),
                *status = hd_run_metadata(run, "exit_status");
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    if (run->sources.count > 1)
+    if (!hd_is_one_job(run))
         hd_buffer_print(&text, "%s, merged",
                         hd_plural((int64_t)run->sources.count, "file", "files").text);
     else
@@ -47,15 +48,17 @@ void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *
 }
 
 static void put_problem(const struct hd_terminal *terminal, const struct hd_run *run,
-                        const struct hd_problem *problem, const char *prefix)
+                        const struct hd_problem *problem, int64_t other_files, const char *prefix)
 {
     const bool is_error = problem->severity == HD_ERROR;
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     // What the collector noted is about the program, and the file adds nothing if there is only
     // one.
     if (problem->file && (is_error || problem->time == HD_NO_TIME || run->sources.count > 1))
-        hd_buffer_print(&text, "%s: ", hd_run_text(run, problem->file));
-    if (problem->offset != HD_NO_OFFSET)
+        hd_buffer_print(&text, "%s%s%s: ", hd_run_text(run, problem->file),
+                        other_files ? " and " : "",
+                        other_files ? hd_plural(other_files, "more file", "more files").text : "");
+    if (problem->offset != HD_NO_OFFSET && !other_files)
         hd_buffer_print(&text, "byte %lld: ", (long long)problem->offset);
     hd_buffer_print(&text, "%s", hd_run_text(run, problem->message));
     if (problem->count > 1)
@@ -76,15 +79,48 @@ static bool is_listed(const char *kind, const char *const *kinds)
     return !kinds || *kinds;
 }
 
+/** The same problem in several files. */
+struct repeats {
+    uint32_t kind, message;
+    int64_t files, count;
+};
+
 void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run *run,
                         const char *prefix, const char *const *note_kinds)
 {
+    enum { MOST_ERRORS_APART = 4, MOST_OF_A_KIND = 30 };
+    HD_AUTO_DICT HD_DICT(struct repeats) repeats;
+    if (!HD_DICT_INIT(repeats, files))
+        return;
+    for (size_t id = 1; id < run->problems.count; id++) {
+        struct repeats *known = hd_dict_entry(&repeats.dict, &run->problems.at[id]);
+        known->files++;
+        known->count = hd_add(known->count, run->problems.at[id].count);
+    }
+    int64_t left_out = 0;
     for (int severity = HD_ERROR; severity >= HD_NOTE; severity--) {
         for (size_t id = 1; id < run->problems.count; id++) {
-            const struct hd_problem *problem = &run->problems.at[id];
-            if (problem->severity == (uint32_t)severity &&
-                (severity == HD_ERROR || is_listed(hd_run_text(run, problem->kind), note_kinds)))
-                put_problem(terminal, run, problem, prefix);
+            struct hd_problem problem = run->problems.at[id];
+            if (problem.severity != (uint32_t)severity ||
+                (severity == HD_NOTE && !is_listed(hd_run_text(run, problem.kind), note_kinds)))
+                continue;
+            struct repeats *known = hd_dict_entry(&repeats.dict, &problem);
+            const int64_t files = known->files;
+            const bool stands_apart =
+                files == 1 || (severity == HD_ERROR && files && files <= MOST_ERRORS_APART);
+            if (!stands_apart) {
+                problem.count = known->count > files ? known->count : 1;
+                known->files = 0;
+            }
+            if (files && ++((struct repeats *)hd_dict_entry(&repeats.dict,
+                                                            (uint32_t[]){problem.kind, UINT32_MAX}))
+                                 ->count > MOST_OF_A_KIND)
+                left_out += stands_apart ? 1 : files;
+            else if (files)
+                put_problem(terminal, run, &problem, stands_apart ? 0 : files - 1, prefix);
         }
     }
+    if (left_out)
+        fprintf(terminal->out, "%s... and %s; --format json has all\n", prefix,
+                hd_plural(left_out, "more problem", "more problems").text);
 }

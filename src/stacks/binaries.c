@@ -207,7 +207,9 @@ struct hd_binary *hd_binary_for(struct hd_binaries *binaries,
         if (!HD_PUSH(binaries->by_path, NULL))
             return NULL;
     struct hd_binary *known = find_open(binaries->by_path.at[id], report);
-    return known ? known : add_binary(&binaries->by_path.at[id], path, report);
+    if (!known && (known = add_binary(&binaries->by_path.at[id], path, report)))
+        known->is_wrapper = hd_ends_with(known->path, "/libheddle-mpi.so");
+    return known;
 }
 
 static void describe_site(struct hd_code_file *code, struct hd_site *site)

@@ -52,7 +52,8 @@ static bool is_open(const struct hd_lane *lane, struct hd_span_key key)
          span = hd_lane_outward(lane, span)) {
         if (hd_span_key_equal(span.node->key, key))
             return true;
-        if (span.node->key.high == HD_TASK_KEY) // A task cannot end what lies around it.
+        // A task, or a function that MPI calls back, cannot end what lies around it.
+        if (span.node->key.high == HD_TASK_KEY || span.node->key.high == HD_MPI_KEY)
             return false;
         regions += hd_key_is_region(&span.node->key);
     }
@@ -88,7 +89,7 @@ void hd_report_open_regions(const struct hd_lane *lane, int64_t time, uint32_t o
     for (struct hd_open_span span = hd_lane_innermost(lane);
          span.node && span.node != &lane->pen.nodes[outer]; span = hd_lane_outward(lane, span))
         if (hd_key_is_region(&span.node->key) && span.node->key.high != HD_TASK_KEY &&
-            !span.node->inherited)
+            span.node->key.high != HD_MPI_KEY && !span.node->inherited)
             hd_builder_problem(
                 lane->builder, "missing_end", HD_NOTE, time, 1,
                 "region \"%.*s\" was never ended; it counts up to the last moment known",

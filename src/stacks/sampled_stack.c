@@ -143,6 +143,8 @@ uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *
         return hd_builder_synthetic_path(builder, path, HD_UNKNOWN_NAME);
     for (size_t i = stack->frames.count; i-- > 0;) {
         const struct hd_stack_frame *frame = &stack->frames.at[i];
+        if (i && frame->binary && frame->binary->is_wrapper)
+            continue;
         const uint32_t location =
             frame->binary
                 ? hd_namer_locate(namer, frame->binary, hd_site_at(frame->binary, frame->address))

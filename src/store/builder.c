@@ -36,6 +36,7 @@ void hd_builder_destroy(struct hd_builder *builder)
         return;
     hd_chunk_writer_deinit(&builder->writer);
     hd_keeper_deinit(&builder->keeper);
+    hd_comm_log_deinit(&builder->comm_log);
     hd_interner_deinit(&builder->strings);
     hd_interner_deinit(&builder->label_sets);
     struct hd_dict *dicts[] = {&builder->functions.dict, &builder->paths.dict,
@@ -89,6 +90,7 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time)
     // The order makes a file that is cut anywhere hold as much as it can.
     hd_builder_flush_problems(builder);
     hd_builder_flush_definitions(builder);
+    hd_builder_flush_traffic(builder);
     if (builder->keeper.limit)
         return;
     hd_builder_flush_totals(builder);
@@ -96,7 +98,14 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time)
         builder->saved_until = builder->latest;
     hd_builder_flush_timeline(builder);
     hd_builder_flush_tasks(builder);
+    hd_builder_flush_comm_steps(builder);
     builder->epoch_begin = builder->latest;
+}
+
+void hd_builder_limit_timeline(struct hd_builder *builder, uint64_t room)
+{
+    if (!builder->keeper.limit)
+        builder->timeline_room = HD_MIN(builder->timeline_room, room);
 }
 
 void hd_builder_keep_last(struct hd_builder *builder, size_t size)

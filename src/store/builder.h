@@ -34,6 +34,8 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time);
  * timeline in memory, and no totals. A flush then writes only definitions and problems.
  */
 void hd_builder_keep_last(struct hd_builder *builder, size_t size);
+/** Lowers what is left of the budget. */
+void hd_builder_limit_timeline(struct hd_builder *builder, uint64_t room);
 /** Writes what has been kept, as one epoch, and forgets it. */
 void hd_builder_snapshot(struct hd_builder *builder, int64_t time, uint32_t track,
                          struct hd_bytes reason);
@@ -91,6 +93,9 @@ void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
 void hd_builder_flag_path(struct hd_builder *builder, uint32_t path, enum hd_path_flag flag);
 void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const char *name);
 void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time);
+/** Files whose clocks have the same `identity`, unless it is 0, share one. It showed `start` at
+ * time 0. */
+void hd_builder_clock(struct hd_builder *builder, uint64_t identity, int64_t start);
 void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value);
 /** Counts a problem. Those with the same kind and message are added up. */
 void hd_builder_problem(struct hd_builder *builder, const char *kind, enum hd_severity severity,

@@ -206,6 +206,11 @@ void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t ti
     DEFINE(builder, HD_RECORD_TRACK_END, track, HD_MAX(time, 0));
 }
 
+void hd_builder_clock(struct hd_builder *builder, uint64_t identity, int64_t start)
+{
+    DEFINE(builder, HD_RECORD_CLOCK, identity, hd_zigzag(start));
+}
+
 void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value)
 {
     struct hd_buffer *record = hd_builder_begin_record(builder);

@@ -3,6 +3,7 @@
 #include "base/dict.h"
 #include "store/builder.h"
 #include "store/chunk_writer.h"
+#include "store/comm_log.h"
 #include "store/keeper.h"
 
 /** Pending bytes are written once there are this many, which bounds every chunk. */
@@ -69,6 +70,7 @@ struct hd_builder {
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;
     struct hd_task_log task_log;
+    struct hd_comm_log comm_log;
     struct hd_keeper keeper;
 };
 
@@ -105,9 +107,12 @@ void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes part
 void hd_builder_release_kept(struct hd_builder *builder);
 void hd_builder_flush_timeline(struct hd_builder *builder);
 void hd_builder_flush_tasks(struct hd_builder *builder);
-/** Writes a record of steps, given the part before their times. */
-void hd_builder_write_tasks(struct hd_builder *builder, struct hd_bytes steps,
-                            struct hd_bytes times);
+void hd_builder_flush_comm_steps(struct hd_builder *builder);
+void hd_builder_flush_traffic(struct hd_builder *builder);
+void hd_comm_log_deinit(struct hd_comm_log *log);
+/** Writes a chunk with one record of the steps of tasks, or of communication. */
+void hd_builder_write_steps(struct hd_builder *builder, enum hd_record_type type,
+                            struct hd_bytes steps, struct hd_bytes times);
 void hd_put_context(struct hd_buffer *buffer, const struct hd_context *context);
 
 /** Brings a lane up to `time` and hands over its totals and its timeline. */

@@ -20,7 +20,7 @@ void hd_builder_flush_tasks(struct hd_builder *builder)
     if (log->steps.count && builder->keeper.limit)
         hd_keep(&builder->keeper, 0, log->latest, HD_RECORD_TASK_STEPS, parts);
     else if (log->steps.count && builder->keeps_timeline)
-        hd_builder_write_tasks(builder, parts[0], parts[1]);
+        hd_builder_write_steps(builder, HD_RECORD_TASK_STEPS, parts[0], parts[1]);
     log->steps.count = log->times.count = 0;
     log->track = 0;
     log->pen = (struct hd_task_pen){.steps = log->steps.at, .times = log->times.at};

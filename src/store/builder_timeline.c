@@ -24,8 +24,10 @@ static void write_chunk(struct hd_builder *builder, enum hd_chunk_kind kind, str
     if (!builder->keeps_timeline || !body.size)
         return;
     hd_builder_flush_definitions(builder);
-    const struct hd_chunk_part first = {body, builder->haste >= HD_HASTE_GREAT ? HD_PACK_NOTHING
-                                                                               : HD_PACK_REPEATS};
+    // Steps of communication repeat so well that packing them is quicker than writing them.
+    const struct hd_chunk_part first = {
+        body, builder->haste >= HD_HASTE_GREAT && kind != HD_CHUNK_COMM ? HD_PACK_NOTHING
+                                                                        : HD_PACK_REPEATS};
     const struct hd_chunk_part second = {times, builder->haste >= HD_HASTE_SOME ? HD_PACK_NOTHING
                                                                                 : HD_PACK_NOISE};
     const size_t size =
@@ -88,15 +90,16 @@ void hd_builder_add_spans(struct hd_builder *builder, const struct hd_bytes part
         write_spans(builder, parts[0], parts[1], parts[2]);
 }
 
-void hd_builder_write_tasks(struct hd_builder *builder, struct hd_bytes steps,
-                            struct hd_bytes times)
+void hd_builder_write_steps(struct hd_builder *builder, enum hd_record_type type,
+                            struct hd_bytes steps, struct hd_bytes times)
 {
     HD_AUTO_BUFFER struct hd_buffer body = {0};
     uint8_t size[HD_VARINT_MAX];
-    hd_buffer_varint(&body, HD_RECORD_TASK_STEPS);
+    hd_buffer_varint(&body, type);
     hd_buffer_varint(&body, hd_put_varint(size, steps.size) - size + steps.size + times.size);
     hd_buffer_sized(&body, steps);
-    write_chunk(builder, HD_CHUNK_TASKS, hd_buffer_bytes(&body), times);
+    write_chunk(builder, type == HD_RECORD_TASK_STEPS ? HD_CHUNK_TASKS : HD_CHUNK_COMM,
+                hd_buffer_bytes(&body), times);
 }
 
 static int64_t within_epoch(struct hd_builder *builder, int64_t time)
@@ -163,7 +166,8 @@ void hd_builder_release_kept(struct hd_builder *builder)
             write_spans(builder, hd_kept_part(kept, 0), hd_kept_part(kept, 1),
                         hd_kept_part(kept, 2));
         else if (kept->type == HD_RECORD_TASK_STEPS)
-            hd_builder_write_tasks(builder, hd_kept_part(kept, 0), hd_kept_part(kept, 1));
+            hd_builder_write_steps(builder, kept->type, hd_kept_part(kept, 0),
+                                   hd_kept_part(kept, 1));
         else
             write_point(builder, kept->type, kept->time, (const struct hd_context *)kept->bytes,
                         hd_kept_part(kept, 1));

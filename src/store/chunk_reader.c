@@ -19,6 +19,8 @@ static const char *content_of(const struct hd_chunk *chunk)
     case HD_CHUNK_TOTALS: return "totals";
     case HD_CHUNK_TIMELINE: return "the timeline";
     case HD_CHUNK_TASKS: return "the task graph";
+    case HD_CHUNK_COMM: return "messages";
+    case HD_CHUNK_TRAFFIC: return "counts of messages";
     default: return "unknown content";
     }
 }

@@ -5,13 +5,8 @@
 #include "store/format.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
-
-#define FILE_NAME "rank0" HD_FILE_SUFFIX
 
 void hd_path_list_deinit(hd_path_list *paths)
 {
@@ -44,8 +39,43 @@ bool hd_list_folder(const char *folder, hd_path_list *paths)
     return true;
 }
 
-/** When the file was written last, or -1 if it is not a run file by name and type. */
-static int64_t run_file_time(const char *path)
+char *hd_rank_file(const char *folder, uint32_t rank)
+{
+    return hd_format("%s/rank%u" HD_FILE_SUFFIX, folder, rank);
+}
+
+int64_t hd_rank_in_name(const char *path)
+{
+    const char *name = hd_base_name(path);
+    const size_t digits =
+        hd_starts_with(name, "rank") ? strspn(name += strlen("rank"), "0123456789") : 0;
+    return digits && digits < 9 && strcmp(name + digits, HD_FILE_SUFFIX) == 0
+               ? strtol(name, NULL, 10)
+               : -1;
+}
+
+static bool is_locked(int fd, off_t offset)
+{
+    struct flock lock = {.l_type = F_RDLCK, .l_start = offset, .l_len = 1};
+    return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+enum hd_writer_state hd_writer_state_of(int fd)
+{
+    return !is_locked(fd, 1)  ? HD_WRITER_GONE
+           : is_locked(fd, 0) ? HD_WRITER_AT_WORK
+                              : HD_WRITER_ENDING;
+}
+
+void hd_show_writer_state(int fd, enum hd_writer_state state)
+{
+    // Some cluster file systems have no locks, and then nothing is known of the writer.
+    fcntl(fd, F_SETLK,
+          state == HD_WRITER_AT_WORK ? &(struct flock){.l_type = F_WRLCK}
+                                     : &(struct flock){.l_type = F_UNLCK, .l_len = 1});
+}
+
+int64_t hd_run_file_time(const char *path)
 {
     struct stat status;
     if (!hd_ends_with(path, HD_FILE_SUFFIX) || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -56,13 +86,13 @@ static int64_t run_file_time(const char *path)
 static int64_t run_time(const char *path)
 {
     // Looking into every folder could take long, so one with another name needs its first file.
-    HD_AUTO_FREE char *first_file = hd_format("%s/" FILE_NAME, path);
-    int64_t newest = first_file ? run_file_time(first_file) : -1;
+    HD_AUTO_FREE char *first_file = hd_rank_file(path, 0);
+    int64_t newest = first_file ? hd_run_file_time(first_file) : -1;
     HD_AUTO(hd_path_list_deinit) hd_path_list files = {0};
     if (hd_ends_with(path, HD_FILE_SUFFIX) && !hd_list_folder(path, &files))
-        return run_file_time(path);
+        return hd_run_file_time(path);
     HD_EACH(file, files) {
-        const int64_t time = run_file_time(*file);
+        const int64_t time = hd_run_file_time(*file);
         newest = HD_MAX(newest, time);
     }
     return newest;
@@ -82,107 +112,4 @@ char *hd_find_newest_run(const char *folder)
         }
     }
     return newest ? HD_MOVE(*newest) : NULL;
-}
-
-static bool cannot_create(struct hd_error *error, const char *folder)
-{
-    return hd_fail(error, HD_SYSTEM, "cannot create the run '%s': %s; -o chooses another place",
-                   folder, strerror(errno));
-}
-
-static bool make_numbered_folder(struct hd_new_run *run, const char *program,
-                                 struct hd_error *error)
-{
-    const char *stem = hd_base_name(program);
-    stem += strspn(stem, ".-"); // Neither hidden, nor taken for an option.
-    stem = *stem ? stem : "run";
-    for (unsigned number = 1;; number++) {
-        free(run->folder);
-        run->folder = number == 1 ? hd_format("%.200s" HD_FILE_SUFFIX, stem)
-                                  : hd_format("%.200s-%u" HD_FILE_SUFFIX, stem, number);
-        if (!run->folder)
-            return hd_check_memory(error);
-        run->made_folder = mkdir(run->folder, 0777) == 0;
-        if (run->made_folder || errno != EEXIST)
-            return run->made_folder || cannot_create(error, run->folder);
-    }
-}
-
-static bool use_folder(struct hd_new_run *run, const char *folder, bool replace,
-                       struct hd_error *error)
-{
-    run->folder = hd_copy_text(folder, strlen(folder));
-    if (!run->folder)
-        return hd_check_memory(error);
-    run->made_folder = mkdir(folder, 0777) == 0;
-    if (run->made_folder)
-        return true;
-    if (errno != EEXIST)
-        return cannot_create(error, folder);
-    HD_AUTO(hd_path_list_deinit) hd_path_list paths = {0};
-    if (!hd_list_folder(folder, &paths))
-        return errno == ENOTDIR ? hd_fail(error, HD_SYSTEM,
-                                          "'%s' exists already, and is not a run's folder", folder)
-                                : cannot_create(error, folder);
-    bool holds_run = false;
-    HD_EACH(path, paths)
-        holds_run |= run_file_time(*path) >= 0;
-    if (paths.count && !holds_run)
-        return hd_fail(
-            error, HD_SYSTEM,
-            "'%s' exists already, and holds other things than a run; -o chooses another name",
-            folder);
-    if (holds_run && !replace)
-        return hd_fail(
-            error, HD_SYSTEM,
-            "the run '%s' exists already; --force replaces it, and -o chooses another name",
-            folder);
-    return true;
-}
-
-bool hd_new_run_create(struct hd_new_run *run, const char *folder, const char *program,
-                       bool replace, struct hd_error *error)
-{
-    *run = (struct hd_new_run){.fd = -1};
-    if (!(folder ? use_folder(run, folder, replace, error)
-                 : make_numbered_folder(run, program, error)))
-        return false;
-    run->final_file = hd_format("%s/" FILE_NAME, run->folder);
-    run->file = replace ? hd_format("%s/.new-%d", run->folder, getpid())
-                        : hd_format("%s/" FILE_NAME, run->folder);
-    if (hd_check_memory(error))
-        run->fd = open(run->file, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (run->fd >= 0)
-        return true;
-    cannot_create(error, run->folder);
-    if (run->made_folder)
-        rmdir(run->folder);
-    return false;
-}
-
-void hd_new_run_commit(struct hd_new_run *run)
-{
-    if (strcmp(run->file, run->final_file) == 0)
-        return;
-    HD_AUTO(hd_path_list_deinit) hd_path_list old = {0};
-    hd_list_folder(run->folder, &old);
-    HD_EACH(path, old)
-        if (run_file_time(*path) >= 0)
-            unlink(*path);
-    rename(run->file, run->final_file);
-}
-
-void hd_new_run_abandon(struct hd_new_run *run)
-{
-    unlink(run->file);
-    if (run->made_folder)
-        rmdir(run->folder);
-}
-
-void hd_new_run_deinit(struct hd_new_run *run)
-{
-    hd_close_at(&run->fd);
-    free(run->folder);
-    free(run->file);
-    free(run->final_file);
 }

@@ -1,6 +1,5 @@
 // folder.h: a run on disk is a folder with one file for each collector.
 #pragma once
-#include "base/error.h"
 #include "base/vector.h"
 
 typedef HD_VECTOR(char *) hd_path_list;
@@ -11,20 +10,18 @@ bool hd_list_folder(const char *folder, hd_path_list *paths);
 /** The run within a folder that was written to last, or NULL. The caller frees it. */
 char *hd_find_newest_run(const char *folder);
 
-/** A run being created. What it replaces stays until hd_new_run_commit(). */
-struct hd_new_run {
-    char *folder, *file, *final_file;
-    bool made_folder;
-    int fd;
-};
+/** The caller frees it. */
+char *hd_rank_file(const char *folder, uint32_t rank);
+/** The rank that a file is named after, or -1. */
+int64_t hd_rank_in_name(const char *path);
+/** When the file was written last, or -1 if it is not a run file by name and type. */
+int64_t hd_run_file_time(const char *path);
 
-/**
- * Creates the folder and, exclusively, this collector's file. Without a `folder`, the run is
- * named after `program`, and numbered if that name is taken.
- */
-bool hd_new_run_create(struct hd_new_run *run, const char *folder, const char *program,
-                       bool replace, struct hd_error *error);
-void hd_new_run_commit(struct hd_new_run *run);
-/** Leaves the disk as it was before. */
-void hd_new_run_abandon(struct hd_new_run *run);
-void hd_new_run_deinit(struct hd_new_run *run);
+/** A collector tells of itself through locks on its file. */
+enum hd_writer_state {
+    HD_WRITER_GONE,
+    HD_WRITER_AT_WORK,
+    HD_WRITER_ENDING, // Nobody else waits for it, so a reader should.
+};
+enum hd_writer_state hd_writer_state_of(int fd);
+void hd_show_writer_state(int fd, enum hd_writer_state state);

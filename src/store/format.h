@@ -28,7 +28,14 @@ struct hd_file_header {
     uint64_t checksum;
 };
 
-enum hd_chunk_kind { HD_CHUNK_DEFINITIONS = 1, HD_CHUNK_TOTALS, HD_CHUNK_TIMELINE, HD_CHUNK_TASKS };
+enum hd_chunk_kind {
+    HD_CHUNK_DEFINITIONS = 1,
+    HD_CHUNK_TOTALS,
+    HD_CHUNK_TIMELINE,
+    HD_CHUNK_TASKS,
+    HD_CHUNK_COMM,
+    HD_CHUNK_TRAFFIC
+};
 
 struct hd_chunk_header {
     char magic[4];
@@ -64,6 +71,8 @@ enum hd_record_type {
     HD_RECORD_END,
     HD_RECORD_PATH_FLAGS,
     HD_RECORD_SNAPSHOT,
+    HD_RECORD_CLOCK,
+    HD_RECORD_MEMBER,
     // In totals.
     HD_RECORD_AMOUNTS = 32,
     HD_RECORD_READINGS,
@@ -74,6 +83,12 @@ enum hd_record_type {
 
     // In tasks.
     HD_RECORD_TASK_STEPS = 64,
+    // In communication.
+    HD_RECORD_COMM_STEPS = 80,
+    // In traffic.
+    HD_RECORD_TRAFFIC = 96,
+    HD_RECORD_COMM_STATE,
+    HD_RECORD_PROGRESS,
 };
 
 /**

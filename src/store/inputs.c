@@ -1,83 +1,153 @@
-// Tells what an input is, by its content, and adds it to a run.
+// From the inputs that were named to a run.
+#include "store/inputs.h"
+
 #include "base/file.h"
 #include "store/folder.h"
-#include "store/source.h"
+#include "store/shares.h"
 
-#include <ctype.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <sys/stat.h>
 
-static const char *guess_content(const char *start, size_t size)
+static void files_deinit(hd_input_files *files)
 {
-    static const struct {
-        const char *magic, *name;
-    } kinds[] = {
-        {"\177ELF", "a program"},          {"\x1f\x8b", "gzip data"},
-        {"\x28\xb5\x2f\xfd", "zstd data"}, {"PK\3\4", "a zip archive"},
-        {"PERFILE2", "a perf.data file"},  {"\x89PNG", "a picture"},
-    };
-    for (size_t i = 0; i < HD_COUNT(kinds); i++)
-        if (size >= strlen(kinds[i].magic) &&
-            memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            return kinds[i].name;
-    size_t controls = 0, zeros = 0;
-    for (size_t i = 0; i < size; i++) {
-        zeros += !start[i];
-        controls += (uint8_t)start[i] < ' ' && !isspace(start[i]);
-    }
-    return zeros == size ? "nothing but zeros" : controls ? "binary data" : "text";
+    HD_EACH(file, *files)
+        free(file->path);
+    free(files->at);
 }
 
-static bool is_run_file(const char *start, size_t size)
+static bool holds_run_file(const hd_path_list *paths)
 {
-    const size_t magic_size = strlen(HD_FILE_MAGIC);
-    // A chunk near the start tells that the file is ours, even if its first bytes are damaged.
-    return memcmp(start, HD_FILE_MAGIC, HD_MIN(size, magic_size)) == 0 ||
-           (size > sizeof(struct hd_file_header) + strlen(HD_CHUNK_MAGIC) &&
-            memcmp(start + sizeof(struct hd_file_header), HD_CHUNK_MAGIC, strlen(HD_CHUNK_MAGIC)) ==
-                0);
-}
-
-static void add_file(struct hd_run *run, const char *path, enum hd_severity severity_if_foreign)
-{
-    HD_AUTO_CLOSE int fd =
-        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not hang us.
-    char start[512];
-    const ssize_t size = fd < 0 ? -1 : hd_read_at(fd, start, sizeof start, 0);
-    if (size < 0)
-        hd_run_problem(run, "unreadable", severity_if_foreign, path, HD_NO_OFFSET,
-                       "cannot be read: %s",
-                       errno == ESPIPE ? "a run must be a file, not a pipe" : strerror(errno));
-    else if (size == 0)
-        hd_run_problem(run, "empty", severity_if_foreign, path, 0, "the file is empty");
-    else if (is_run_file(start, size) || (hd_ends_with(path, HD_FILE_SUFFIX) && hd_holds_chunk(fd)))
-        hd_source_load(run, path, fd);
-    else
-        hd_run_problem(run, "foreign", severity_if_foreign, path, 0,
-                       "not a heddle run: it looks like %s", guess_content(start, size));
-}
-
-void hd_run_add_input(struct hd_run *run, const char *path)
-{
-    HD_AUTO(hd_path_list_deinit) hd_path_list files = {0};
-    if (!hd_list_folder(path, &files)) {
-        add_file(run, path, HD_ERROR);
-        return;
-    }
-    bool holds_run = false;
-    HD_EACH(file, files) {
+    HD_EACH(path, *paths) {
         struct stat status;
-        holds_run |= hd_ends_with(*file, HD_FILE_SUFFIX) &&
-                     (stat(*file, &status) != 0 || !S_ISDIR(status.st_mode));
+        if (hd_ends_with(*path, HD_FILE_SUFFIX) &&
+            (stat(*path, &status) != 0 || !S_ISDIR(status.st_mode)))
+            return true;
     }
-    if (!holds_run) {
-        hd_run_problem(run, files.count ? "foreign" : "empty", HD_ERROR, path, HD_NO_OFFSET, "%s",
-                       files.count ? "not a heddle run: the folder holds no " HD_FILE_SUFFIX " file"
+    return false;
+}
+
+static void add_file(hd_input_files *files, struct hd_input_file file)
+{
+    if (!file.path || !HD_PUSH(*files, file))
+        free(file.path);
+}
+
+static void list_input(struct hd_run *run, hd_input_files *files, const char *input,
+                       uint32_t number)
+{
+    HD_AUTO(hd_path_list_deinit) hd_path_list paths = {0};
+    if (!hd_list_folder(input, &paths)) {
+        add_file(files, (struct hd_input_file){.path = hd_copy_text(input, strlen(input))});
+    } else if (!holds_run_file(&paths)) {
+        hd_run_problem(run, paths.count ? "foreign" : "empty", HD_ERROR, input, HD_NO_OFFSET, "%s",
+                       paths.count ? "not a heddle run: the folder holds no " HD_FILE_SUFFIX " file"
                                    : "the folder is empty");
-        return;
+    } else {
+        HD_EACH(path, paths) {
+            const bool is_optional = !hd_ends_with(*path, HD_FILE_SUFFIX);
+            add_file(files, (struct hd_input_file){HD_MOVE(*path), number, is_optional, false});
+        }
     }
-    // Notes or pictures that someone keeps beside the data take nothing from the run.
-    HD_EACH(file, files)
-        add_file(run, *file, hd_ends_with(*file, HD_FILE_SUFFIX) ? HD_ERROR : HD_NOTE);
+}
+
+static void drop_repeats(struct hd_run *run, hd_input_files *files)
+{
+    struct identity {
+        uint64_t device, inode;
+    };
+    HD_AUTO_DICT HD_DICT(struct identity) seen;
+    size_t kept = 0;
+    if (!HD_SET_INIT(seen))
+        return;
+    HD_EACH(file, *files) {
+        struct stat status;
+        const size_t known = seen.count;
+        if (stat(file->path, &status) != 0 ||
+            hd_dict_put(&seen.dict, &(struct identity){status.st_dev, status.st_ino}) >= known) {
+            files->at[kept++] = *file;
+            continue;
+        }
+        hd_run_problem(run, "repeated", HD_NOTE, file->path, HD_NO_OFFSET,
+                       "the file was given twice, and is counted once");
+        free(file->path);
+    }
+    files->count = kept;
+}
+
+static void list_inputs(struct hd_run *run, hd_input_files *files, const char *const *paths,
+                        size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        list_input(run, files, paths[i], i + 1);
+    if (count > 1)
+        drop_repeats(run, files);
+}
+
+void hd_serve_files(struct hd_run *run, size_t first_source, struct hd_cursor *request,
+                    struct hd_buffer *reply)
+{
+    (void)first_source;
+    (void)reply;
+    HD_AUTO_BUFFER struct hd_buffer path = {0};
+    while (hd_cursor_more(request)) {
+        const uint64_t code = hd_cursor_varint(request, "a file");
+        const struct hd_bytes name = hd_cursor_sized(request, "a path");
+        path.count = 0;
+        hd_buffer_append(&path, name.data, name.size);
+        hd_read_input_file(run, hd_buffer_text(&path), code / 2, code % 2 ? HD_NOTE : HD_ERROR);
+        if (run->progress && hd_cursor_more(request))
+            run->progress("Reading", (double)request->pos / (double)request->size);
+    }
+}
+
+static void read_files(struct hd_run *run, const hd_input_files *files)
+{
+    HD_AUTO_BUFFER struct hd_buffer request = {0};
+    HD_EACH(file, *files) {
+        if (file->is_stranger) {
+            hd_run_problem(run, "other_job", HD_ERROR, file->path, HD_NO_OFFSET,
+                           "the file is of another job than the rest of its folder, or repeats one "
+                           "of its ranks, and was left out; name the file itself to read it");
+            continue;
+        }
+        hd_buffer_varint(&request, (file - files->at) * 2 + file->is_optional);
+        hd_buffer_sized(&request, hd_bytes_of(file->path));
+    }
+    if (run->crew && (files->count > 1 || run->crew->must_be_asked))
+        run->shares = hd_shares_create(run->crew);
+    hd_send_errand(run, HD_ERRAND_FILES, hd_buffer_bytes(&request), NULL, NULL);
+}
+
+static void start_again(struct hd_run *run, const hd_input_files *files, const char *const *paths,
+                        size_t count)
+{
+    const struct hd_run settings = *run;
+    hd_run_deinit(run);
+    if (!hd_run_init(run))
+        return;
+    run->verifies_all = settings.verifies_all;
+    run->progress = settings.progress;
+    run->crew = settings.crew;
+    HD_AUTO(files_deinit) hd_input_files for_their_problems = {0};
+    list_inputs(run, &for_their_problems, paths, count);
+    read_files(run, files);
+}
+
+void hd_run_add_inputs(struct hd_run *run, const char *const *paths, size_t count)
+{
+    HD_AUTO(files_deinit) hd_input_files files = {0};
+    list_inputs(run, &files, paths, count);
+    read_files(run, &files);
+    // Strangers are rare, so they are not looked for before all has been read.
+    while (!hd_memory_failed() && hd_sort_into_jobs(run, &files))
+        start_again(run, &files, paths, count);
+    if (hd_memory_failed())
+        return;
+    hd_name_bare_locations(run);
+    hd_place_sources(run);
+    hd_report_missing_ranks(run);
+    HD_EACH(source, run->sources) {
+        const int64_t start = (*source)->header.start_realtime;
+        if (start && (!run->start_realtime || start < run->start_realtime))
+            run->start_realtime = start;
+    }
 }

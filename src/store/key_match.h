@@ -29,6 +29,7 @@ static inline bool hd_key_is_text(const struct hd_span_key *key) { return key->h
 #define HD_CALL_KEY (UINT64_C(2) << 56)
 /** Of a task, or of its wait. Towards calls these act as regions do. */
 #define HD_TASK_KEY (UINT64_C(3) << 56)
+#define HD_MPI_KEY (UINT64_C(4) << 56) // So does this.
 
 static inline bool hd_key_is_region(const struct hd_span_key *key)
 {

@@ -27,7 +27,7 @@ const char *hd_track_kind_name(uint32_t kind)
 
 const char *hd_function_kind_name(uint32_t kind)
 {
-    static const char *const names[] = {"function", "region",    "mark", "synthetic",
-                                        "task",     "construct", "wait", "variable"};
+    static const char *const names[] = {"function",  "region", "mark",     "synthetic", "task",
+                                        "construct", "wait",   "variable", "mpi"};
     return kind < HD_COUNT(names) ? names[kind] : "other";
 }

@@ -22,8 +22,14 @@ enum hd_function_kind {
     HD_FUNCTION_CONSTRUCT, // Other work: serial code, a parallel region, a loop.
     HD_FUNCTION_WAIT,
     HD_FUNCTION_VARIABLE, // What a dependence is about.
+    HD_FUNCTION_MPI,
     HD_FUNCTION_KIND_COUNT
 };
+
+static inline bool hd_is_site_kind(uint32_t kind)
+{
+    return kind >= HD_FUNCTION_TASK && kind <= HD_FUNCTION_WAIT;
+}
 
 #define HD_TRUNCATED_NAME "[truncated]"
 #define HD_UNSAMPLED_NAME "[unsampled]"
@@ -102,6 +108,8 @@ struct hd_readings {
     int64_t count, last_time;
     double sum, least, most, last;
 };
+
+enum { HD_NO_TIME = -1, HD_NO_RANK = -1 };
 
 enum hd_severity { HD_NOTE, HD_ERROR };
 

@@ -1,6 +1,7 @@
 #include "store/run.h"
 
 #include "base/clock.h"
+#include "store/shares.h"
 #include "store/source.h"
 
 #include <stdarg.h>
@@ -21,6 +22,11 @@ void hd_run_deinit(struct hd_run *run)
 {
     HD_EACH(source, run->sources)
         hd_source_destroy(*source);
+    HD_EACH(clock, run->clocks)
+        free(clock->leaps.at);
+    hd_shares_destroy(run->shares);
+    free(run->clocks.at);
+    free(run->members.at);
     free(run->sources.at);
     free(run->frames.at);
     free(run->tracks.at);
@@ -91,6 +97,19 @@ uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_
     return track;
 }
 
+int64_t hd_rank_of(const struct hd_run *run, uint32_t track)
+{
+    return run->tracks.at[hd_run_track_of_kind(run, track, HD_TRACK_RANK)].number;
+}
+
+bool hd_is_one_job(const struct hd_run *run)
+{
+    HD_EACH(source, run->sources)
+        if ((*source)->job != run->sources.at[0]->job)
+            return false;
+    return true;
+}
+
 uint32_t hd_run_find_metric(const struct hd_run *run, const char *name)
 {
     // A program's counter may be called "time" too; it does not take the name from ours.
@@ -116,7 +135,7 @@ struct hd_run_size hd_run_measure(const struct hd_run *run)
     if (!HD_SET_INIT(ranks))
         return size;
     HD_EACH(track, run->tracks) {
-        if (track->kind == HD_TRACK_RANK)
+        if (track->kind == HD_TRACK_RANK && track->number != HD_NO_RANK)
             hd_dict_put(&ranks.dict, &track->number);
         size.processes += track->kind == HD_TRACK_PROCESS;
         size.threads += track->kind == HD_TRACK_THREAD;

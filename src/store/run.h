@@ -7,6 +7,8 @@
 #include "base/dict.h"
 #include "base/error.h"
 #include "base/interner.h"
+#include "store/clocks.h"
+#include "store/comm_steps.h"
 #include "store/model.h"
 
 struct hd_location {
@@ -18,7 +20,8 @@ struct hd_location {
 
 struct hd_track {
     uint32_t kind, parent, name;
-    int64_t number; // The rank, pid or tid; fibers count from 1 in each process.
+    uint32_t source; // Its place among the run's.
+    int64_t number;  // The rank or HD_NO_RANK, pid or tid; fibers count from 1 in each process.
     int64_t begin, end;
 };
 
@@ -30,7 +33,7 @@ struct hd_metadata {
     uint32_t key, value;
 };
 
-enum { HD_NO_OFFSET = -1, HD_NO_TIME = -1 };
+enum { HD_NO_OFFSET = -1 };
 
 struct hd_problem {
     uint32_t kind, message, file, severity;
@@ -54,9 +57,15 @@ struct hd_run {
     HD_DICT(struct hd_metadata) metadata;
     HD_DICT(struct hd_problem) problems;
     HD_VECTOR(struct hd_source *) sources; // The files that gave something.
+    HD_VECTOR(struct hd_member) members;
+    HD_VECTOR(struct hd_clock) clocks;
+    bool clocks_are_aligned;
     int64_t duration, start_realtime;
+    int64_t expected_ranks;   // Of its largest job.
     bool verifies_all;        // Set before adding inputs: check even the largest timelines.
     hd_progress_fn *progress; // May be NULL.
+    struct hd_crew *crew;     // Borrowed. If set, it shares the reading of several files.
+    struct hd_shares *shares; // What its members hold; NULL if the run has read all itself.
 };
 
 #define HD_AUTO_RUN HD_AUTO(hd_run_deinit)
@@ -64,8 +73,12 @@ struct hd_run {
 bool hd_run_init(struct hd_run *run);
 void hd_run_deinit(struct hd_run *run);
 
-/** Adds a run's folder, or one file. */
-void hd_run_add_input(struct hd_run *run, const char *path);
+/** Gives a new run all its inputs: folders of runs, or files. */
+void hd_run_add_inputs(struct hd_run *run, const char *const *paths, size_t count);
+static inline void hd_run_add_input(struct hd_run *run, const char *path)
+{
+    hd_run_add_inputs(run, &path, 1);
+}
 
 /** Counts a problem. `file` may be NULL. */
 void hd_run_problem(struct hd_run *run, const char *kind, enum hd_severity severity,
@@ -124,6 +137,11 @@ uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_
 uint32_t hd_run_find_metric(const struct hd_run *run, const char *name);
 /** The value for a key, or NULL. */
 const char *hd_run_metadata(const struct hd_run *run, const char *key);
+
+/** HD_NO_RANK for what belongs to none, such as mpirun itself. */
+int64_t hd_rank_of(const struct hd_run *run, uint32_t track);
+
+bool hd_is_one_job(const struct hd_run *run);
 
 struct hd_run_size {
     int64_t ranks, processes, threads;

@@ -15,7 +15,7 @@ static void read_chunks(struct hd_scanner *scanner, struct hd_chunk *chunks, siz
             continue;
         hd_chunk_read(&scanner->reader, &chunks[i],
                       kind == HD_CHUNK_TOTALS ? hd_scan_totals : hd_scan_timeline, scanner);
-        if (run->progress && run->duration)
+        if (run->progress && run->duration && run->sources.count == 1)
             run->progress("Adding up", (double)chunks[i].header.end / (double)run->duration);
     }
 }
@@ -27,7 +27,7 @@ static void scan_epoch(struct hd_scanner *scanner, struct hd_chunk *chunks, size
     int64_t end = begin;
     bool has_totals = false, totals_damaged = false, timeline_damaged = false;
     for (size_t i = 0; i < count; i++) {
-        if (chunks[i].header.kind == HD_CHUNK_TASKS)
+        if (chunks[i].header.kind > HD_CHUNK_TIMELINE)
             continue;
         const bool is_totals = chunks[i].header.kind == HD_CHUNK_TOTALS;
         end = HD_MAX(end, chunks[i].header.end);
@@ -61,13 +61,15 @@ int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source)
     return scanner->reader.fd;
 }
 
-static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
+void hd_scan_source(struct hd_scanner *scanner, struct hd_source *source)
 {
     HD_AUTO_CLOSE int fd = hd_scanner_open(scanner, source);
-    if (fd < 0)
-        return;
+    const struct hd_run *run = scanner->reader.run;
+    scanner->scan->covered = (struct hd_range){INT64_MAX, 0};
+    if (run->snapshots.count && !scanner->known_until)
+        scanner->known_until = hd_allocate(run->tracks.count, sizeof *scanner->known_until);
     struct hd_chunk *chunks = source->chunks.at;
-    for (size_t first = 0, next = 0; first < source->chunks.count; first = next) {
+    for (size_t first = 0, next = 0; fd >= 0 && first < source->chunks.count; first = next) {
         while (next < source->chunks.count &&
                chunks[next].header.begin == chunks[first].header.begin)
             next++;
@@ -75,15 +77,41 @@ static void scan_source(struct hd_scanner *scanner, struct hd_source *source)
     }
 }
 
+void hd_scanner_deinit(struct hd_scanner *scanner)
+{
+    hd_chunk_reader_deinit(&scanner->reader);
+    free(scanner->by_path.at);
+    free(scanner->touched.at);
+    free(scanner->known_until);
+}
+
+void hd_widen_covered(const struct hd_run *run, const struct hd_source *source,
+                      struct hd_scan *scan, struct hd_range own)
+{
+    if (own.start > own.end)
+        return;
+    scan->covered.start = HD_MIN(scan->covered.start, hd_run_time(run, source, own.start));
+    scan->covered.end = HD_MAX(scan->covered.end, hd_run_time(run, source, own.end));
+}
+
+static void scan_oneself(struct hd_run *run, struct hd_scan *scan)
+{
+    struct hd_scan own = *scan;
+    HD_AUTO(hd_scanner_deinit) struct hd_scanner scanner = {.reader = {.run = run}, .scan = &own};
+    HD_EACH(source, run->sources) {
+        own.range = hd_own_range(run, *source, scan->range);
+        hd_scan_source(&scanner, *source);
+        hd_widen_covered(run, *source, scan, own.covered);
+    }
+}
+
 void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
 {
-    struct hd_scanner scanner = {.reader = {.run = run}, .scan = scan};
-    if (run->snapshots.count)
-        scanner.known_until = hd_allocate(run->tracks.count, sizeof *scanner.known_until);
+    if (scan->range.start > 0 || scan->range.end < INT64_MAX)
+        hd_run_align_clocks(run);
     scan->covered = (struct hd_range){HD_MIN(scan->range.start, run->duration),
                                       HD_MIN(scan->range.end, run->duration)};
-    HD_EACH(source, run->sources)
-        scan_source(&scanner, *source);
+    (run->shares ? hd_scan_shares : scan_oneself)(run, scan);
     if (scan->covered.start < HD_MIN(scan->range.start, run->duration) ||
         scan->covered.end > scan->range.end)
         if (!hd_run_find_problem(run, "range_widened"))
@@ -92,8 +120,4 @@ void hd_run_scan(struct hd_run *run, struct hd_scan *scan)
                            "whole totals: %s to %s",
                            hd_time_text(scan->covered.start).text,
                            hd_time_text(scan->covered.end).text);
-    hd_chunk_reader_deinit(&scanner.reader);
-    free(scanner.by_path.at);
-    free(scanner.touched.at);
-    free(scanner.known_until);
 }

@@ -16,12 +16,21 @@ static inline bool hd_range_holds(struct hd_range range, int64_t time)
     return time >= range.start && time < range.end;
 }
 
+static inline int64_t hd_overlap(struct hd_range range, int64_t begin, int64_t end)
+{
+    const int64_t length = HD_MIN(end, range.end) - HD_MAX(begin, range.start);
+    return HD_MAX(length, 0);
+}
+
 #define HD_WHOLE_RUN ((struct hd_range){0, INT64_MAX})
 
 /** The same context may come many times. A span is counted where it begins. */
 struct hd_scan {
     struct hd_range range;
     bool replays_all; // Read totals and timeline both, to find every fault. Amounts come twice.
+    // What may be left out, where files are shared among a crew.
+    const char *only_metric; // May be NULL.
+    bool ignores_tracks;     // Contexts may then come without theirs.
     void (*take_amount)(void *state, const struct hd_context *context, struct hd_amount amount);
     void (*take_readings)(void *state, const struct hd_context *context,
                           const struct hd_readings *readings);

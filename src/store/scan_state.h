@@ -33,6 +33,14 @@ static inline uint32_t hd_scanner_read_id(struct hd_scanner *scanner, struct hd_
 /** Makes `source` the one that is read. Returns a descriptor to close, or -1 with a problem. */
 int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source);
 
+void hd_scanner_deinit(struct hd_scanner *scanner);
+/** The scan's range is in the source's own time, and so is what it then has `covered` by totals. */
+void hd_scan_source(struct hd_scanner *scanner, struct hd_source *source);
+void hd_widen_covered(const struct hd_run *run, const struct hd_source *source,
+                      struct hd_scan *scan, struct hd_range own);
+/** Has the crew do a scan. */
+void hd_scan_shares(struct hd_run *run, struct hd_scan *scan);
+
 /** Zeroed before the first of a record. */
 struct hd_point {
     int64_t time;

@@ -2,16 +2,10 @@
 #include "base/clock.h"
 #include "store/steps.h"
 
-static int64_t overlap(struct hd_range range, int64_t begin, int64_t end)
-{
-    const int64_t length = HD_MIN(end, range.end) - HD_MAX(begin, range.start);
-    return HD_MAX(length, 0);
-}
-
 static __attribute__((noinline)) struct hd_replayed *list_path(struct hd_scanner *scanner,
                                                                uint32_t path)
 {
-    static struct hd_replayed nowhere;
+    static _Thread_local struct hd_replayed nowhere;
     nowhere = (struct hd_replayed){0};
     while (scanner->by_path.count <= path)
         if (!HD_PUSH(scanner->by_path, (struct hd_replayed){0}))
@@ -78,7 +72,7 @@ static void replay_spans(struct hd_scanner *scanner, struct hd_cursor *fields)
     int64_t time = steps.time;
     struct hd_amount *amount = amount_of(scanner, steps.path);
     for (enum hd_span_step kind; time < range.end && hd_steps_next(&steps, scanner, &kind);) {
-        amount->value += overlap(range, time, steps.time);
+        amount->value += hd_overlap(range, time, steps.time);
         time = steps.time;
         if (HD_UNLIKELY(kind == HD_STEP_LABELS)) {
             hand_over(scanner, context);
@@ -88,7 +82,7 @@ static void replay_spans(struct hd_scanner *scanner, struct hd_cursor *fields)
         amount->count += kind == HD_STEP_ENTER && hd_range_holds(range, time);
     }
     if (hd_cursor_ok(fields))
-        amount->value += overlap(range, time, steps.end);
+        amount->value += hd_overlap(range, time, steps.end);
     hand_over(scanner, context);
 }
 

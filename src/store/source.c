@@ -1,8 +1,11 @@
 // Walks a run file: finds its chunks, also after damage, and reads its definitions.
 #include "store/source.h"
 
+#include "base/clock.h"
 #include "base/file.h"
+#include "base/launcher.h"
 #include "base/units.h"
+#include "store/folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,6 +13,8 @@
 
 /** In larger files the timeline is verified only when it is read, or by `heddle check`. */
 enum { ALWAYS_VERIFIED_SIZE = 256 << 20 };
+/** Of smaller files only their number is shown as they are read. */
+enum { PROGRESS_SIZE = 16 << 20 };
 
 void hd_source_destroy(struct hd_source *source)
 {
@@ -75,16 +80,9 @@ static bool read_file_header(struct hd_chunk_reader *reader)
             header.version, HD_FORMAT_VERSION);
         return false;
     }
-    if (!run->start_realtime || header.start_realtime < run->start_realtime)
-        run->start_realtime = header.start_realtime;
+    if (header.ranks <= HD_MOST_RANKS && header.rank < HD_MOST_RANKS)
+        reader->source->header = header;
     return true;
-}
-
-/** The collector holds a lock on its file for as long as it writes. */
-static bool is_being_written(int fd)
-{
-    struct flock lock = {.l_type = F_RDLCK};
-    return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset)
@@ -99,7 +97,7 @@ static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset)
     }
     source->timeline_end = HD_MIN(source->timeline_end, last_epoch);
     const struct hd_short_text when = end ? hd_time_text(end) : (struct hd_short_text){"its start"};
-    if (is_being_written(reader->fd))
+    if (hd_writer_state_of(reader->fd) != HD_WRITER_GONE)
         hd_run_problem(reader->run, "recording", HD_ERROR, source->path, (int64_t)offset,
                        "the run is still being recorded; it is whole up to %s", when.text);
     else
@@ -118,7 +116,7 @@ static void take_chunk(struct hd_chunk_reader *reader, struct hd_chunk chunk, bo
     }
     if (verify_timeline || chunk.header.kind == HD_CHUNK_TOTALS)
         hd_chunk_verify(reader, &chunk);
-    reader->run->duration = HD_MAX(reader->run->duration, chunk.header.end);
+    reader->source->duration = HD_MAX(reader->source->duration, chunk.header.end);
     HD_PUSH(reader->source->chunks, chunk);
 }
 
@@ -128,7 +126,7 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
     struct hd_source *source = reader->source;
     struct hd_chunk chunk = {.offset = sizeof(struct hd_file_header)};
     while (chunk.offset + sizeof chunk.header <= size && !hd_memory_failed()) {
-        if (run->progress)
+        if (run->progress && size > PROGRESS_SIZE)
             run->progress("Reading", (double)chunk.offset / (double)size);
         const ssize_t got =
             hd_read_at(reader->fd, &chunk.header, sizeof chunk.header, chunk.offset);
@@ -139,6 +137,7 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
                            "the file is damaged (%s); %s were skipped", cause,
                            hd_plural((int64_t)(next - chunk.offset), "byte", "bytes").text);
             source->has_damage = true;
+            source->first_skip = HD_MIN(source->first_skip, chunk.offset);
             chunk.offset = next;
             continue;
         }
@@ -160,41 +159,60 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
                        "stray bytes follow the file's end");
 }
 
-static bool is_repeat(struct hd_run *run, const char *path, const struct stat *status)
+/** A launcher that kills its ranks returns before their collectors have ended their files. */
+static void await_ending_writer(int fd)
 {
-    HD_EACH(source, run->sources) {
-        if ((*source)->inode == status->st_ino && (*source)->device == status->st_dev) {
-            hd_run_problem(run, "repeated", HD_NOTE, path, HD_NO_OFFSET,
-                           "the file was given twice, and is counted once");
-            return true;
-        }
+    static int64_t began;
+    for (enum hd_writer_state state; (state = hd_writer_state_of(fd)) != HD_WRITER_GONE;) {
+        __sync_bool_compare_and_swap(&began, 0, hd_now());
+        // One that seems at work may not have noticed yet.
+        const int64_t patience = state == HD_WRITER_ENDING ? 20 * HD_SECOND : 50 * HD_MILLISECOND;
+        if (hd_now() - __atomic_load_n(&began, __ATOMIC_RELAXED) > patience)
+            return;
+        nanosleep(&(struct timespec){.tv_nsec = 2 * HD_MILLISECOND}, NULL);
     }
-    return false;
 }
 
-void hd_source_load(struct hd_run *run, const char *path, int fd)
+/** A run may have a hundred thousand files, so each keeps no more room than it needs. */
+static void settle(struct hd_source *source)
 {
+    HD_EACH(chunk, source->chunks) {
+        if (chunk->header.begin >= source->timeline_limit)
+            continue;
+        source->task_bytes += chunk->header.kind == HD_CHUNK_TASKS ? chunk->header.raw_size : 0;
+        source->comm_bytes += chunk->header.kind == HD_CHUNK_COMM ? chunk->header.raw_size : 0;
+    }
+    HD_SHRINK(source->chunks);
+    for (size_t table = 0; table < HD_TABLE_COUNT; table++)
+        HD_SHRINK(source->ids[table]);
+}
+
+void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd)
+{
+    await_ending_writer(fd);
     struct stat status;
-    if (fstat(fd, &status) != 0 || is_repeat(run, path, &status))
-        return;
-    struct hd_source *source = hd_allocate(1, sizeof *source);
+    struct hd_source *source =
+        fstat(fd, &status) == 0 && HD_RESERVE(run->sources, run->sources.count + 1)
+            ? hd_allocate(1, sizeof *source)
+            : NULL;
     if (!source)
         return;
     *source = (struct hd_source){.path = hd_copy_text(path, strlen(path)),
-                                 .device = status.st_dev,
-                                 .inode = status.st_ino,
+                                 .file = file,
                                  .timeline_end = HD_LATEST_TIME,
-                                 .timeline_limit = HD_LATEST_TIME};
+                                 .timeline_limit = HD_LATEST_TIME,
+                                 .first_skip = UINT64_MAX};
     HD_AUTO(hd_chunk_reader_deinit)
     struct hd_chunk_reader reader = {.run = run, .source = source, .fd = fd};
     for (size_t table = 0; table < HD_TABLE_COUNT; table++)
         HD_PUSH(source->ids[table], 0);
 
-    const uint32_t first_location = run->locations.count;
     if (!hd_memory_failed() && read_file_header(&reader))
         walk_chunks(&reader, status.st_size);
-    hd_name_bare_locations(run, first_location);
-    const bool gave_something = source->chunks.count || source->ids[HD_RECORD_TRACK].count > 1;
-    if (!gave_something || !HD_PUSH(run->sources, source))
+    settle(source);
+    run->duration = HD_MAX(run->duration, source->duration);
+    if (source->chunks.count || source->snapshots || source->ids[HD_RECORD_TRACK].count > 1)
+        run->sources.at[run->sources.count++] = source;
+    else
         hd_source_destroy(source);
 }

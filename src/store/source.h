@@ -2,7 +2,7 @@
 #pragma once
 #include "base/cursor.h"
 #include "store/format.h"
-#include "store/run.h"
+#include "store/scan.h"
 
 struct hd_chunk {
     uint64_t offset; // Of its header.
@@ -12,12 +12,24 @@ struct hd_chunk {
 
 struct hd_source {
     char *path;
-    uint64_t device, inode;
+    uint32_t file;                // Its place among those that were to be read.
+    struct hd_file_header header; // Zeroed if it is damaged.
+    // These two are empty while a member of the crew holds them; see hd_fetch_sources().
     HD_VECTOR(struct hd_chunk) chunks; // Totals and timeline, in the order of the file.
     hd_id_vector ids[HD_TABLE_COUNT];  // For each of the file's ids the run's, or 0 if it is lost.
     int64_t timeline_end;              // The timeline is whole up to here.
     int64_t timeline_limit; // The same by its budget alone, whether or not the file is cut.
-    int64_t last_snapshot;
+    int64_t last_snapshot, duration;
+    size_t snapshots;
+    uint64_t task_bytes, comm_bytes;   // Of its steps, unpacked.
+    uint64_t first_skip;               // The offset from which chunks may be missing.
+    uint32_t exit_status, exit_signal; // Strings.
+
+    uint32_t job, clock; // The first of its job among the sources; its place among the clocks.
+    uint64_t clock_identity;
+    int64_t clock_start;
+    int64_t shift; // Its time 0 in the run, before any correction.
+
     bool has_end, has_damage, lacks_ids; // The last: an id was used that the file does not define.
     uint64_t skipped_ids;
 };
@@ -31,8 +43,16 @@ struct hd_chunk_reader {
     struct hd_buffer packed, raw;
 };
 
-/** Reads an open file, whose path and header the caller has checked, into the run. */
-void hd_source_load(struct hd_run *run, const char *path, int fd);
+/** Tells what a file is, by its content, and reads it into the run, with its own times. */
+void hd_read_input_file(struct hd_run *run, const char *path, uint32_t file,
+                        enum hd_severity if_foreign);
+/** The same for an open one that is known to be ours. */
+void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd);
+/** From a time of the source to the run's. */
+int64_t hd_run_time(const struct hd_run *run, const struct hd_source *source, int64_t time);
+/** The other way. */
+struct hd_range hd_own_range(const struct hd_run *run, const struct hd_source *source,
+                             struct hd_range range);
 void hd_source_destroy(struct hd_source *source);
 /** Whether an intact chunk starts anywhere in a file's first megabytes. */
 bool hd_holds_chunk(int fd);
@@ -49,8 +69,13 @@ bool hd_chunk_read(struct hd_chunk_reader *reader, struct hd_chunk *chunk, hd_re
 
 /** An hd_record_fn for definitions. Its state is the hd_chunk_reader. */
 void hd_read_definition(void *reader, uint64_t type, struct hd_cursor *fields);
-/** Gives locations from `first` on that were never named a name made of module and address. */
-void hd_name_bare_locations(struct hd_run *run, uint32_t first);
+/** Gives locations that were never named a name made of module and address. */
+void hd_name_bare_locations(struct hd_run *run);
+/** Names a location, unless it has been. */
+void hd_set_frames(struct hd_run *run, uint32_t id, const struct hd_frame *frames, size_t count);
+uint32_t hd_put_location(struct hd_run *run, struct hd_location location);
+/** Sorts the labels. */
+uint32_t hd_put_labels(struct hd_run *run, struct hd_label *labels, size_t count);
 
 /** The run's stand-in for an id of a table that the source uses without defining it. */
 uint32_t hd_source_missing_id(struct hd_run *run, struct hd_source *source,

@@ -1,5 +1,6 @@
 // Reads definitions, and merges them with those of the run's other files.
 #include "base/file.h"
+#include "base/launcher.h"
 #include "store/builder.h"
 #include "store/source.h"
 
@@ -40,7 +41,7 @@ static void set_single_frame(struct hd_run *run, uint32_t location, uint32_t fun
     }
 }
 
-static uint32_t put_location(struct hd_run *run, struct hd_location location)
+uint32_t hd_put_location(struct hd_run *run, struct hd_location location)
 {
     const uint32_t id = hd_dict_put(&run->locations.dict, &location);
     if (location.function && !run->locations.at[id].frame_count)
@@ -57,7 +58,7 @@ static uint32_t synthetic_function(struct hd_run *run, const char *name)
 
 static uint32_t synthetic_location(struct hd_run *run, const char *name)
 {
-    return put_location(run, (struct hd_location){.function = synthetic_function(run, name)});
+    return hd_put_location(run, (struct hd_location){.function = synthetic_function(run, name)});
 }
 
 uint32_t hd_source_missing_id(struct hd_run *run, struct hd_source *source,
@@ -82,9 +83,9 @@ uint32_t hd_source_missing_id(struct hd_run *run, struct hd_source *source,
     }
 }
 
-void hd_name_bare_locations(struct hd_run *run, uint32_t first)
+void hd_name_bare_locations(struct hd_run *run)
 {
-    for (uint32_t id = first; id < run->locations.count; id++) {
+    for (uint32_t id = 1; id < run->locations.count; id++) {
         const struct hd_location location = run->locations.at[id];
         if (location.frame_count)
             continue;
@@ -123,7 +124,7 @@ static uint32_t read_location(struct hd_chunk_reader *reader, struct hd_cursor *
     struct hd_location location = {.module = read_id(reader, fields, HD_RECORD_MODULE)};
     location.address = hd_cursor_varint(fields, "an address");
     location.function = read_id(reader, fields, HD_RECORD_FUNCTION);
-    return hd_cursor_ok(fields) ? put_location(reader->run, location) : 0;
+    return hd_cursor_ok(fields) ? hd_put_location(reader->run, location) : 0;
 }
 
 static uint32_t read_path(struct hd_chunk_reader *reader, struct hd_cursor *fields)
@@ -143,6 +144,13 @@ static int compare_keys(const void *a, const void *b)
     return HD_COMPARE(((const struct hd_label *)a)->key, ((const struct hd_label *)b)->key);
 }
 
+uint32_t hd_put_labels(struct hd_run *run, struct hd_label *labels, size_t count)
+{
+    qsort(labels, count, sizeof *labels, compare_keys);
+    return hd_intern(&run->label_sets,
+                     (struct hd_bytes){(const char *)labels, count * sizeof *labels});
+}
+
 static uint32_t read_labels(struct hd_chunk_reader *reader, struct hd_cursor *fields)
 {
     struct hd_label set[HD_MOST_LABELS];
@@ -151,14 +159,13 @@ static uint32_t read_labels(struct hd_chunk_reader *reader, struct hd_cursor *fi
         set[i].key = read_id(reader, fields, HD_RECORD_STRING);
         set[i].value = read_id(reader, fields, HD_RECORD_STRING);
     }
-    qsort(set, count, sizeof *set, compare_keys);
-    const struct hd_bytes bytes = {(const char *)set, count * sizeof *set};
-    return hd_cursor_ok(fields) ? hd_intern(&reader->run->label_sets, bytes) : 0;
+    return hd_cursor_ok(fields) ? hd_put_labels(reader->run, set, count) : 0;
 }
 
 static uint32_t read_track(struct hd_chunk_reader *reader, struct hd_cursor *fields)
 {
-    struct hd_track track = {.kind = read_number(fields), .end = HD_NO_TIME};
+    struct hd_track track = {
+        .kind = read_number(fields), .source = reader->run->sources.count, .end = HD_NO_TIME};
     track.parent = read_id(reader, fields, HD_RECORD_TRACK);
     track.number = hd_cursor_signed(fields, "a track's number");
     track.begin = read_time(fields);
@@ -193,9 +200,21 @@ static void read_ids(struct hd_source *source, struct hd_cursor *fields)
     }
 }
 
+void hd_set_frames(struct hd_run *run, uint32_t id, const struct hd_frame *frames, size_t count)
+{
+    struct hd_location *location = &run->locations.at[id];
+    // A site has a first name, which gives way to its frames.
+    const bool is_named = location->frame_count && !(location->function && count);
+    if (!id || is_named || !HD_RESERVE(run->frames, run->frames.count + count))
+        return;
+    memcpy(run->frames.at + run->frames.count, frames, count * sizeof *frames);
+    location->first_frame = run->frames.count;
+    location->frame_count = count;
+    run->frames.count += count;
+}
+
 static void read_frames(struct hd_chunk_reader *reader, struct hd_cursor *fields)
 {
-    struct hd_run *run = reader->run;
     const uint32_t id = read_id(reader, fields, HD_RECORD_LOCATION);
     struct hd_frame frames[HD_MOST_FRAMES];
     const size_t count = hd_cursor_bounded(fields, HD_MOST_FRAMES, "the number of frames");
@@ -203,16 +222,8 @@ static void read_frames(struct hd_chunk_reader *reader, struct hd_cursor *fields
         frames[i].function = read_id(reader, fields, HD_RECORD_FUNCTION);
         frames[i].line = read_number(fields);
     }
-    struct hd_location *location = &run->locations.at[id];
-    // A site has a first name, which gives way to its frames.
-    const bool is_named = location->frame_count && !(location->function && count);
-    if (!hd_cursor_ok(fields) || !id || is_named ||
-        !HD_RESERVE(run->frames, run->frames.count + count))
-        return;
-    memcpy(run->frames.at + run->frames.count, frames, count * sizeof *frames);
-    location->first_frame = run->frames.count;
-    location->frame_count = count;
-    run->frames.count += count;
+    if (hd_cursor_ok(fields))
+        hd_set_frames(reader->run, id, frames, count);
 }
 
 static void read_track_change(struct hd_chunk_reader *reader, uint64_t type,
@@ -228,11 +239,55 @@ static void read_track_change(struct hd_chunk_reader *reader, uint64_t type,
         reader->run->tracks.at[id] = track;
 }
 
-static void read_metadata(struct hd_run *run, struct hd_cursor *fields)
+static void read_metadata(struct hd_chunk_reader *reader, struct hd_cursor *fields)
 {
+    struct hd_run *run = reader->run;
     const uint32_t key = read_text(run, fields), value = read_text(run, fields);
-    if (hd_cursor_ok(fields))
-        ((struct hd_metadata *)hd_dict_entry(&run->metadata.dict, &key))->value = value;
+    if (!hd_cursor_ok(fields))
+        return;
+    ((struct hd_metadata *)hd_dict_entry(&run->metadata.dict, &key))->value = value;
+    if (strcmp(hd_run_text(run, key), "exit_status") == 0)
+        reader->source->exit_status = value;
+    else if (strcmp(hd_run_text(run, key), "exit_signal") == 0)
+        reader->source->exit_signal = value;
+}
+
+static void read_clock(struct hd_source *source, struct hd_cursor *fields)
+{
+    const uint64_t identity = hd_cursor_varint(fields, "a clock");
+    const int64_t start = hd_cursor_signed(fields, "a clock's reading");
+    if (hd_cursor_ok(fields)) {
+        source->clock_identity = identity;
+        source->clock_start = start;
+    }
+}
+
+static void read_member(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_run *run = reader->run;
+    struct hd_member member;
+    member.process = read_id(reader, fields, HD_RECORD_TRACK);
+    member.rank_track = read_id(reader, fields, HD_RECORD_TRACK);
+    member.rank = hd_cursor_bounded(fields, HD_MOST_RANKS - 1, "a rank");
+    member.ranks = hd_cursor_bounded(fields, HD_MOST_RANKS, "the number of ranks");
+    member.arrived = read_time(fields);
+    member.started = read_time(fields);
+    member.finishing = read_time(fields) - 1;
+    member.finished = read_time(fields) - 1;
+    const struct hd_track *rank = &run->tracks.at[member.rank_track];
+    if (!hd_cursor_ok(fields) || run->tracks.at[member.process].kind != HD_TRACK_PROCESS ||
+        rank->kind != HD_TRACK_RANK || rank->parent)
+        return;
+    run->tracks.at[member.process].parent = member.rank_track;
+    for (size_t i = run->members.count;
+         i-- > 0 && run->tracks.at[run->members.at[i].process].source == rank->source;) {
+        if (run->members.at[i].process == member.process &&
+            run->members.at[i].started == member.started) {
+            run->members.at[i] = member;
+            return;
+        }
+    }
+    HD_PUSH(run->members, member);
 }
 
 static void read_problem(struct hd_chunk_reader *reader, struct hd_cursor *fields)
@@ -265,7 +320,8 @@ static void read_snapshot(struct hd_chunk_reader *reader, struct hd_cursor *fiel
     snapshot.track = read_id(reader, fields, HD_RECORD_TRACK);
     snapshot.reason = read_id(reader, fields, HD_RECORD_STRING);
     if (hd_cursor_ok(fields) && HD_PUSH(reader->run->snapshots, snapshot)) {
-        reader->run->duration = HD_MAX(reader->run->duration, snapshot.time);
+        reader->source->duration = HD_MAX(reader->source->duration, snapshot.time);
+        reader->source->snapshots++;
         reader->source->last_snapshot = snapshot.time;
     }
 }
@@ -292,7 +348,9 @@ void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
     case HD_RECORD_FRAMES: read_frames(reader, fields); break;
     case HD_RECORD_TRACK_NAME:
     case HD_RECORD_TRACK_END: read_track_change(reader, type, fields); break;
-    case HD_RECORD_METADATA: read_metadata(reader->run, fields); break;
+    case HD_RECORD_METADATA: read_metadata(reader, fields); break;
+    case HD_RECORD_CLOCK: read_clock(source, fields); break;
+    case HD_RECORD_MEMBER: read_member(reader, fields); break;
     case HD_RECORD_PROBLEM: read_problem(reader, fields); break;
     case HD_RECORD_TIMELINE_END:
         source->timeline_limit = source->timeline_end = read_time(fields);

@@ -10,7 +10,7 @@
 /** Where tasks work or wait. Locations with the same name and line are one site. */
 struct hd_task_site {
     uint32_t name, file, line; // The first two are strings.
-    uint32_t kind;             // Of a function: task, construct or wait.
+    uint32_t kind;             // Of a function: task, construct, wait or MPI.
     uint32_t construct;        // A string, such as "barrier".
     uint32_t location;         // One of those that it stands for.
 };
@@ -30,7 +30,7 @@ struct hd_piece {
     uint32_t track, site; // 0 if it only holds a place in the graph.
 };
 
-enum hd_edge_kind { HD_EDGE_CREATES, HD_EDGE_DEPENDS, HD_EDGE_WAITS };
+enum hd_edge_kind { HD_EDGE_CREATES, HD_EDGE_DEPENDS, HD_EDGE_WAITS, HD_EDGE_MESSAGE };
 
 struct hd_edge {
     uint32_t source, target; // Pieces.
@@ -61,20 +61,24 @@ struct hd_task_graph {
     struct hd_range active;  // From the first piece's start to the last one's end.
     struct hd_range covered; // What was read.
     bool is_cut;             // That is less than the run.
-    bool has_gaps;           // Tasks or edges may be missing, so chains may be too short.
+    bool has_messages;
+    bool has_gaps; // Tasks or edges may be missing, so chains may be too short.
 };
 
 #define HD_AUTO_TASK_GRAPH HD_AUTO(hd_task_graph_deinit)
 
-/** Needs deinit even if it fails. What is wrong with the graph is added to the run's problems. */
+/**
+ * Needs deinit even if it fails. What is wrong with the graph is added to the run's problems. With
+ * `comm`, calls cut their threads' work into pieces, messages are edges, and the waits for those
+ * are left out.
+ */
 bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
-                        struct hd_error *error);
+                        const struct hd_comm_graph *comm, struct hd_error *error);
 void hd_task_graph_deinit(struct hd_task_graph *graph);
 
 bool hd_has_task_steps(const struct hd_run *run);
 /** The start of a range, as far as its steps take about `bytes` unpacked. A task takes about 14. */
-struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range,
-                                       uint64_t bytes);
+struct hd_range hd_range_of_task_bytes(struct hd_run *run, struct hd_range range, uint64_t bytes);
 /** Reads all steps for their faults, and for the faults of as much of the graph as is quick. */
 void hd_check_task_steps(struct hd_run *run);
 /** A location as a site. */

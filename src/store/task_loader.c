@@ -41,7 +41,7 @@ static uint32_t find_task(struct hd_task_loader *loader, uint64_t id)
     return item & HD_SIGNAL_BIT ? 0 : item;
 }
 
-static uint32_t add_piece(struct hd_task_graph *graph, struct hd_piece piece)
+uint32_t hd_add_piece(struct hd_task_graph *graph, struct hd_piece piece)
 {
     if (graph->pieces.count >= MOST_ITEMS)
         hd_memory_note_failure();
@@ -51,8 +51,8 @@ static uint32_t add_piece(struct hd_task_graph *graph, struct hd_piece piece)
 uint32_t hd_append_piece(struct hd_task_loader *loader, uint32_t id, int64_t time)
 {
     struct hd_task *task = &loader->graph->tasks.at[id];
-    task->last = add_piece(loader->graph,
-                           (struct hd_piece){.start = time, .task = id, .previous = task->last});
+    task->last = hd_add_piece(loader->graph,
+                              (struct hd_piece){.start = time, .task = id, .previous = task->last});
     loader->links.at[id].last_is_reserved = true;
     return task->last;
 }
@@ -80,7 +80,7 @@ void hd_add_edge(struct hd_task_graph *graph, uint32_t source, uint32_t target,
         HD_PUSH(graph->edges, (struct hd_edge){.source = source, .target = target, .kind = kind});
 }
 
-static uint32_t add_task(struct hd_task_loader *loader, uint64_t id, struct hd_task task)
+uint32_t hd_add_plain_task(struct hd_task_loader *loader, struct hd_task task)
 {
     struct hd_task_graph *graph = loader->graph;
     const uint32_t index = graph->tasks.count;
@@ -91,6 +91,12 @@ static uint32_t add_task(struct hd_task_loader *loader, uint64_t id, struct hd_t
     graph->tasks.at[graph->tasks.count++] = task;
     graph->tasks.at[index].first = hd_append_piece(loader, index, task.created);
     loader->links.at[task.parent].newest_child = index;
+    return index;
+}
+
+static uint32_t add_task(struct hd_task_loader *loader, uint64_t id, struct hd_task task)
+{
+    const uint32_t index = hd_add_plain_task(loader, task);
     return *item_of_id(loader, id) = index;
 }
 
@@ -100,7 +106,7 @@ static bool is_wait(const struct hd_task_graph *graph, uint32_t site)
 }
 
 /** Ends the track's piece or wait, at the track's time. */
-static void stop(struct hd_task_loader *loader, uint32_t track)
+void hd_stop_track(struct hd_task_loader *loader, uint32_t track)
 {
     struct hd_task_graph *graph = loader->graph;
     struct hd_track_place *place = &loader->places[track];
@@ -115,7 +121,7 @@ static void stop(struct hd_task_loader *loader, uint32_t track)
     *place = (struct hd_track_place){.time = place->time};
 }
 
-static void start(struct hd_task_loader *loader, uint32_t track, uint32_t task, uint32_t site)
+void hd_start_track(struct hd_task_loader *loader, uint32_t track, uint32_t task, uint32_t site)
 {
     struct hd_task_graph *graph = loader->graph;
     struct hd_track_place *place = &loader->places[track];
@@ -142,7 +148,7 @@ static uint32_t interrupt(struct hd_task_loader *loader, uint32_t track, uint32_
     const struct hd_track_place place = loader->places[track];
     if (!place.piece || place.task != task)
         return 0;
-    stop(loader, track);
+    hd_stop_track(loader, track);
     return place.site;
 }
 
@@ -159,9 +165,9 @@ static void move_track(struct hd_task_loader *loader, const struct hd_task_step 
     if (task == place->task && site == place->site)
         return;
     const bool was_working = place->piece && place->task == task;
-    stop(loader, step->track);
+    hd_stop_track(loader, step->track);
     if (task)
-        start(loader, step->track, task, site);
+        hd_start_track(loader, step->track, task, site);
     place->wait_is_new = was_working;
 }
 
@@ -183,8 +189,10 @@ void hd_stop_tracks(struct hd_task_loader *loader, int64_t time)
         struct hd_track_place *place = &loader->places[*track];
         if (place->earlier_site && time > loader->range.start)
             enter_range(loader, *track);
+        if (loader->weaver)
+            hd_weave_calls(loader, *track, time);
         place->time = HD_MAX(place->time, HD_MIN(time, loader->range.end));
-        stop(loader, *track);
+        hd_stop_track(loader, *track);
         place->time = 0;
     }
     loader->busy_tracks.count = 0;
@@ -205,7 +213,7 @@ static void create(struct hd_task_loader *loader, const struct hd_task_step *ste
                                                     .parent = parent});
     hd_add_edge(loader->graph, source, loader->graph->tasks.at[task].first, HD_EDGE_CREATES);
     if (site)
-        start(loader, step->track, place.task, site);
+        hd_start_track(loader, step->track, place.task, site);
 }
 
 /** Makes a piece follow the task's children from `first` on, and all their descendants. */
@@ -222,7 +230,7 @@ static uint32_t signal_for(struct hd_task_loader *loader, uint64_t id, int64_t t
 {
     uint32_t *item = item_of_id(loader, id);
     if (!(*item & HD_SIGNAL_BIT))
-        *item = add_piece(loader->graph, (struct hd_piece){.start = time}) | HD_SIGNAL_BIT;
+        *item = hd_add_piece(loader->graph, (struct hd_piece){.start = time}) | HD_SIGNAL_BIT;
     return *item & ~HD_SIGNAL_BIT;
 }
 
@@ -267,7 +275,7 @@ static void synchronise(struct hd_task_loader *loader, const struct hd_task_step
         join(loader, step, task, other);
     }
     if (site)
-        start(loader, step->track, task, site);
+        hd_start_track(loader, step->track, task, site);
 }
 
 static void depend(struct hd_task_loader *loader, const struct hd_task_step *step, uint32_t task,
@@ -327,6 +335,8 @@ void hd_take_task_step(struct hd_task_loader *loader, const struct hd_task_step 
     }
     if (HD_UNLIKELY(place->earlier_site))
         enter_range(loader, step->track);
+    if (HD_UNLIKELY(loader->weaver) && hd_step_is_timed(step->kind))
+        hd_weave_calls(loader, step->track, step->time);
     if (hd_step_is_timed(step->kind))
         place->time = HD_MAX(place->time, HD_MIN(step->time, loader->range.end));
     if (step->kind == HD_TASK_AT)

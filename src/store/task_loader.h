@@ -41,7 +41,9 @@ struct hd_task_loader {
     struct hd_scanner scanner;
     struct hd_task_graph *graph;
     struct hd_range range;
-    bool reads_all; // What follows the range too, for its faults.
+    struct hd_weaver *weaver; // NULL unless calls are woven in.
+    bool has_own_times;       // Those of the source are not the run's.
+    bool reads_all;           // What follows the range too, for its faults.
     HD_VECTOR(struct hd_task_links) links;
     HD_VECTOR(struct hd_task_group) groups;
     HD_VECTOR(struct hd_edge) after_tasks; // Their sources are still tasks, whose ends are meant.
@@ -64,3 +66,18 @@ void hd_add_edge(struct hd_task_graph *graph, uint32_t source, uint32_t target,
                  enum hd_edge_kind kind);
 /** Adds the edges that had to wait for all steps, and puts the graph in order. */
 void hd_finish_graph(struct hd_task_loader *loader);
+
+// For the weaver.
+/** One that has no id. Returns its place among the graph's. */
+uint32_t hd_add_plain_task(struct hd_task_loader *loader, struct hd_task task);
+uint32_t hd_add_piece(struct hd_task_graph *graph, struct hd_piece piece);
+/** Begins a piece or a wait, at the track's time. */
+void hd_start_track(struct hd_task_loader *loader, uint32_t track, uint32_t task, uint32_t site);
+void hd_stop_track(struct hd_task_loader *loader, uint32_t track);
+
+// task_weaver.c
+void hd_begin_weaving(struct hd_task_loader *loader, const struct hd_comm_graph *comm);
+/** Takes the track's calls that began before `time`. */
+void hd_weave_calls(struct hd_task_loader *loader, uint32_t track, int64_t time);
+/** Takes the rest, adds the edges, and frees the weaver. */
+void hd_end_weaving(struct hd_task_loader *loader);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "store/shares.h"
 #include "store/steps.h"
 #include "store/task_loader.h"
 
@@ -50,8 +51,13 @@ static void read_steps(void *state, uint64_t type, struct hd_cursor *times)
         if (hd_step_is_timed(step.kind))
             step.time =
                 later(step.time, (int64_t)(hd_cursor_varint(times, "a time") & INT64_MAX), times);
-        if (hd_cursor_ok(&steps))
-            hd_take_task_step(loader, &step);
+        if (!hd_cursor_ok(&steps))
+            break;
+        const int64_t own_time = step.time;
+        if (HD_UNLIKELY(loader->has_own_times))
+            step.time = hd_run_time(scanner->reader.run, scanner->reader.source, own_time);
+        hd_take_task_step(loader, &step);
+        step.time = own_time;
     }
     if (!hd_cursor_ok(&steps))
         hd_take_task_step(loader, &(struct hd_task_step){.kind = HD_TASK_GAP});
@@ -77,22 +83,23 @@ static size_t first_chunk_of(const struct hd_source *source, struct hd_range ran
 bool hd_has_task_steps(const struct hd_run *run)
 {
     HD_EACH(source, run->sources)
-        HD_EACH(chunk, (*source)->chunks)
-            if (is_wanted(*source, chunk, HD_WHOLE_RUN))
-                return true;
+        if ((*source)->task_bytes)
+            return true;
     return false;
 }
 
-struct hd_range hd_range_of_task_bytes(const struct hd_run *run, struct hd_range range,
-                                       uint64_t bytes)
+struct hd_range hd_range_of_task_bytes(struct hd_run *run, struct hd_range range, uint64_t bytes)
 {
+    if (hd_has_task_steps(run))
+        hd_fetch_sources(run);
     HD_EACH(source, run->sources) {
+        const struct hd_range own = hd_own_range(run, *source, range);
         uint64_t taken = 0;
-        for (size_t i = first_chunk_of(*source, range); i < (*source)->chunks.count; i++) {
+        for (size_t i = first_chunk_of(*source, own); i < (*source)->chunks.count; i++) {
             const struct hd_chunk *chunk = &(*source)->chunks.at[i];
-            if (is_wanted(*source, chunk, range) && chunk->header.end > range.start &&
+            if (is_wanted(*source, chunk, own) && chunk->header.end > own.start &&
                 (taken += chunk->header.raw_size) > bytes / run->sources.count)
-                range.end = HD_MIN(range.end, chunk->header.end);
+                range.end = HD_MIN(range.end, hd_run_time(run, *source, chunk->header.end));
         }
     }
     return range;
@@ -102,22 +109,23 @@ static void read_source(struct hd_task_loader *loader, struct hd_source *source)
 {
     struct hd_task_graph *graph = loader->graph;
     struct hd_run *run = graph->run;
-    HD_AUTO_CLOSE int fd = hd_scanner_open(&loader->scanner, source);
+    HD_AUTO_CLOSE int fd = source->task_bytes ? hd_scanner_open(&loader->scanner, source) : -1;
+    const struct hd_range own = hd_own_range(run, source, loader->range);
+    loader->has_own_times = source->shift || run->clocks_are_aligned;
     hd_dict_clear(&loader->ids.dict);
     loader->recent_page = 0;
     loader->expects_unknown = loader->range.start > 0 || run->snapshots.count || source->has_damage;
     loader->unknown_tasks = 0;
     int64_t epoch = -1, end = 0;
-    for (size_t i = first_chunk_of(source, loader->range); fd >= 0 && i < source->chunks.count;
-         i++) {
+    for (size_t i = first_chunk_of(source, own); fd >= 0 && i < source->chunks.count; i++) {
         struct hd_chunk *chunk = &source->chunks.at[i];
-        if (!is_wanted(source, chunk, loader->reads_all ? HD_WHOLE_RUN : loader->range))
+        if (!is_wanted(source, chunk, loader->reads_all ? HD_WHOLE_RUN : own))
             continue;
         if (run->snapshots.count && chunk->header.begin != epoch)
             hd_stop_tracks(loader, end);
         epoch = chunk->header.begin;
         if (hd_chunk_read(&loader->scanner.reader, chunk, read_steps, loader))
-            end = chunk->header.end;
+            end = hd_run_time(run, source, chunk->header.end);
         else
             hd_take_task_step(loader, &(struct hd_task_step){.kind = HD_TASK_GAP});
         if (run->progress && run->duration)
@@ -126,7 +134,8 @@ static void read_source(struct hd_task_loader *loader, struct hd_source *source)
     hd_stop_tracks(loader, end);
     graph->has_gaps |= source->has_damage || !source->has_end || run->snapshots.count;
     graph->covered.end =
-        HD_MAX(HD_MIN(graph->covered.end, source->timeline_limit), graph->covered.start);
+        HD_MAX(HD_MIN(graph->covered.end, hd_run_time(run, source, source->timeline_limit)),
+               graph->covered.start);
     if (loader->unknown_tasks)
         hd_run_problem(
             run, "unknown_task", HD_NOTE, source->path, HD_NO_OFFSET,
@@ -146,8 +155,12 @@ static void loader_deinit(struct hd_task_loader *loader)
 }
 
 static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
-                 bool reads_all)
+                 bool reads_all, const struct hd_comm_graph *comm)
 {
+    if (hd_has_task_steps(run)) {
+        hd_run_align_clocks(run);
+        hd_fetch_sources(run);
+    }
     *graph = (struct hd_task_graph){
         .run = run,
         .covered = {HD_MIN(range.start, run->duration), HD_MIN(range.end, run->duration)}};
@@ -163,8 +176,12 @@ static void load(struct hd_task_graph *graph, struct hd_run *run, struct hd_rang
         HD_PUSH(graph->pieces, (struct hd_piece){0}) &&
         HD_PUSH(loader.links, (struct hd_task_links){0}) && HD_RESERVE(graph->edges, 1) &&
         HD_PUSH(loader.groups, (struct hd_task_group){0})) {
+        if (comm)
+            hd_begin_weaving(&loader, comm);
         HD_EACH(source, run->sources)
             read_source(&loader, *source);
+        if (loader.weaver)
+            hd_end_weaving(&loader);
         if (!hd_memory_failed())
             hd_finish_graph(&loader);
     }
@@ -175,13 +192,13 @@ void hd_check_task_steps(struct hd_run *run)
 {
     enum { MOST_BYTES = 32 << 20 };
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
-    load(&graph, run, hd_range_of_task_bytes(run, HD_WHOLE_RUN, MOST_BYTES), true);
+    load(&graph, run, hd_range_of_task_bytes(run, HD_WHOLE_RUN, MOST_BYTES), true, NULL);
 }
 
 bool hd_task_graph_init(struct hd_task_graph *graph, struct hd_run *run, struct hd_range range,
-                        struct hd_error *error)
+                        const struct hd_comm_graph *comm, struct hd_error *error)
 {
-    load(graph, run, range, false);
+    load(graph, run, range, false, comm);
     return !hd_memory_failed() ||
            hd_fail(error, HD_NO_MEMORY,
                    "the task graph does not fit in memory; --start and --end choose a part of it");

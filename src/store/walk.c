@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/units.h"
+#include "store/shares.h"
 #include "store/steps.h"
 
 struct open_span {
@@ -127,12 +128,13 @@ static bool is_overhead(const struct walker *walker, uint32_t path)
     return function->kind == HD_FUNCTION_SYNTHETIC && function->name == walker->overhead_name;
 }
 
-static void take_step(struct walker *walker, const struct hd_steps *steps, enum hd_span_step kind)
+static void take_step(struct walker *walker, const struct hd_steps *steps, enum hd_span_step kind,
+                      int64_t time)
 {
     const uint32_t track = steps->track;
     struct place *place = &walker->places[track];
     const bool was_running = is_running(place), is_waiting = is_overhead(walker, steps->path);
-    end_stretches(walker, track, steps->time, steps->path, steps->runner);
+    end_stretches(walker, track, time, steps->path, steps->runner);
     place->path = steps->path;
     place->labels = steps->labels;
     place->runner = steps->runner;
@@ -143,18 +145,17 @@ static void take_step(struct walker *walker, const struct hd_steps *steps, enum 
     const bool ends_one = kind == HD_STEP_LEAVE || (kind == HD_STEP_SWITCH && depth > 1 &&
                                                     place->open.at[depth - 2].path == steps->path);
     if (ends_one && was_running && depth) {
-        close_down_to(walker, track, depth - 1, steps->time);
-        place->last_leave = steps->time;
+        close_down_to(walker, track, depth - 1, time);
+        place->last_leave = time;
     } else if (kind == HD_STEP_ENTER && is_running(place)) {
         if (!was_running)
-            go_to(walker, track, steps->time, walker->run->paths.at[steps->path].parent,
+            go_to(walker, track, time, walker->run->paths.at[steps->path].parent,
                   HD_SPAN_BEGAN_EARLIER);
         HD_PUSH(place->open, (struct open_span){steps->path, HD_SPAN_BEGINS});
-        tell(walker, track, steps->time, false);
+        tell(walker, track, time, false);
     } else if (kind == HD_STEP_SWITCH && is_running(place)) {
-
-        go_to(walker, track, steps->time, steps->path,
-              place->last_leave == steps->time ? HD_SPAN_GOES_ON : HD_SPAN_BEGAN_EARLIER);
+        go_to(walker, track, time, steps->path,
+              place->last_leave == time ? HD_SPAN_GOES_ON : HD_SPAN_BEGAN_EARLIER);
     }
 }
 
@@ -167,25 +168,32 @@ static void lose_sight(struct walker *walker, uint32_t track)
     place->is_waiting = false;
 }
 
+static int64_t in_run(const struct walker *walker, int64_t time)
+{
+    return hd_run_time(walker->run, walker->scanner.reader.source, time);
+}
+
 static void walk_spans(struct walker *walker, struct hd_cursor *fields)
 {
     struct hd_steps steps;
     if (!hd_steps_open(&steps, &walker->scanner, fields))
         return;
     struct place *place = &walker->places[steps.track];
-    if (steps.time < place->known_until) // Only in a damaged file. Spans must not run backwards.
+    int64_t time = in_run(walker, steps.time);
+    if (time < place->known_until) // Only in a damaged file. Spans must not run backwards.
         return;
     // A suspended track has no records, but a flight recorder may also have dropped some.
-    if (steps.time > place->known_until && (place->path || walker->run->snapshots.count))
+    if (time > place->known_until && (place->path || walker->run->snapshots.count))
         lose_sight(walker, steps.track);
     if (steps.path != place->path || steps.runner != place->runner)
-        take_step(walker, &steps, HD_STEP_SWITCH);
+        take_step(walker, &steps, HD_STEP_SWITCH, time);
     place->labels = steps.labels;
     for (enum hd_span_step kind; hd_steps_next(&steps, &walker->scanner, &kind);) {
-        pass_time(walker, steps.track, steps.time);
-        take_step(walker, &steps, kind);
+        time = in_run(walker, steps.time);
+        pass_time(walker, steps.track, time);
+        take_step(walker, &steps, kind, time);
     }
-    place->known_until = hd_cursor_ok(fields) ? steps.end : steps.time;
+    place->known_until = hd_cursor_ok(fields) ? in_run(walker, steps.end) : time;
     pass_time(walker, steps.track, place->known_until);
 }
 
@@ -196,19 +204,20 @@ static void walk_record(void *state, uint64_t type, struct hd_cursor *fields)
     if (type == HD_RECORD_SPANS && (walk->begin || walk->end || walk->run || walk->wait))
         walk_spans(walker, fields);
     for (struct hd_point point = {0}; hd_next_point(&walker->scanner, type, fields, &point);) {
-        if (!hd_range_holds(walk->range, point.time))
+        const int64_t time = in_run(walker, point.time);
+        if (!hd_range_holds(walk->range, time))
             continue;
         if (type == HD_RECORD_POINTS && walk->point)
-            walk->point(walk->state, point.time, &point.context, point.amount);
+            walk->point(walk->state, time, &point.context, point.amount);
         else if (type == HD_RECORD_READING_POINTS && walk->reading)
-            walk->reading(walk->state, point.time, &point.context, point.reading);
+            walk->reading(walk->state, time, &point.context, point.reading);
     }
 }
 
 static void walk_source(struct walker *walker, struct hd_source *source)
 {
     struct hd_run *run = walker->run;
-    const struct hd_range range = walker->walk->range;
+    const struct hd_range range = hd_own_range(run, source, walker->walk->range);
     HD_AUTO_CLOSE int fd = hd_scanner_open(&walker->scanner, source);
     HD_EACH(chunk, source->chunks) {
         if (fd < 0 || chunk->header.kind != HD_CHUNK_TIMELINE || chunk->header.begin >= range.end ||
@@ -218,16 +227,20 @@ static void walk_source(struct walker *walker, struct hd_source *source)
         if (run->progress && run->duration)
             run->progress("Replaying", (double)chunk->header.end / (double)run->duration);
     }
-    if (source->timeline_limit < HD_MIN(range.end, run->duration))
+    if (source->timeline_limit < HD_MIN(range.end, source->duration))
         hd_run_problem(run, "no_timeline", HD_NOTE, source->path, HD_NO_OFFSET,
                        "the run has no timeline %s%s, so there are no events from then on (see "
                        "--timeline-size)",
                        source->timeline_limit ? "after " : "at all",
-                       source->timeline_limit ? hd_time_text(source->timeline_limit).text : "");
+                       source->timeline_limit
+                           ? hd_time_text(in_run(walker, source->timeline_limit)).text
+                           : "");
 }
 
 void hd_run_walk(struct hd_run *run, const struct hd_walk *walk)
 {
+    hd_run_align_clocks(run);
+    hd_fetch_sources(run);
     struct walker walker = {.scanner = {.reader = {.run = run}},
                             .walk = walk,
                             .run = run,

@@ -27,5 +27,12 @@ struct hd_walk {
     void (*reading)(void *state, int64_t time, const struct hd_context *context, double value);
 };
 
+/** Whether a point is a sample or a mark. Others add to totals: unsampled time, or polls in a
+ * burst. */
+static inline bool hd_is_moment(const struct hd_context *context, struct hd_amount amount)
+{
+    return amount.count && (context->stack || amount.value);
+}
+
 /** Damage, and a part of the range that has no timeline, are added to the run's problems. */
 void hd_run_walk(struct hd_run *run, const struct hd_walk *walk);

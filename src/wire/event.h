@@ -72,12 +72,23 @@ enum hd_event_kind {
     HD_EVENT_PHASE_END,  // Nothing.
     HD_EVENT_NO_TASKS,   // Why this process's OpenMP runtime cannot tell of them.
     HD_EVENT_TASK_GAP,   // What its graph lacks from here on.
+
+    // These start with an hd_mpi_head; see wire/mpi.h.
+    HD_EVENT_FIRST_MPI,
+    HD_EVENT_MPI_BEGIN = HD_EVENT_FIRST_MPI, // The library's version or name. It is a barrier.
+    HD_EVENT_MPI_SITE,                       // Return addresses, innermost first.
+    HD_EVENT_MPI_ENTER,                      // Operations, as have the next two.
+    HD_EVENT_MPI_LEAVE,
+    HD_EVENT_MPI_MORE,
+    // One slot: the head, and when the call began. If it found something, its exit follows.
+    HD_EVENT_MPI_POLL,
     HD_EVENT_KIND_LIMIT
 };
 
 static inline bool hd_is_barrier(enum hd_event_kind kind)
 {
-    return kind >= HD_EVENT_FIRST_BARRIER && kind <= HD_EVENT_LAST_BARRIER;
+    return (kind >= HD_EVENT_FIRST_BARRIER && kind <= HD_EVENT_LAST_BARRIER) ||
+           kind == HD_EVENT_MPI_BEGIN;
 }
 static inline bool hd_is_task_words(enum hd_event_kind kind)
 {

@@ -5,6 +5,7 @@ import resource
 
 from harness import (BUILD, LINK_HEDDLE, PROGRAMS, SOURCE, Case, build, build_traced, need,
                      need_tool, regions_program)
+from mpi_harness import LAUNCHERS, SETTINGS, program
 from tasks_harness import workload
 from test_calls import calls_program
 
@@ -65,6 +66,21 @@ class Timeline(Case):
                 self.assertEqual(sorted(filter(None, tasks.values())), list(range(1, 21)))
                 self.assertEqual({(tasks[flow["slice_out"]], tasks[flow["slice_in"]])
                                   for flow in flows if tasks[flow["slice_in"]]}, edges)
+
+    def test_messages_are_flows(self):
+        self.env.update(SETTINGS)
+        self.record(*LAUNCHERS["openmpi"], "-np", 4, program("ring"))
+        for form in FORMATS:
+            with self.subTest(form=form):
+                slices, flows = self.imported(form, more=["select slice_out, slice_in from flow"])
+                by_id = {each["id"]: each for each in slices}
+                pairs = collections.Counter()
+                for flow in flows:
+                    sent, received = by_id[flow["slice_out"]], by_id[flow["slice_in"]]
+                    self.assertEqual((sent["name"], received["name"]), ("MPI_Send", "MPI_Recv"))
+                    self.assertLessEqual(sent["ts"], received["ts"] + received["dur"])
+                    pairs[received["arguments"]["from_rank"], sent["arguments"]["to_rank"]] += 1
+                self.assertEqual(pairs, {(f"{rank}", f"{(rank + 1) % 4}"): 10 for rank in range(4)})
 
     def test_fibers_are_tracks_and_threads_tell_when_they_ran_them(self):
         self.record(build_traced("control_flow/fibers_migrate.c"), flags=["--calls"])

@@ -55,7 +55,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                                               .most_snapshots = 3};
     struct hd_collector collector = {.options = &options, .sampler = HD_SAMPLER_TIMER};
     hd_timebase_init(&collector.timebase);
-    if (!hd_collector_init(&collector, file.fd, &(struct hd_error){0}))
+    if (!hd_collector_init(&collector, file.fd, 1, &(struct hd_error){0}))
         abort();
     const size_t first = HD_MIN(size, 1024);
     fill_ring(&collector, 0, data, first, size % 5 < 2);

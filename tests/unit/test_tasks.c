@@ -175,7 +175,7 @@ TEST(graphs_have_the_work_and_span_of_their_programs)
         struct hd_error error = {0};
         HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
         HD_AUTO_CHAINS struct hd_chains chains;
-        assert_true(hd_task_graph_init(&graph, &run, HD_WHOLE_RUN, &error));
+        assert_true(hd_task_graph_init(&graph, &run, HD_WHOLE_RUN, NULL, &error));
         assert_true(hd_chains_init(&chains, &graph, &error));
         assert_int_equal(run.problems.count, 1);
         assert_false(graph.has_gaps);
@@ -192,8 +192,9 @@ TEST(graphs_have_the_work_and_span_of_their_programs)
         const int64_t middle = 1 + random_below(&program.seed, program.time);
         HD_AUTO_TASK_GRAPH struct hd_task_graph before;
         HD_AUTO_TASK_GRAPH struct hd_task_graph after;
-        assert_true(hd_task_graph_init(&before, &run, (struct hd_range){0, middle}, &error));
-        assert_true(hd_task_graph_init(&after, &run, (struct hd_range){middle, INT64_MAX}, &error));
+        assert_true(hd_task_graph_init(&before, &run, (struct hd_range){0, middle}, NULL, &error));
+        assert_true(
+            hd_task_graph_init(&after, &run, (struct hd_range){middle, INT64_MAX}, NULL, &error));
         assert_int_equal(before.work + after.work, program.work);
         assert_int_equal(run.problems.count, 1);
         close(file.fd);

@@ -100,8 +100,10 @@ static struct hd_cell optional_cell(int64_t number)
 bool hd_put_relations(struct hd_rows *rows, struct hd_error *error)
 {
     const struct hd_run *run = rows->run;
+    hd_run_align_clocks(
+        rows->run); // So that a table has the same times whichever others are wanted.
     hd_put_timeline_rows(rows);
-    const bool has_tasks = hd_put_task_rows(rows, error);
+    const bool has_graphs = hd_put_task_rows(rows, error) && hd_put_message_rows(rows, error);
     put_frames(rows);
     put_tracks(rows);
     for (const struct hd_metadata *entry = run->metadata.at + 1;
@@ -118,5 +120,5 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error)
                    hd_string_cell(run, problem->message));
     free(HD_MOVE(rows->frame_of_path.at));
     hd_filter_deinit(&rows->filter);
-    return has_tasks && hd_check_memory(error);
+    return has_graphs && hd_check_memory(error);
 }

@@ -46,4 +46,5 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error);
 // For its parts.
 void hd_put_timeline_rows(struct hd_rows *rows);
 bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error);
+bool hd_put_message_rows(struct hd_rows *rows, struct hd_error *error);
 struct hd_cell hd_frame_cell(struct hd_rows *rows, uint32_t path);

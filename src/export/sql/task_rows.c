@@ -66,7 +66,7 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
         return true;
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
     HD_AUTO_CHAINS struct hd_chains chains = {0};
-    if (!hd_task_graph_init(&graph, rows->run, rows->filter.query->range, error) ||
+    if (!hd_task_graph_init(&graph, rows->run, rows->filter.query->range, NULL, error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
     HD_AUTO_FREE uint32_t *owners = find_owners(&graph);

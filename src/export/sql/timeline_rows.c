@@ -93,7 +93,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
     struct timeline *timeline = state;
     struct hd_rows *rows = timeline->rows;
     const struct hd_run *run = rows->run;
-    if (!amount.count || !hd_filter_keeps(&rows->filter, context))
+    if (!hd_is_moment(context, amount) || !hd_filter_keeps(&rows->filter, context))
         return;
     if (context->stack)
         HD_PUT_ROW(rows, HD_SQL_SAMPLES, hd_number_cell(context->track), hd_number_cell(time),

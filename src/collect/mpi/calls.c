@@ -1,0 +1,221 @@
+// The events of MPI calls, as spans and as steps.
+#include "collect/calls.h"
+#include "base/clock.h"
+#include "collect/mpi/mpi.h"
+
+const struct hd_mpi_kind hd_mpi_kinds[HD_MPI_FUNCTION_COUNT] = {
+#define HD_FUNCTION(name, arguments, role, form, ...) {"MPI_" #name, HD_MPI_##role, HD_MPI_##form},
+#include "wire/mpi_functions.def"
+};
+
+uint32_t hd_mpi_location(struct hd_collector *collector, uint32_t function)
+{
+    uint32_t *location = &collector->mpi->locations[function];
+    if (HD_UNLIKELY(!*location))
+        *location = hd_builder_named_location(collector->builder, HD_FUNCTION_MPI,
+                                              hd_bytes_of(hd_mpi_kinds[function].name));
+    return *location;
+}
+
+static void define_site(struct hd_mpi_thread *caller, struct hd_mpi_head head, struct hd_bytes data)
+{
+    struct hd_collector *collector = caller->collector;
+    struct hd_mpi_process *process = caller->process;
+    while (process->sites.count <= head.site)
+        if (head.site > HD_MOST_MPI_SITES || !HD_PUSH(process->sites, (struct hd_mpi_site){0}))
+            return;
+    uint32_t path =
+        head.flag ? 0 : hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME);
+    for (size_t i = HD_MIN(data.size / sizeof(uint64_t), HD_DEEPEST_MPI_SITE); i-- > 0;) {
+        uint64_t address;
+        memcpy(&address, data.data + i * sizeof address, sizeof address);
+        const struct hd_code code = hd_code_in(collector, caller->thread->process, address - 1);
+        path = hd_builder_path(collector->builder, path,
+                               code.binary
+                                   ? hd_namer_locate(collector->namer, code.binary,
+                                                     hd_site_at(code.binary, code.site.address))
+                                   : hd_builder_synthetic(collector->builder, HD_UNKNOWN_NAME));
+    }
+    process->sites.at[head.site] = (struct hd_mpi_site){.stack = path};
+}
+
+static __attribute__((noinline)) uint32_t add_call_path(struct hd_mpi_thread *caller,
+                                                        struct hd_mpi_site *site, uint32_t function)
+{
+    struct hd_builder *builder = caller->collector->builder;
+    const uint32_t stack = site && site->stack
+                               ? site->stack
+                               : hd_builder_synthetic_path(builder, 0, HD_TRUNCATED_NAME);
+    const uint32_t path =
+        hd_builder_path(builder, stack, hd_mpi_location(caller->collector, function));
+    if (site)
+        *site = (struct hd_mpi_site){stack, path, function};
+    return path;
+}
+
+uint32_t hd_mpi_call_path(struct hd_mpi_thread *caller, struct hd_mpi_head head)
+{
+    struct hd_mpi_site *site =
+        head.site < caller->process->sites.count ? &caller->process->sites.at[head.site] : NULL;
+    return HD_LIKELY(site && site->path && site->function == head.function)
+               ? site->path
+               : add_call_path(caller, site, head.function);
+}
+
+static struct hd_span_key key_of(const struct hd_mpi_thread *caller)
+{
+    return (struct hd_span_key){caller->collector->mpi->locations[caller->function], HD_MPI_KEY};
+}
+
+/** With no fibers and no traced calls, there is nothing to look up. */
+static inline struct hd_lane *lane_at(struct hd_mpi_thread *caller, int64_t time)
+{
+    struct hd_collector *collector = caller->collector;
+    if (HD_LIKELY(!collector->calls && !collector->fiber_stacks && caller->thread->spans.lane))
+        return caller->thread->spans.lane;
+    const struct hd_spans *spans =
+        hd_spans_to_change(collector, caller->thread, time, caller->stack_pointer);
+    return spans ? spans->lane : NULL;
+}
+
+struct hd_lane *hd_enter_mpi_call(struct hd_mpi_thread *caller, struct hd_mpi_head head,
+                                  int64_t time, uint64_t stack_pointer)
+{
+    if (HD_UNLIKELY(caller->is_inside)) // An exception or a jump has left the one before.
+        hd_leave_mpi_call(caller, caller->begin);
+    caller->function = head.function;
+    caller->site = hd_mpi_call_path(caller, head);
+    caller->stack_pointer = stack_pointer;
+    caller->is_inside = true;
+    caller->is_stated = false;
+    caller->polling_since = HD_NO_TIME;
+    caller->intent_count = 0;
+    struct hd_lane *lane = lane_at(caller, time);
+    caller->begin = HD_MAX(time, caller->end);
+    caller->is_seen = lane && !lane->hidden;
+    if (lane) {
+        hd_lane_enter(lane, caller->begin, key_of(caller), (uint32_t)key_of(caller).low);
+        caller->begin = HD_MAX(caller->begin, lane->pen.time);
+    }
+    return lane;
+}
+
+/** A function that MPI has called back may have left regions open, or a gap may have ended all. */
+static void leave_span(struct hd_mpi_thread *caller, struct hd_lane *lane, int64_t time)
+{
+    size_t regions = 1;
+    struct hd_open_span span = hd_lane_innermost(lane);
+    for (; span.node && !hd_span_key_equal(span.node->key, key_of(caller));
+         span = hd_lane_outward(lane, span))
+        regions += hd_key_is_region(&span.node->key);
+    while (span.node && regions--)
+        hd_lane_leave_innermost(lane, time, true);
+}
+
+void hd_leave_mpi_call(struct hd_mpi_thread *caller, int64_t time)
+{
+    caller->end = HD_MAX(time, caller->begin);
+    caller->is_inside = caller->is_stated = false;
+    struct hd_lane *lane = lane_at(caller, time);
+    if (HD_LIKELY(lane && hd_span_key_equal(lane->pen.current->key, key_of(caller))))
+        hd_lane_leave(lane, caller->end);
+    else if (lane)
+        leave_span(caller, lane, caller->end);
+    if (HD_UNLIKELY(caller->thread->fiber) && lane && !hd_lane_depth(lane))
+        hd_leave_fiber(caller->thread, time);
+    const enum hd_comm_step_kind kind = !caller->is_seen                      ? HD_COMM_UNSEEN
+                                        : caller->polling_since != HD_NO_TIME ? HD_COMM_POLLS
+                                                                              : HD_COMM_CALL;
+    hd_log_call(caller->log, kind, caller->thread->track, caller->site, caller->begin, caller->end);
+}
+
+static void note_finalize(struct hd_mpi_thread *caller, bool has_returned)
+{
+    struct hd_member *member = &caller->process->member;
+    if (hd_mpi_kinds[caller->function].role != HD_MPI_FINALIZE || !member->ranks)
+        return;
+    member->finishing = caller->begin;
+    member->finished = has_returned ? caller->end : HD_NO_TIME;
+    hd_log_member(caller->log, member);
+}
+
+static inline void take_operations(struct hd_mpi_thread *caller, struct hd_bytes data)
+{
+    struct hd_mpi_operation operation;
+    for (size_t at = 0; at + sizeof operation <= data.size; at += sizeof operation) {
+        memcpy(&operation, data.data + at, sizeof operation);
+        hd_take_mpi_operation(caller, &operation);
+    }
+}
+
+static inline void take_event(struct hd_mpi_thread *caller, int64_t time,
+                              const struct hd_event *event)
+{
+    struct hd_mpi_head head;
+    memcpy(&head, event->data, sizeof head);
+    head.function %= HD_MPI_FUNCTION_COUNT;
+    const struct hd_bytes rest = {event->data + sizeof head, event->size - sizeof head};
+    if (event->kind == HD_EVENT_MPI_POLL) {
+        uint64_t began;
+        memcpy(&began, rest.data, sizeof began);
+        const int64_t begin = hd_time_of(&caller->collector->timebase.scale, began);
+        hd_take_poll(caller, head, HD_MIN(HD_MAX(begin, 0), time), time, event->stack_pointer);
+        return;
+    }
+    if (HD_UNLIKELY(caller->burst.kinds) && event->kind != HD_EVENT_MPI_SITE)
+        hd_end_burst(caller);
+    if (event->kind == HD_EVENT_MPI_ENTER) {
+        hd_enter_mpi_call(caller, head, time, event->stack_pointer);
+        caller->intent_count = HD_MIN(rest.size / sizeof *caller->intents, HD_MOST_AWAITED);
+        for (size_t i = 0; i < caller->intent_count; i++)
+            memcpy(&caller->intents[i], rest.data + i * sizeof *caller->intents,
+                   sizeof *caller->intents);
+        note_finalize(caller, false);
+    } else if (event->kind == HD_EVENT_MPI_LEAVE && caller->is_inside) {
+        hd_leave_mpi_call(caller, time);
+        take_operations(caller, rest);
+        note_finalize(caller, true);
+    } else if (event->kind == HD_EVENT_MPI_MORE) {
+        take_operations(caller, rest);
+    } else if (event->kind == HD_EVENT_MPI_SITE) {
+        define_site(caller, head, rest);
+    } else if (event->kind == HD_EVENT_MPI_BEGIN) {
+        hd_note_mpi_library(caller->collector, time, rest, head.flag);
+    }
+}
+
+void hd_take_mpi_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                       const struct hd_event *event)
+{
+    struct hd_mpi_thread *caller = hd_caller_of(collector, thread);
+    if (caller)
+        take_event(caller, time, event);
+}
+
+bool hd_has_open_burst(const struct hd_thread *thread) { return thread->mpi->burst.kinds; }
+
+bool hd_drain_mpi(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
+{
+    enum { PREFETCHED_SLOTS = 24 };
+    struct hd_mpi_thread *caller = thread->mpi;
+    struct hd_ring_reader *reader = &thread->ring->reader;
+    const uint64_t start = reader->position;
+    struct hd_event event;
+    while (reader->position - start < HD_RING_WINDOW / 4 && hd_ring_peek(reader, &event)) {
+        const struct hd_slot *slot = hd_ring_slot(reader->ring, reader->position);
+        __builtin_prefetch(slot + PREFETCHED_SLOTS);
+        __builtin_prefetch(slot + PREFETCHED_SLOTS + 1);
+        const int64_t time = hd_time_of(&collector->timebase.scale, event.ticks);
+        if (time >= until && time <= collector->now + HD_SECOND)
+            break;
+        if (event.kind < HD_EVENT_MPI_SITE || event.size < sizeof(struct hd_mpi_head) || time < 0 ||
+            time >= until) {
+            hd_end_burst(caller);
+            break;
+        }
+        thread->end_time = HD_MAX(thread->end_time, time);
+        take_event(caller, time, &event);
+        hd_ring_consume(reader, &event);
+    }
+    return reader->position != start;
+}

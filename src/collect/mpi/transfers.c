@@ -1,0 +1,206 @@
+// From what a call has done to steps and traffic, in world ranks.
+#include "collect/mpi/mpi.h"
+
+enum { PARTITIONED_SALT = 1, FIRST_PREPARED_SALT };
+
+static void give_up(struct hd_mpi_thread *caller, const char *which)
+{
+    hd_builder_problem(caller->collector->builder, "unknown_peer", HD_NOTE, caller->begin, 1,
+                       "messages %s are timed, but not counted", which);
+}
+
+static enum hd_comm_pattern pattern_of(enum hd_mpi_role role, bool has_data, bool is_root)
+{
+    switch (role) {
+    case HD_MPI_BARRIER: return HD_NEEDS_BARRIER;
+    case HD_MPI_BCAST:
+    case HD_MPI_SCATTER:
+    case HD_MPI_SCATTERV: return has_data || is_root ? HD_NEEDS_ROOT : HD_NEEDS_NOBODY;
+    case HD_MPI_GATHER:
+    case HD_MPI_GATHERV:
+    case HD_MPI_REDUCE: return has_data || is_root ? HD_GIVES_ROOT : HD_NEEDS_NOBODY;
+    case HD_MPI_ALLGATHER:
+    case HD_MPI_ALLTOALL:
+    case HD_MPI_ALLREDUCE:
+    case HD_MPI_REDUCE_SCATTER_BLOCK: return has_data ? HD_NEEDS_ALL : HD_NEEDS_SOME;
+    case HD_MPI_SCAN: return has_data ? HD_NEEDS_LOWER : HD_NEEDS_NOBODY;
+    default: return HD_NEEDS_SOME;
+    }
+}
+
+static void describe_collective(const struct hd_mpi_operation *operation,
+                                struct hd_transfer *transfer)
+{
+    const struct hd_communicator *communicator = transfer->communicator;
+    enum hd_comm_pattern pattern =
+        pattern_of(hd_mpi_kinds[transfer->function].role, operation->bytes,
+                   (uint32_t)operation->peer == communicator->own_rank);
+    if (communicator->joins_groups) // Each needs only the other group.
+        pattern = pattern == HD_NEEDS_BARRIER || pattern == HD_NEEDS_ALL ? HD_NEEDS_SOME
+                                                                         : HD_NEEDS_NOBODY;
+    const int32_t peer = pattern == HD_NEEDS_LOWER  ? (int32_t)communicator->own_rank
+                         : pattern >= HD_NEEDS_ROOT ? hd_world_rank(communicator, operation->peer)
+                                                    : HD_ANYONE;
+    transfer->step.peer = HD_MAX(peer, HD_ANYONE);
+    transfer->step.tag = pattern;
+    transfer->number = communicator->collectives + 1;
+}
+
+bool hd_describe_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation,
+                          struct hd_transfer *transfer)
+{
+    struct hd_communicator *communicator =
+        hd_communicator_of(caller->process, operation->communicator);
+    *transfer = (struct hd_transfer){.step = {.kind = HD_COMM_SEND + operation->kind,
+                                              .peer = HD_ANYONE,
+                                              .tag = HD_MAX(operation->tag, HD_ANYONE),
+                                              .bytes = operation->bytes},
+                                     .communicator = communicator,
+                                     .function = caller->function};
+    if (HD_UNLIKELY(!communicator))
+        return false;
+    if (operation->kind == HD_OPERATION_COLLECTIVE) {
+        describe_collective(operation, transfer);
+        return true;
+    }
+    if (operation->peer == HD_ANY_PEER)
+        return operation->kind != HD_OPERATION_SEND;
+    transfer->step.peer = hd_world_rank(communicator, operation->peer);
+    return transfer->step.peer >= 0;
+}
+
+static void count(struct hd_mpi_thread *caller, const struct hd_transfer *transfer,
+                  enum hd_traffic_kind kind, uint32_t other, int sign)
+{
+    hd_count_traffic(caller->log, (struct hd_traffic_key){transfer->track, kind, other},
+                     (struct hd_amount){sign * (int64_t)transfer->step.bytes, sign});
+}
+
+static void begin(struct hd_mpi_thread *caller, struct hd_transfer *transfer)
+{
+    struct hd_communicator *communicator = transfer->communicator;
+    struct hd_comm_step *step = &transfer->step;
+    if (HD_UNLIKELY(!communicator->id))
+        communicator->id = hd_log_group(caller->log, communicator->key, communicator->size);
+    step->group = communicator->id;
+    transfer->track = caller->thread->track;
+    transfer->is_counted = caller->is_seen;
+    step->ticket = hd_log_comm_step(caller->log, transfer->track, step);
+    if (step->kind == HD_COMM_COLLECTIVE)
+        transfer->number = ++communicator->collectives;
+    if (!caller->is_seen)
+        return;
+    if (step->kind == HD_COMM_SEND)
+        count(caller, transfer, HD_SENT, step->peer, 1);
+    else if (step->kind == HD_COMM_RECEIVE && !step->is_pending && step->peer >= 0)
+        count(caller, transfer, HD_RECEIVED, step->peer, 1);
+    else if (step->kind == HD_COMM_COLLECTIVE &&
+             hd_mpi_kinds[transfer->function].role >= HD_MPI_BARRIER)
+        count(caller, transfer, HD_GIVEN_TO_COLLECTIVE,
+              hd_mpi_location(caller->collector, transfer->function), 1);
+}
+
+/** These are matched apart from all else on their communicator. */
+static struct hd_communicator *communicator_to_hold(const struct hd_transfer *transfer)
+{
+    struct hd_communicator *communicator = transfer->communicator;
+    const struct hd_mpi_kind *kind = &hd_mpi_kinds[transfer->function];
+    if (kind->role == HD_MPI_PARTITIONED_SEND || kind->role == HD_MPI_PARTITIONED_RECEIVE)
+        return hd_derive_communicator(communicator, PARTITIONED_SALT);
+    if (kind->form == HD_MPI_PREPARES && transfer->step.kind == HD_COMM_COLLECTIVE)
+        return hd_derive_communicator(communicator,
+                                      FIRST_PREPARED_SALT + communicator->prepared_collectives++);
+    communicator->users++;
+    return communicator;
+}
+
+static void take_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation)
+{
+    struct hd_transfer transfer;
+    const bool is_followed = hd_describe_transfer(caller, operation, &transfer);
+    if (HD_UNLIKELY(!is_followed) && operation->peer != HD_NO_PEER &&
+        operation->kind <= HD_OPERATION_RECEIVE)
+        give_up(caller, transfer.communicator
+                            ? "with processes outside MPI_COMM_WORLD"
+                            : "on communicators that do not stem from MPI_COMM_WORLD");
+    if (!operation->request) {
+        if (is_followed)
+            begin(caller, &transfer);
+        return;
+    }
+    // Even one that is not followed is added: its handle may be that of others too.
+    struct hd_request *request = hd_add_request(caller->process, operation->request, caller->end);
+    if (!request)
+        return;
+    const struct hd_mpi_kind *kind = &hd_mpi_kinds[caller->function];
+    request->transfer = transfer;
+    request->transfer.step.is_pending = true;
+    request->transfer.communicator = is_followed ? communicator_to_hold(&transfer) : NULL;
+    request->is_persistent = kind->form == HD_MPI_PREPARES;
+    request->has_sibling =
+        kind->role == HD_MPI_EXCHANGE && operation->kind == HD_OPERATION_RECEIVE && request->older;
+    if (request->transfer.communicator && !request->is_persistent)
+        begin(caller, &request->transfer);
+}
+
+static void end(struct hd_mpi_thread *caller, struct hd_request *request,
+                const struct hd_mpi_operation *operation)
+{
+    struct hd_transfer *transfer = &request->transfer;
+    const struct hd_comm_step *begun = &transfer->step;
+    struct hd_comm_step step = {HD_COMM_DONE, .peer = begun->peer, .ticket = begun->ticket};
+    if (operation->kind == HD_OPERATION_FREE_REQUEST) {
+        step.kind = request->is_being_cancelled && begun->kind == HD_COMM_RECEIVE
+                        ? HD_COMM_CANCELLED
+                        : HD_COMM_FORSAKEN;
+    } else if (operation->kind == HD_OPERATION_CANCELLED && request->is_being_cancelled) {
+        step.kind = HD_COMM_CANCELLED;
+    } else if (begun->kind == HD_COMM_RECEIVE &&
+               (begun->peer == HD_ANYONE || begun->tag == HD_ANYONE)) {
+        step.peer = hd_world_rank(transfer->communicator, operation->peer);
+        step.tag = HD_MAX(operation->tag, 0);
+        step.kind = step.peer < 0 ? HD_COMM_CANCELLED : HD_COMM_DONE_FROM;
+    }
+    hd_log_comm_step(caller->log, caller->thread->track, &step);
+    if (step.kind == HD_COMM_CANCELLED && begun->kind == HD_COMM_SEND && transfer->is_counted)
+        count(caller, transfer, HD_SENT, begun->peer, -1);
+    else if (step.kind != HD_COMM_CANCELLED && begun->kind == HD_COMM_RECEIVE && step.peer >= 0 &&
+             caller->is_seen)
+        count(caller, transfer, HD_RECEIVED, step.peer, 1);
+    transfer->step.ticket = 0;
+    request->is_being_cancelled = false;
+}
+
+static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation)
+{
+    struct hd_request *request =
+        hd_find_request(caller->process, operation->request, caller->begin);
+    for (struct hd_request *sibling; request; request = sibling) {
+        sibling = request->has_sibling ? request->older : NULL;
+        struct hd_transfer *transfer = &request->transfer;
+        if (operation->kind == HD_OPERATION_CANCEL) {
+            request->is_being_cancelled = true;
+        } else if (operation->kind == HD_OPERATION_START) {
+            if (transfer->communicator && !transfer->step.ticket)
+                begin(caller, transfer);
+        } else {
+            if (transfer->step.ticket)
+                end(caller, request, operation);
+            if (!request->is_persistent || operation->kind == HD_OPERATION_FREE_REQUEST)
+                hd_remove_request(caller->process, operation->request, request);
+        }
+    }
+}
+
+void hd_take_mpi_operation(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation)
+{
+    if (operation->kind <= HD_OPERATION_COLLECTIVE)
+        take_transfer(caller, operation);
+    else if (operation->kind <= HD_OPERATION_FREE_REQUEST)
+        take_request(caller, operation);
+    else
+        hd_take_group_operation(caller, operation);
+}
+
+_Static_assert(HD_COMM_SEND + HD_OPERATION_COLLECTIVE == HD_COMM_COLLECTIVE,
+               "operations and steps come in the same order");

@@ -1,0 +1,140 @@
+// The two binary interfaces that we know, and the questions that are put to the library itself.
+#include "probe/mpi/mpi.h"
+#include "probe/mpi/objects.h"
+
+enum { VERSION_ROOM = 64 << 10, LONGEST_VERSION = 120, CACHED_TYPES = 4 };
+
+enum hd_mpi_state hd_mpi_state;
+struct hd_mpi_abi hd_mpi_abi;
+const struct hd_control *hd_mpi_control;
+
+static uint64_t freed_types = 1;
+
+static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
+                                        .handle_size = 4,
+                                        .status_size = 5,
+                                        .source_offset = 2,
+                                        .tag_offset = 3,
+                                        .error_offset = 4,
+                                        .any_source = -2,
+                                        .truncated = 14,
+                                        .error_in_status = 17,
+                                        .still_pending = 18,
+                                        .ignored_status = 1,
+                                        .in_place = UINTPTR_MAX,
+                                        .world = 0x44000000,
+                                        .self = 0x44000001,
+                                        .null_communicator = 0x04000000,
+                                        .null_request = 0x2c000000};
+
+/** Its handles are addresses, of which those in the program's own file are the valid ones. */
+static struct hd_mpi_abi open_mpi(void)
+{
+    return (struct hd_mpi_abi){.handle_mask = UINT64_MAX,
+                               .handle_size = 8,
+                               .status_size = 6,
+                               .source_offset = 0,
+                               .tag_offset = 1,
+                               .error_offset = 2,
+                               .any_source = -1,
+                               .truncated = 15,
+                               .error_in_status = 18,
+                               .still_pending = 19,
+                               .ignored_status = 0,
+                               .in_place = 1,
+                               .world = hd_first_definition("ompi_mpi_comm_world"),
+                               .self = hd_first_definition("ompi_mpi_comm_self"),
+                               .null_communicator = hd_first_definition("ompi_mpi_comm_null"),
+                               .null_request = hd_first_definition("ompi_request_null")};
+}
+
+static bool has_all_that_we_ask(void)
+{
+    static const uint16_t asked[] = {
+        HD_ID_OF_Comm_rank,       HD_ID_OF_Comm_size,        HD_ID_OF_Comm_group,
+        HD_ID_OF_Comm_test_inter, HD_ID_OF_Comm_remote_size, HD_ID_OF_Comm_remote_group,
+        HD_ID_OF_Group_size,      HD_ID_OF_Group_free,       HD_ID_OF_Group_translate_ranks,
+        HD_ID_OF_Type_size_x,     HD_ID_OF_Test_cancelled,   HD_ID_OF_Error_class};
+    for (size_t i = 0; i < sizeof asked / sizeof *asked; i++)
+        if (!hd_mpi_originals[asked[i]])
+            return false;
+    return true;
+}
+
+/** Both must agree: a layer that translates between interfaces passes on the version below it. */
+static bool choose_abi(const char *version)
+{
+    const bool is_open_mpi = hd_mpi_library.has_open_mpi_symbols &&
+                             (strstr(version, "Open MPI") || strstr(version, "Spectrum MPI"));
+    const bool is_mpich =
+        hd_mpi_library.has_mpich_symbols &&
+        (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI"));
+    if (is_open_mpi == is_mpich || !has_all_that_we_ask())
+        return false;
+    hd_mpi_abi = is_open_mpi ? open_mpi() : mpich;
+    return true;
+}
+
+static void announce(const char *text, bool is_known)
+{
+    struct {
+        struct hd_mpi_head head;
+        char text[LONGEST_VERSION];
+    } event = {.head = {.flag = is_known}};
+    size_t size = 0;
+    for (; size < sizeof event.text && text[size] && text[size] != '\n' && text[size] != ',';
+         size++)
+        event.text[size] = (char)(text[size] == '\t' ? ' ' : text[size]);
+    hd_post(HD_EVENT_MPI_BEGIN, &event, sizeof event.head + size);
+    const uint64_t own_code = (uintptr_t)announce;
+    if (hd_mpi_control && hd_mpi_control->needs_maps &&
+        hd_post(HD_EVENT_MAPS, &own_code, sizeof own_code))
+        heddle_probe_drain();
+}
+
+void hd_examine_mpi(void)
+{
+    HD_KEEP_ERRNO;
+    hd_mpi_control = heddle_probe_control();
+    char *room = hd_map_memory(VERSION_ROOM);
+    // It may be asked before MPI_Init. A stub, though, may end the program over any question.
+    if (room && hd_mpi_library.has_profiling_names &&
+        hd_mpi_originals[HD_ID_OF_Get_library_version])
+        HD_ASK_MPI(Get_library_version, (hd_word)room, (hd_word) & (int){0});
+    const bool is_known = room && choose_abi(room);
+    const char *slash = strrchr(hd_mpi_library.path, '/');
+    announce(room && *room ? room : slash ? slash + 1 : hd_mpi_library.path, is_known);
+    if (room)
+        syscall(SYS_munmap, room, VERSION_ROOM);
+    hd_forget_mpi_types();
+    HD_STORE(hd_mpi_state, is_known ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
+}
+
+uint64_t hd_mpi_bytes(int64_t count, hd_word type)
+{
+    static HD_THREAD_LOCAL struct known_type {
+        hd_word type;
+        uint64_t freed_types;
+        int64_t size;
+    } cache[CACHED_TYPES];
+    if (count <= 0)
+        return 0;
+    type = hd_handle(type);
+    struct known_type *known =
+        &cache[type * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / CACHED_TYPES + 1)];
+    const uint64_t freed = HD_LOAD(freed_types);
+    if (known->type != type || known->freed_types != freed) {
+        *known = (struct known_type){type, freed, 0};
+        HD_ASK_MPI(Type_size_x, type, (hd_word)&known->size);
+    }
+    return known->size > 0 ? (uint64_t)count * known->size : 0;
+}
+
+void hd_forget_mpi_types(void) { HD_INCREASE(freed_types, 1); }
+
+bool hd_mpi_has_status(int result)
+{
+    int class = 0;
+    return !result || (HD_ASK_MPI(Error_class, result, (hd_word) & class) == 0 &&
+                       (class == hd_mpi_abi.truncated || class == hd_mpi_abi.error_in_status));
+}

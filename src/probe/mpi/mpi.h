@@ -1,0 +1,143 @@
+// mpi.h: what the files of the MPI probe share.
+//
+// It is built without any MPI, and exports none of MPI's names, so a program that looks for MPI
+// finds what it would have found. Once a library with MPI is loaded, redirect.c makes that one's
+// own symbols stand for our wrappers. Every argument is passed on as a word, whatever its type.
+#pragma once
+#include "probe/probe.h"
+#include "wire/mpi.h"
+
+typedef uintptr_t hd_word;
+
+enum { HD_MOST_MPI_ARGUMENTS = 13, HD_OPERATIONS_AT_ONCE = 16 };
+
+// wrappers.c
+struct hd_mpi_function {
+    uint8_t arguments, role, form;
+    bool has_large_counts;
+};
+
+struct hd_mpi_call {
+    hd_word arguments[HD_MOST_MPI_ARGUMENTS];
+    const hd_word *frame; // The wrapper's: its caller's frame pointer, then its return address.
+    const void *stack_pointer; // Its caller's.
+    struct hd_mpi_head head;
+    struct hd_mpi_function function;
+    uint64_t began; // Of a poll, in ticks.
+    bool has_left;  // Its exit has been written, or it is within another call and gets none.
+    unsigned pending;
+    struct hd_mpi_operation operations[HD_OPERATIONS_AT_ONCE];
+};
+
+/** With a P in front. */
+const char *hd_mpi_name(enum hd_mpi_function_id function);
+hd_word hd_mpi_wrapper(enum hd_mpi_function_id function);
+
+// redirect.c
+/** The library's own functions; 0 for those that it lacks. */
+extern hd_word hd_mpi_originals[HD_MPI_FUNCTION_COUNT];
+
+struct hd_mpi_library {
+    const char *path;
+    bool has_profiling_names, has_open_mpi_symbols, has_mpich_symbols;
+};
+extern struct hd_mpi_library hd_mpi_library;
+
+// abi.c
+enum hd_mpi_state { HD_MPI_UNEXAMINED, HD_MPI_UNKNOWN, HD_MPI_KNOWN };
+
+/** What differs between the binary interfaces. Offsets count ints. */
+struct hd_mpi_abi {
+    uint64_t handle_mask;
+    uint8_t handle_size, status_size, source_offset, tag_offset, error_offset;
+    int any_source;
+    int truncated, error_in_status, still_pending;
+    hd_word ignored_status, in_place;
+    hd_word world, self, null_communicator, null_request;
+};
+
+extern enum hd_mpi_state hd_mpi_state;
+extern struct hd_mpi_abi hd_mpi_abi;
+extern const struct hd_control *hd_mpi_control;
+
+/** At the first call: sets the three above, and tells the collector. */
+void hd_examine_mpi(void);
+/** The bytes in `count` items. The type must be valid unless the count is 0. */
+uint64_t hd_mpi_bytes(int64_t count, hd_word type);
+void hd_forget_mpi_types(void);
+/** Whether a call with this result has filled in its statuses. */
+bool hd_mpi_has_status(int result);
+
+/** Calls the library itself, with up to five arguments. */
+#define HD_ASK_MPI(name, ...) hd_ask_mpi(HD_ID_OF_##name, (hd_word[5]){__VA_ARGS__})
+
+static inline int hd_ask_mpi(enum hd_mpi_function_id id, const hd_word a[5])
+{
+    return ((int (*)(hd_word, hd_word, hd_word, hd_word, hd_word))hd_mpi_originals[id])(
+        a[0], a[1], a[2], a[3], a[4]);
+}
+
+static inline hd_word hd_handle(hd_word argument) { return argument & hd_mpi_abi.handle_mask; }
+
+static inline hd_word hd_handle_in(hd_word array, size_t index)
+{
+    return hd_mpi_abi.handle_size == sizeof(uint32_t) ? ((const uint32_t *)array)[index]
+                                                      : ((const hd_word *)array)[index];
+}
+
+static inline int32_t hd_peer(hd_word argument)
+{
+    const int rank = (int)argument;
+    return rank >= 0 ? rank : rank == hd_mpi_abi.any_source ? HD_ANY_PEER : HD_NO_PEER;
+}
+
+static inline int64_t hd_count(const struct hd_mpi_call *call, size_t argument)
+{
+    return call->function.has_large_counts ? (int64_t)call->arguments[argument]
+                                           : (int)call->arguments[argument];
+}
+
+static inline hd_word *hd_last_argument(struct hd_mpi_call *call, size_t before)
+{
+    return &call->arguments[call->function.arguments - 1 - before];
+}
+
+/** The request that a call has made, or 0 if its form makes none. */
+static inline hd_word hd_new_request(struct hd_mpi_call *call)
+{
+    return call->function.form == HD_MPI_STARTS || call->function.form == HD_MPI_PREPARES
+               ? hd_handle_in(*hd_last_argument(call, 0), 0)
+               : 0;
+}
+
+// sites.c
+/** The number of the call's stack, which the collector has been told of; or 0. */
+uint32_t hd_mpi_site(const struct hd_mpi_call *call);
+
+// calls.c
+hd_word hd_take_mpi_call(struct hd_mpi_call *call);
+/** Tells of the entry, with the operations added so far, and makes the call. */
+hd_word hd_run_mpi_call(struct hd_mpi_call *call);
+/** After a poll has run. If it found nothing, no operation may be added. */
+void hd_end_poll(struct hd_mpi_call *call, bool found);
+/** Writes the exit, or after that what continues it. */
+void hd_post_operations(struct hd_mpi_call *call);
+
+/** Before the call has run, no more than HD_OPERATIONS_AT_ONCE may be added. */
+static inline void hd_add_operation(struct hd_mpi_call *call, struct hd_mpi_operation operation)
+{
+    if (call->pending == HD_OPERATIONS_AT_ONCE)
+        hd_post_operations(call);
+    call->operations[call->pending++] = operation;
+}
+
+/** Each runs the call, and adds what it has done. */
+typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
+// messages.c
+hd_mpi_handler hd_mpi_send, hd_mpi_receive, hd_mpi_exchange, hd_mpi_partition, hd_mpi_probe;
+// requests.c
+hd_mpi_handler hd_mpi_complete, hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
+// groups.c
+hd_mpi_handler hd_mpi_init, hd_mpi_finalize, hd_mpi_make_group, hd_mpi_free_group;
+// collectives.c
+hd_mpi_handler hd_mpi_collective;

@@ -1,0 +1,199 @@
+// Makes records of communication.
+#include "base/clock.h"
+#include "store/builder_state.h"
+
+enum { STEP_ROOM = 6 * HD_VARINT_MAX }; // With a turn to another track.
+
+struct hd_comm_log *hd_builder_comm_log(struct hd_builder *builder)
+{
+    struct hd_comm_log *log = &builder->comm_log;
+    if (!log->builder && !HD_DICT_INIT(log->traffic, end_of_key))
+        return NULL;
+    log->builder = builder;
+    return log;
+}
+
+void hd_comm_log_deinit(struct hd_comm_log *log)
+{
+    hd_buffer_deinit(&log->steps);
+    hd_buffer_deinit(&log->times);
+    hd_buffer_deinit(&log->states);
+    hd_dict_deinit(&log->traffic.dict);
+}
+
+void hd_builder_flush_comm_steps(struct hd_builder *builder)
+{
+    struct hd_comm_log *log = &builder->comm_log;
+    // A flight recorder drops old steps, and without those the rest could not be paired.
+    if (log->steps.count && !builder->keeper.limit)
+        hd_builder_write_steps(builder, HD_RECORD_COMM_STEPS, hd_buffer_bytes(&log->steps),
+                               hd_buffer_bytes(&log->times));
+    log->steps.count = log->times.count = 0;
+    log->track = 0;
+    log->time = 0;
+}
+
+static __attribute__((noinline)) bool make_room(struct hd_comm_log *log)
+{
+    if (log->steps.count + log->times.count >= HD_CHUNK_TARGET / 2)
+        hd_builder_flush_comm_steps(log->builder);
+    return HD_RESERVE(log->steps, log->steps.count + STEP_ROOM) &&
+           HD_RESERVE(log->times, log->times.count + STEP_ROOM);
+}
+
+/** Where the step goes, or NULL. With a `time`, what follows may count from no later than that. */
+static inline uint8_t *begin_step(struct hd_comm_log *log, uint32_t track, int64_t time)
+{
+    if (HD_UNLIKELY(log->steps.capacity - log->steps.count < STEP_ROOM ||
+                    log->times.capacity - log->times.count < STEP_ROOM) &&
+        !make_room(log))
+        return NULL;
+    uint8_t *out = log->steps.at + log->steps.count;
+    if (HD_LIKELY(track == log->track && time >= log->time))
+        return out;
+    time = time == INT64_MAX ? log->time : time;
+    out = hd_put_varint(out, (uint64_t)track * HD_COMM_STEP_KINDS + HD_COMM_TRACK);
+    out = hd_put_varint(out, hd_zigzag(time - log->time));
+    log->track = track;
+    log->time = time;
+    return out;
+}
+
+uint32_t hd_log_group(struct hd_comm_log *log, uint64_t key, uint32_t size)
+{
+    uint8_t *out = begin_step(log, log->track, INT64_MAX);
+    if (!out)
+        return 0;
+    out = hd_put_varint(out, (uint64_t)size * HD_COMM_STEP_KINDS + HD_COMM_GROUP);
+    log->steps.count = hd_put_varint(out, key) - log->steps.at;
+    return ++log->groups;
+}
+
+void hd_log_call(struct hd_comm_log *log, enum hd_comm_step_kind kind, uint32_t track,
+                 uint32_t site, int64_t begin, int64_t end)
+{
+    const bool is_seen = kind != HD_COMM_UNSEEN;
+    uint8_t *out = begin_step(log, track, is_seen ? begin : INT64_MAX);
+    if (!out)
+        return;
+    log->steps.count =
+        hd_put_varint(out, (is_seen ? (uint64_t)site * HD_COMM_STEP_KINDS : 0) + kind) -
+        log->steps.at;
+    if (!is_seen)
+        return;
+    end = HD_MAX(begin, end);
+    out = hd_put_varint(log->times.at + log->times.count, begin - log->time);
+    log->times.count = hd_put_varint(out, end - begin) - log->times.at;
+    log->time = end;
+    log->builder->latest = HD_MAX(log->builder->latest, end);
+}
+
+uint64_t hd_log_comm_step(struct hd_comm_log *log, uint32_t track, const struct hd_comm_step *step)
+{
+    uint8_t *out = begin_step(log, track, INT64_MAX);
+    if (!out)
+        return 0;
+    const bool begins = step->kind <= HD_COMM_COLLECTIVE;
+    const uint64_t detail = begins ? (uint64_t)step->group * 2 + step->is_pending
+                            : step->kind == HD_COMM_GAP ? 0
+                                                        : log->tickets - step->ticket;
+    out = hd_put_varint(out, detail * HD_COMM_STEP_KINDS + step->kind);
+    if (begins || step->kind == HD_COMM_DONE_FROM) {
+        out = hd_put_varint(out, (uint32_t)step->peer + 1);
+        out = hd_put_varint(out, (uint32_t)step->tag + 1);
+    }
+    if (step->kind == HD_COMM_SEND || step->kind == HD_COMM_COLLECTIVE)
+        out = hd_put_varint(out, step->bytes);
+    log->steps.count = out - log->steps.at;
+    return begins && step->is_pending ? ++log->tickets : 0;
+}
+
+void hd_count_traffic(struct hd_comm_log *log, struct hd_traffic_key key, struct hd_amount amount)
+{
+    uint32_t *recent =
+        &log->recent_traffic[(key.other * HD_TRAFFIC_KIND_COUNT + key.kind + key.track * 29) %
+                             HD_RECENT_TRAFFIC];
+    struct hd_pending_traffic *pending = &log->traffic.at[*recent];
+    if (HD_UNLIKELY(!*recent || pending->key.track != key.track || pending->key.kind != key.kind ||
+                    pending->key.other != key.other)) {
+        *recent = hd_dict_put(&log->traffic.dict, &key);
+        pending = &log->traffic.at[*recent];
+    }
+    pending->amount = (struct hd_amount){hd_add(pending->amount.value, amount.value),
+                                         pending->amount.count + amount.count};
+}
+
+static void put_numbers(struct hd_buffer *record, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        hd_buffer_varint(record, numbers[i]);
+}
+
+#define PUT(record, ...) \
+    put_numbers(record, (uint64_t[]){__VA_ARGS__}, HD_COUNT(((uint64_t[]){__VA_ARGS__})))
+
+static void write_states(struct hd_builder *builder)
+{
+    struct hd_buffer *states = &builder->comm_log.states;
+    hd_builder_flush_definitions(builder);
+    hd_chunk_pack(&builder->writer, HD_CHUNK_TRAFFIC, builder->epoch_begin,
+                  HD_MAX(builder->latest, builder->epoch_begin),
+                  (struct hd_chunk_part){hd_buffer_bytes(states), HD_PACK_REPEATS},
+                  (struct hd_chunk_part){0});
+    hd_chunk_append(&builder->writer);
+    states->count = 0;
+}
+
+static void add_state(struct hd_comm_log *log, enum hd_record_type type)
+{
+    hd_put_record(&log->states, type, &log->builder->record);
+    if (log->states.count >= HD_CHUNK_TARGET)
+        write_states(log->builder);
+}
+
+void hd_log_member(struct hd_comm_log *log, const struct hd_member *member)
+{
+    PUT(hd_builder_begin_record(log->builder), member->process, member->rank_track, member->rank,
+        member->ranks, member->arrived, member->started, member->finishing + 1,
+        member->finished + 1);
+    hd_builder_define(log->builder, HD_RECORD_MEMBER);
+}
+
+void hd_log_comm_state(struct hd_comm_log *log, const struct hd_comm_state *state)
+{
+    struct hd_buffer *record = hd_builder_begin_record(log->builder);
+    PUT(record, state->track, state->site, state->since, state->is_inside, state->awaited_count);
+    for (const struct hd_awaited *awaited = state->awaited;
+         awaited < state->awaited + state->awaited_count; awaited++) {
+        const uint32_t runs = awaited->runs <= HD_MOST_RANK_RUNS ? awaited->runs : 0;
+        PUT(record, awaited->kind, (uint32_t)awaited->peer + 1, (uint32_t)awaited->tag + 1,
+            awaited->group_key, awaited->number, runs);
+        for (uint32_t i = 0; i < runs; i++)
+            PUT(record, hd_zigzag(awaited->members[i].first), hd_zigzag(awaited->members[i].step),
+                awaited->members[i].count);
+    }
+    add_state(log, HD_RECORD_COMM_STATE);
+}
+
+void hd_log_progress(struct hd_comm_log *log, uint32_t process, uint64_t group_key, uint64_t count)
+{
+    PUT(hd_builder_begin_record(log->builder), process, group_key, count);
+    add_state(log, HD_RECORD_PROGRESS);
+}
+
+void hd_builder_flush_traffic(struct hd_builder *builder)
+{
+    struct hd_comm_log *log = &builder->comm_log;
+    if (!log->builder)
+        return;
+    for (size_t id = 1; id < log->traffic.count; id++) {
+        const struct hd_pending_traffic *row = &log->traffic.at[id];
+        PUT(hd_builder_begin_record(builder), row->key.track, row->key.kind, row->key.other,
+            hd_zigzag(row->amount.value), hd_zigzag(row->amount.count));
+        add_state(log, HD_RECORD_TRAFFIC);
+    }
+    hd_dict_clear(&log->traffic.dict);
+    memset(log->recent_traffic, 0, sizeof log->recent_traffic);
+    if (log->states.count)
+        write_states(builder);
+}

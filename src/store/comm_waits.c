@@ -1,0 +1,99 @@
+// Who waited for whom. A call waits until the last of the calls that it needs has begun.
+#include "store/comm_loader.h"
+
+static int64_t begin_of(const struct hd_comm_graph *graph, uint32_t call)
+{
+    return hd_is_seen(graph, call) ? graph->calls.at[call].begin : HD_NO_TIME;
+}
+
+static uint32_t later_of(const struct hd_comm_graph *graph, uint32_t one, uint32_t other)
+{
+    return begin_of(graph, other) > begin_of(graph, one) ? other : one;
+}
+
+void hd_each_need(const struct hd_comm_graph *graph, const struct hd_gathering *gathering,
+                  hd_need_fn *take, void *state)
+{
+    const struct hd_visit *first = graph->visits.at + gathering->first,
+                          *end = first + gathering->count, *root = NULL;
+    uint32_t last = 0, last_lower = 0;
+    for (const struct hd_visit *visit = first; visit < end; visit++) {
+        last = later_of(graph, last, visit->side.posted);
+        if ((visit->pattern == HD_NEEDS_ROOT || visit->pattern == HD_GIVES_ROOT) &&
+            visit->rank == visit->peer)
+            root = visit;
+    }
+    for (const struct hd_visit *visit = first; visit < end; visit++) {
+        const struct hd_visit *needy = visit->pattern == HD_GIVES_ROOT ? root : visit;
+        const uint32_t needed = hd_needs_everyone(visit)           ? last
+                                : visit->pattern == HD_NEEDS_LOWER ? last_lower
+                                : visit == root || !root           ? 0
+                                : visit->pattern == HD_NEEDS_ROOT  ? root->side.posted
+                                : visit->pattern == HD_GIVES_ROOT  ? visit->side.posted
+                                                                   : 0;
+        if (hd_is_seen(graph, needed) && hd_is_seen(graph, needy->side.done))
+            take(state, needy, needed);
+        last_lower = later_of(graph, last_lower, visit->side.posted);
+    }
+}
+
+static void propose(struct hd_comm_graph *graph, uint32_t id, uint32_t cause,
+                    enum hd_wait_state state)
+{
+    struct hd_comm_call *call = &graph->calls.at[id];
+    if (!call->site || !hd_is_seen(graph, cause) || graph->calls.at[cause].track == call->track)
+        return;
+    if (begin_of(graph, cause) > begin_of(graph, call->cause)) {
+        call->cause = cause;
+        call->wait_state = state;
+    }
+}
+
+static void take_need(void *state, const struct hd_visit *visit, uint32_t needed)
+{
+    struct hd_comm_graph *graph = state;
+    if (visit->pattern != HD_NEEDS_SOME ||
+        begin_of(graph, needed) <= graph->calls.at[visit->side.done].end)
+        propose(graph, visit->side.done, needed,
+                visit->pattern == HD_NEEDS_BARRIER ? HD_AT_BARRIER : HD_AT_COLLECTIVE);
+}
+
+/** Only a send that is still running when its receive is posted may have waited for that. */
+static void take_late_receiver(struct hd_comm_graph *graph, const struct hd_message_pair *message)
+{
+    const struct hd_comm_call *call = &graph->calls.at[message->send.done];
+    const int64_t posted = begin_of(graph, message->receive.posted),
+                  waited = hd_end_of_wait(graph, call) - call->begin;
+    // In an exchange a late rank posts both at about the same time, and its send is what counts.
+    if (posted > call->begin && posted <= call->end &&
+        (call->wait_state != HD_LATE_SENDER || posted - call->begin - waited > waited / 8))
+        propose(graph, message->send.done, message->receive.posted, HD_LATE_RECEIVER);
+}
+
+void hd_find_waits(struct hd_comm_graph *graph)
+{
+    HD_EACH(message, graph->messages) {
+        propose(graph, message->receive.done, message->send.posted, HD_LATE_SENDER);
+        propose(graph, message->peek, message->send.posted, HD_LATE_SENDER);
+    }
+    HD_EACH(gathering, graph->gatherings)
+        hd_each_need(graph, gathering, take_need, graph);
+    HD_EACH(message, graph->messages) {
+        take_late_receiver(graph, message);
+        // A send that was polled for has waited in those polls.
+        const struct hd_comm_call *done = &graph->calls.at[message->send.done];
+        if (!done->cause && graph->calls.at[done->previous].is_polls &&
+            begin_of(graph, message->receive.posted) <= done->end &&
+            begin_of(graph, message->receive.posted) > graph->calls.at[message->send.posted].end)
+            propose(graph, message->send.done, message->receive.posted, HD_LATE_RECEIVER);
+    }
+    // Polls in vain were for what the call after them found.
+    for (struct hd_comm_call *call = graph->calls.at + graph->calls.count;
+         --call > graph->calls.at;) {
+        struct hd_comm_call *before = &graph->calls.at[call->previous];
+        if (before->is_polls) {
+            before->cause = call->cause;
+            before->wait_state = call->wait_state;
+        }
+    }
+}

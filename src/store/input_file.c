@@ -1,0 +1,57 @@
+// Tells what a file is, by its content, and adds it to a run.
+#include "base/file.h"
+#include "store/source.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+
+static const char *guess_content(const char *start, size_t size)
+{
+    static const struct {
+        const char *magic, *name;
+    } kinds[] = {
+        {"\177ELF", "a program"},          {"\x1f\x8b", "gzip data"},
+        {"\x28\xb5\x2f\xfd", "zstd data"}, {"PK\3\4", "a zip archive"},
+        {"PERFILE2", "a perf.data file"},  {"\x89PNG", "a picture"},
+    };
+    for (size_t i = 0; i < HD_COUNT(kinds); i++)
+        if (size >= strlen(kinds[i].magic) &&
+            memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+            return kinds[i].name;
+    size_t controls = 0, zeros = 0;
+    for (size_t i = 0; i < size; i++) {
+        zeros += !start[i];
+        controls += (uint8_t)start[i] < ' ' && !isspace(start[i]);
+    }
+    return zeros == size ? "nothing but zeros" : controls ? "binary data" : "text";
+}
+
+static bool is_run_file(const char *start, size_t size)
+{
+    const size_t magic_size = strlen(HD_FILE_MAGIC);
+    // A chunk near the start tells that the file is ours, even if its first bytes are damaged.
+    return memcmp(start, HD_FILE_MAGIC, HD_MIN(size, magic_size)) == 0 ||
+           (size > sizeof(struct hd_file_header) + strlen(HD_CHUNK_MAGIC) &&
+            memcmp(start + sizeof(struct hd_file_header), HD_CHUNK_MAGIC, strlen(HD_CHUNK_MAGIC)) ==
+                0);
+}
+
+void hd_read_input_file(struct hd_run *run, const char *path, uint32_t file,
+                        enum hd_severity if_foreign)
+{
+    HD_AUTO_CLOSE int fd =
+        open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); // A FIFO must not hang us.
+    char start[512];
+    const ssize_t size = fd < 0 ? -1 : hd_read_at(fd, start, sizeof start, 0);
+    if (size < 0)
+        hd_run_problem(run, "unreadable", if_foreign, path, HD_NO_OFFSET, "cannot be read: %s",
+                       errno == ESPIPE ? "a run must be a file, not a pipe" : strerror(errno));
+    else if (size == 0)
+        hd_run_problem(run, "empty", if_foreign, path, 0, "the file is empty");
+    else if (is_run_file(start, size) || (hd_ends_with(path, HD_FILE_SUFFIX) && hd_holds_chunk(fd)))
+        hd_source_load(run, path, file, fd);
+    else
+        hd_run_problem(run, "foreign", if_foreign, path, 0, "not a heddle run: it looks like %s",
+                       guess_content(start, size));
+}

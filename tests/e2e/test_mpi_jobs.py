@@ -1,0 +1,218 @@
+"""Jobs: how their ranks come to write one run, how they end, and how runs of many files are read."""
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+
+from harness import HEDDLE, need, regions_program, wait_until
+from mpi_harness import EXPECTED, MpiCase, each_mpi, expected_matrix, matrix, program
+
+RING = expected_matrix("ring")
+TWO_RING = {(0, 1): (10, 10240), (1, 0): (10, 20480)}
+VIEWS = ("summary", "flat", "tree", "threads", "messages", "waits", "critical-path", "efficiency")
+
+
+def rank_files(ranks):
+    return [f"rank{rank}.heddle" for rank in range(ranks)]
+
+
+class Jobs(MpiCase):
+    def files(self, folder="run.heddle"):
+        return sorted(os.listdir(self.folder / folder))
+
+    def missing(self):
+        return [problem["message"] for problem in self.report("flat")["problems"]
+                if problem["kind"] == "missing_rank"]
+
+    def as_rank(self, rank, *words, job=7, **options):
+        """Of three, as srun starts them."""
+        slurm = {"SLURM_PROCID": str(rank), "SLURM_NTASKS": "3", "SLURM_JOB_ID": str(job),
+                 "SLURM_STEP_ID": "0"}
+        return self.heddle("record", "--quiet", *words, env={**self.env, **slurm}, **options)
+
+    @each_mpi
+    def test_default_names_are_shared_and_numbered(self, mpi):
+        for name in ("ring.heddle", "ring-2.heddle"):
+            said = self.launch(mpi, 2, HEDDLE, "record", program("ring", mpi)).stderr
+            self.assertEqual(said.count(f"heddle report {name}"), 1)
+            self.assertEqual(self.files(name), rank_files(2))
+            self.assert_messages(TWO_RING, inputs=[])
+        self.assertEqual(self.files("."), ["ring-2.heddle", "ring.heddle"])
+        for name in self.files("."):
+            shutil.rmtree(self.folder / name)
+
+    @each_mpi
+    def test_a_run_is_replaced_only_by_force_and_then_wholly(self, mpi):
+        ring, refuses = program("ring", mpi), (HEDDLE, "record", "-o", self.run_folder)
+        self.record_job(mpi, 3, ring)
+        # The other rank is not recorded, and must not be left waiting.
+        refused = self.launch(mpi, 1, *refuses, ring, ":", "-np", 1, ring, status=125)
+        self.assertIn("exists already", refused.stderr)
+        self.assertEqual(self.files(), rank_files(3))
+        self.record_job(mpi, 2, ring)
+        self.assertEqual(self.files(), rank_files(2))
+        self.assert_messages(TWO_RING)
+
+    @each_mpi
+    def test_the_launcher_itself_is_recorded(self, mpi):
+        self.record(*self.launcher(mpi, 4), program("nonblocking_split", mpi))
+        report = self.assert_messages(expected_matrix("nonblocking_split"))
+        self.assertEqual((report["run"]["ranks"], report.errors()), (4, {}))
+        ranks = {row["name"][:6]: row["rank"] for row in self.report("threads")["rows"]}
+        self.assertIsNone(ranks["mpirun"])
+
+    def test_two_jobs_of_one_script_stay_apart(self):
+        line = shlex.join(map(str, [*self.launcher("mpich", 2), program("ring", "mpich")]))
+        self.record("sh", "-c", f"{line}; {line}")
+        self.assert_messages({pair: (2 * count, 2 * size)
+                              for pair, (count, size) in TWO_RING.items()})
+
+    def test_ranks_that_the_launcher_does_not_name(self):
+        ring = program("ring", "mpich")
+        for flags in ([], ["--force", "-o", "ring.heddle"]):
+            record = shlex.join(map(str, [HEDDLE, "record", "--quiet", *flags, "--"]))
+            self.launch("mpich", 4, "sh", "-c", f"r=$PMI_RANK; unset PMI_RANK; exec {record} "
+                        f"sh -c 'PMI_RANK=$(cat) exec {ring}' <<.\n$r\n.")
+            self.assertEqual(self.files("."), ["ring.heddle"])
+            self.assertEqual(self.files("ring.heddle"), rank_files(4))
+            self.assertEqual(self.assert_messages(RING, inputs=[]).errors(), {})
+
+    def test_srun_and_disks_of_nodes(self):
+        for rank in range(3):
+            self.as_rank(rank, "-o", f"node{rank // 2}", regions_program(), "nested")
+        self.assertEqual(self.report("flat", inputs=["node0", "node1"]).errors(), {})
+        for node in ("node0", "node1"):
+            shutil.copytree(self.folder / node, self.run_folder, dirs_exist_ok=True)
+        report = self.regions()
+        self.assertEqual((report["run"]["ranks"], report.errors()), (3, {}))
+        self.assertEqual(report.problems()["no_mpi"], 3)
+        self.as_rank(2, "-o", "node0", "true", job=8, status=125)
+
+    def test_a_batch_script_is_no_rank(self):
+        self.env.update(SLURM_PROCID="0", SLURM_NTASKS="64", SLURM_JOB_ID="7")
+        self.record("true")
+        self.heddle("check")
+
+    def test_a_rank_that_cannot_be_recorded_runs_on(self):
+        done = self.as_rank(1, "-o", "/dev/null/run", "echo", "computed")
+        self.assertEqual(done.stdout, "computed\n")
+        self.assertIn("rank 1 runs on without being recorded", done.stderr)
+
+    @each_mpi
+    def test_only_some_ranks_are_recorded(self, mpi):
+        split = program("nonblocking_split", mpi)
+        self.launch(mpi, 1, *self.recorder, split, ":", "-np", 3, split)
+        self.assert_messages({(0, 3): (3, 48)}, unmatched=3 + 4)
+        self.assertEqual(self.missing(), ["1 of 4 ranks; ranks 1-3: file is missing"])
+
+    @each_mpi
+    def test_a_rank_dies(self, mpi):
+        for mode, status in EXPECTED["rank_dies"]["exit_status"][mpi].items():
+            with self.subTest(mode=mode):
+                done = self.record_job(mpi, 2, program("rank_dies", mpi), mode, status=None)
+                # MPICH may tell of the rank that it has killed instead.
+                self.assertIn(done.returncode, (status, 9 if mpi == "mpich" else status))
+                self.assertEqual(self.assert_messages(expected_matrix("rank_dies")).errors(), {})
+                said = self.findings("unfinished")
+                self.assertRegex(said, r"Rank 0 was in MPI_Recv at rank_dies.c:\d+ for [^,]*, "
+                                       "waiting for a message from rank 1 with tag 99")
+                self.assertIn("Rank 1 was " + ("in MPI_Abort" if mode == "abort" else "outside"),
+                              said)
+
+    def test_a_deadlock_is_named_without_a_timeline(self):
+        words = [*self.launcher("openmpi", 4), *self.recorder, "--timeline-size", "0",
+                 program("cases"), "deadlock"]
+        with subprocess.Popen(list(map(str, words)), env=self.env, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as job:
+            try:
+                self.assertEqual([job.stdout.readline() for _ in range(4)], [b"stuck\n"] * 4)
+                wait_until(lambda: "Ranks 2-3" in (said := self.findings("unfinished"))
+                           and "still running. It was in a deadlock" in said)
+            finally:
+                job.send_signal(signal.SIGTERM)
+        said = self.findings("unfinished")
+        self.assertIn("deadlock: ranks 0-1 waited for each other", said)
+        self.assertRegex(said, r"Ranks 2-3 were in MPI_Barrier at .*waiting for ranks 0-1 to join")
+        self.assertEqual([(row["name"], row["cause_rank"], row["tag"])
+                          for row in self.report("unfinished")["rows"]],
+                         [("MPI_Recv", 1, 5), ("MPI_Wait", 0, 6), *[("MPI_Barrier", 0, None)] * 2])
+
+    def test_messages_outlast_the_timeline(self):
+        self.record_job("openmpi", 2, program("pingpong"), 100_000, flags=["--timeline-size", "8K"])
+        self.assert_messages({(0, 1): (100_000, 800_000), (1, 0): (100_000, 800_000)})
+        waits = self.report("waits")
+        self.assertLess(waits["covered"]["end"], waits["run"]["duration"])
+
+    def test_bad_rank_files(self):
+        self.record_job("openmpi", 4, program("ring"))
+        whole = [(self.run_folder / name).read_bytes() for name in rank_files(4)]
+        self.run_file.write_bytes(b"")
+        self.assertEqual(self.missing(), ["3 of 4 ranks; rank 0: file is empty"])
+        self.assert_messages({pair: RING[pair] for pair in RING if pair[0]}, unmatched=20)
+        self.heddle("check", status=1)
+        (self.run_folder / "rank2.heddle").unlink()
+        (self.run_folder / "rank3.heddle").write_bytes(whole[3][:-10])
+        self.assertEqual(self.missing(), ["2 of 4 ranks; rank 0: file is empty; "
+                                          "rank 2: file is missing; rank 3: file is cut short"])
+        for view in VIEWS:
+            self.assertIn("missing_rank", self.report(view).errors())
+
+    def test_files_of_another_job_are_left_out(self):
+        self.record_job("openmpi", 4, program("ring"))
+        self.run_folder.rename(self.folder / "earlier")
+        self.record_job("openmpi", 4, program("ring"))
+        shutil.copy(self.run_file, self.run_folder / "a-copy.heddle")
+        self.assertEqual(self.assert_messages(RING).errors(), {"other_job": 1})
+        shutil.copy(self.folder / "earlier" / "rank1.heddle", self.run_folder)
+        self.assertEqual(self.missing(), ["3 of 4 ranks; rank 1: file is of another job"])
+
+    def test_ranks_in_time_namespaces(self):
+        need(self.command("unshare", "--time", "true", status=None).returncode == 0,
+             "time namespaces")
+        for elsewhere in ("", "hostname node$r;"):  # With a name of its own, its clock is a guess.
+            record = shlex.join(map(str, [*self.recorder, program("late_sender")]))
+            self.launch("openmpi", 2, "sh", "-c", "r=$OMPI_COMM_WORLD_RANK; exec unshare --uts "
+                        f'--time --monotonic $((r * 5000)) sh -c "{elsewhere} exec {record}"')
+            report = self.assert_messages(expected_matrix("late_sender"))
+            self.assertLess(report["run"]["duration"], 60 * 10**9)
+            self.assertGreater(self.waited(rank=1, kind="late_sender"), 150)
+            self.assertGreater(self.waited(rank=0, kind="late_receiver"), 60)
+            spins = self.report("flat", "--by", "rank", "--focus", "spin_ms")
+            self.assertEqual({row["by"]["rank"] for row in spins["rows"]}, {0, 1})
+
+    def test_the_tree_spreads_over_ranks(self):
+        self.record_job("openmpi", 3, program("cases"), "chain")
+        by_rank = self.regions("--by", "rank")["rows"]
+        for row in self.regions()["rows"]:
+            totals = [sum(each["total"] for each in by_rank
+                          if (each["name"], each["by"]["rank"]) == (row["name"], rank))
+                      for rank in range(3)]
+            self.assertEqual((row["min"], row["mean"], row["max"], row["max_rank"]),
+                             (min(totals), sum(totals) // 3, max(totals),
+                              totals.index(max(totals))))
+        self.assertRegex(self.findings("slow_rank"), "^Rank 2 .* prepare")
+
+    @each_mpi
+    def test_any_number_of_readers_gives_the_same_answer(self, mpi):
+        self.record_job(mpi, 4, program("hybrid", mpi))
+        (self.run_folder / "rank2.heddle").write_bytes(self.run_file.read_bytes()[:20])
+        self.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # MPI leaks.
+        for number, flags in enumerate([*(("--view", view) for view in VIEWS),
+                                        ("--by", "rank", "--start", "30ms")]):
+            words = ("report", "--format", "json", *flags)
+            alone = self.heddle(*words, "--jobs", 1)
+            self.assertTrue(json.loads(alone.stdout)["rows"])
+            for done in (self.heddle(*words, "--jobs", 3),
+                         self.launch(mpi, (2, 3, 5)[number % 3], HEDDLE, *words)):
+                self.assertEqual((done.stdout, done.stderr), (alone.stdout, alone.stderr))
+        wrong = self.launch(mpi, 2, HEDDLE, "report", "absent", status=1)
+        self.assertEqual(len(re.findall("^heddle: ", wrong.stderr, re.M)), 1)
+
+    def test_messages_are_rows_in_sql(self):
+        self.record_job("openmpi", 4, program("ring"))
+        done = self.heddle("query", "--format", "json", """select source, target, count(*) count,
+            sum(bytes) bytes from messages where received >= sent and tag < 10 group by 1, 2""")
+        self.assertEqual(matrix(json.loads(done.stdout)), RING)
