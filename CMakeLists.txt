@@ -45,6 +45,7 @@ endfunction()
 add_subdirectory(src)
 add_subdirectory(src/probe)
 add_subdirectory(examples)
+add_subdirectory(bench)
 include(cmake/Install.cmake)
 
 if(HEDDLE_BUILD_TESTS)

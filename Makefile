@@ -44,6 +44,7 @@ lint:
 
 bench: all
 	@scripts/install-packages bench
+	cmake --build $(BUILD) --target make_job
 	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
 
 format:

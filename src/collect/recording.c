@@ -154,29 +154,38 @@ static void occupy_standard_descriptors(void)
     hd_close_at(&fd);
 }
 
-static bool may_be_rank(const char *name)
+static bool links_mpi(const char *name)
+{
+    HD_AUTO_FREE char *program = NULL;
+    HD_AUTO(hd_program_files_deinit) struct hd_program_files files = {0};
+    if (!hd_check_program(name, &program, &(struct hd_error){0}))
+        hd_program_files_init(&files, program);
+    HD_EACH(file, files.all)
+        if (hd_defines(&file->functions, "MPI_Init") || hd_defines(&file->functions, "PMPI_Init"))
+            return true;
+    return false;
+}
+
+/** The program may stand behind another, such as env or numactl. */
+static bool may_be_rank(char *const *command)
 {
     static int verdict = -1;
     if (verdict >= 0)
         return verdict;
-    HD_AUTO_FREE char *program = NULL;
-    HD_AUTO(hd_program_files_deinit) struct hd_program_files files = {0};
     verdict = hd_launcher_is_near();
-    if (!verdict && !hd_check_program(name, &program, &(struct hd_error){0}))
-        hd_program_files_init(&files, program);
-    HD_EACH(file, files.all)
-        verdict |=
-            hd_defines(&file->functions, "MPI_Init") || hd_defines(&file->functions, "PMPI_Init");
+    for (char *const *word = command; *word && !verdict; word++)
+        verdict = (word == command || strchr(*word, '/')) && links_mpi(*word);
     return verdict;
 }
 
-/** Without a launcher's word, all that the ranks of a job are known to share is their command. */
+/** Without a launcher's word, all that ranks share is their command, less what it sets for each. */
 static struct hd_run_request request_for(const struct hd_record_options *options)
 {
-    struct hd_run_request request = {options->output, options->command[0], options->force,
-                                     options->placement, may_be_rank};
+    struct hd_run_request request = {options->output, options->command, options->force, options->placement, may_be_rank};
+    const bool sets_variables = strcmp(hd_base_name(options->command[0]), "env") == 0;
     for (char **word = options->command; *word && !request.placement.has_rank; word++)
-        request.placement.job = XXH3_64bits_withSeed(*word, strlen(*word), request.placement.job);
+        if (!sets_variables || !strchr(*word, '='))
+            request.placement.job = XXH3_64bits_withSeed(*word, strlen(*word), request.placement.job);
     return request;
 }
 

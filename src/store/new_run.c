@@ -50,7 +50,7 @@ static enum owner owner_of_file(const struct hd_run_request *request, const char
     return header.job == request->placement.job &&
                    (request->placement.has_rank ||
                     ((is_starting || hd_writer_state_of(fd) == HD_WRITER_AT_WORK) &&
-                     request->may_be_rank(request->program)))
+                     request->may_be_rank(request->command)))
                ? THIS_JOB
                : OTHER_JOB;
 }
@@ -136,7 +136,7 @@ static bool found(struct hd_new_run *run)
 
 static bool use_numbered_folder(struct hd_new_run *run, struct hd_error *error)
 {
-    const char *stem = hd_base_name(run->request.program);
+    const char *stem = hd_base_name(run->request.command[0]);
     stem += strspn(stem, ".-"); // Neither hidden, nor taken for an option.
     stem = *stem ? stem : "run";
     for (unsigned number = 1;; number++) {

@@ -8,11 +8,11 @@
 
 struct hd_run_request {
     const char *folder; // NULL: named after the program, and numbered if that name is taken.
-    const char *program;
+    char *const *command;
     bool replaces;
     struct hd_placement placement; // It has a job even without a rank.
     /** Without a rank, it joins a run of the same job that is still recording, if this agrees. */
-    bool (*may_be_rank)(const char *program);
+    bool (*may_be_rank)(char *const *command);
 };
 
 /** What it replaces stays until hd_new_run_commit(). */

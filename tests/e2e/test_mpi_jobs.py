@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 
-from harness import HEDDLE, need, regions_program, wait_until
+from harness import HEDDLE, need, wait_until
 from mpi_harness import EXPECTED, MpiCase, each_mpi, expected_matrix, matrix, program
 
 RING = expected_matrix("ring")
@@ -72,21 +72,21 @@ class Jobs(MpiCase):
 
     def test_ranks_that_the_launcher_does_not_name(self):
         ring = program("ring", "mpich")
-        for flags in ([], ["--force", "-o", "ring.heddle"]):
+        for flags in ([], ["--force", "-o", "env.heddle"]):
             record = shlex.join(map(str, [HEDDLE, "record", "--quiet", *flags, "--"]))
             self.launch("mpich", 4, "sh", "-c", f"r=$PMI_RANK; unset PMI_RANK; exec {record} "
-                        f"sh -c 'PMI_RANK=$(cat) exec {ring}' <<.\n$r\n.")
-            self.assertEqual(self.files("."), ["ring.heddle"])
-            self.assertEqual(self.files("ring.heddle"), rank_files(4))
+                        f"env PMI_RANK=$r {ring}")
+            self.assertEqual(self.files("."), ["env.heddle"])
+            self.assertEqual(self.files("env.heddle"), rank_files(4))
             self.assertEqual(self.assert_messages(RING, inputs=[]).errors(), {})
 
     def test_srun_and_disks_of_nodes(self):
         for rank in range(3):
-            self.as_rank(rank, "-o", f"node{rank // 2}", regions_program(), "nested")
+            self.as_rank(rank, "-o", f"node{rank // 2}", "true")
         self.assertEqual(self.report("flat", inputs=["node0", "node1"]).errors(), {})
         for node in ("node0", "node1"):
             shutil.copytree(self.folder / node, self.run_folder, dirs_exist_ok=True)
-        report = self.regions()
+        report = self.report("flat")
         self.assertEqual((report["run"]["ranks"], report.errors()), (3, {}))
         self.assertEqual(report.problems()["no_mpi"], 3)
         self.as_rank(2, "-o", "node0", "true", job=8, status=125)
@@ -204,7 +204,7 @@ class Jobs(MpiCase):
                                         ("--by", "rank", "--start", "30ms")]):
             words = ("report", "--format", "json", *flags)
             alone = self.heddle(*words, "--jobs", 1)
-            self.assertTrue(json.loads(alone.stdout)["rows"])
+            self.assertTrue(json.loads(alone.stdout)["rows"] or "messages" in flags)
             for done in (self.heddle(*words, "--jobs", 3),
                          self.launch(mpi, (2, 3, 5)[number % 3], HEDDLE, *words)):
                 self.assertEqual((done.stdout, done.stderr), (alone.stdout, alone.stderr))

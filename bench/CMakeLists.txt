@@ -1,0 +1,3 @@
+add_executable(make_job EXCLUDE_FROM_ALL make_job.c)
+heddle_own_code(make_job)
+target_link_libraries(make_job PRIVATE heddle_core)
