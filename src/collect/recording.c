@@ -181,11 +181,13 @@ static bool may_be_rank(char *const *command)
 /** Without a launcher's word, all that ranks share is their command, less what it sets for each. */
 static struct hd_run_request request_for(const struct hd_record_options *options)
 {
-    struct hd_run_request request = {options->output, options->command, options->force, options->placement, may_be_rank};
+    struct hd_run_request request = {options->output, options->command, options->force,
+                                     options->placement, may_be_rank};
     const bool sets_variables = strcmp(hd_base_name(options->command[0]), "env") == 0;
     for (char **word = options->command; *word && !request.placement.has_rank; word++)
         if (!sets_variables || !strchr(*word, '='))
-            request.placement.job = XXH3_64bits_withSeed(*word, strlen(*word), request.placement.job);
+            request.placement.job =
+                XXH3_64bits_withSeed(*word, strlen(*word), request.placement.job);
     return request;
 }
 

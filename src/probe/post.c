@@ -45,9 +45,15 @@ void heddle_probe_post_slots(enum hd_event_kind kind, uint64_t word, const void 
         return;
     }
     event.slot->data = word;
-    for (uint32_t i = 0; i < more; i++) {
-        __builtin_memcpy(event.slot + 1 + i, (const struct hd_slot *)slots + i, sizeof *event.slot);
-        __builtin_prefetch(event.slot + 1 + i + PREFETCHED_SLOTS, 1);
+    // Word by word: a wider load would have to wait for the caller's stores.
+    const volatile uint64_t *from = slots;
+    for (uint64_t *to = (uint64_t *)(event.slot + 1), *end = to + size / sizeof *to; to < end;
+         to += 4, from += 4) {
+        to[0] = from[0];
+        to[1] = from[1];
+        to[2] = from[2];
+        to[3] = from[3];
+        __builtin_prefetch((struct hd_slot *)to + PREFETCHED_SLOTS, 1);
     }
     hd_commit(event, stack_pointer);
     __builtin_prefetch(event.slot + PREFETCHED_SLOTS, 1);

@@ -68,6 +68,7 @@ void hd_put_record(struct hd_buffer *payload, enum hd_record_type type, struct h
 static int64_t latest_time(const struct hd_builder *builder)
 {
     int64_t latest = HD_MAX(builder->latest, hd_task_log_latest(&builder->task_log));
+    latest = HD_MAX(latest, builder->comm_log.latest);
     for (const struct hd_lane *lane = builder->lanes; lane; lane = lane->next)
         latest = HD_MAX(latest, lane->pen.time);
     return latest;

@@ -1,5 +1,4 @@
 // Makes records of communication.
-#include "base/clock.h"
 #include "store/builder_state.h"
 
 enum { STEP_ROOM = 6 * HD_VARINT_MAX }; // With a turn to another track.
@@ -21,9 +20,21 @@ void hd_comm_log_deinit(struct hd_comm_log *log)
     hd_dict_deinit(&log->traffic.dict);
 }
 
+static void measure(struct hd_comm_log *log)
+{
+    if (!log->next_step)
+        return;
+    log->steps.count = log->next_step - log->steps.at;
+    log->times.count = log->next_time - log->times.at;
+    log->next_step = log->next_time = NULL;
+    log->room = 0;
+    log->builder->latest = HD_MAX(log->builder->latest, log->latest);
+}
+
 void hd_builder_flush_comm_steps(struct hd_builder *builder)
 {
     struct hd_comm_log *log = &builder->comm_log;
+    measure(log);
     // A flight recorder drops old steps, and without those the rest could not be paired.
     if (log->steps.count && !builder->keeper.limit)
         hd_builder_write_steps(builder, HD_RECORD_COMM_STEPS, hd_buffer_bytes(&log->steps),
@@ -33,94 +44,29 @@ void hd_builder_flush_comm_steps(struct hd_builder *builder)
     log->time = 0;
 }
 
-static __attribute__((noinline)) bool make_room(struct hd_comm_log *log)
+bool hd_comm_log_make_room(struct hd_comm_log *log)
 {
+    const size_t needed = HD_COMM_STEPS_AT_ONCE * (size_t)STEP_ROOM;
+    measure(log);
     if (log->steps.count + log->times.count >= HD_CHUNK_TARGET / 2)
         hd_builder_flush_comm_steps(log->builder);
-    return HD_RESERVE(log->steps, log->steps.count + STEP_ROOM) &&
-           HD_RESERVE(log->times, log->times.count + STEP_ROOM);
-}
-
-/** Where the step goes, or NULL. With a `time`, what follows may count from no later than that. */
-static inline uint8_t *begin_step(struct hd_comm_log *log, uint32_t track, int64_t time)
-{
-    if (HD_UNLIKELY(log->steps.capacity - log->steps.count < STEP_ROOM ||
-                    log->times.capacity - log->times.count < STEP_ROOM) &&
-        !make_room(log))
-        return NULL;
-    uint8_t *out = log->steps.at + log->steps.count;
-    if (HD_LIKELY(track == log->track && time >= log->time))
-        return out;
-    time = time == INT64_MAX ? log->time : time;
-    out = hd_put_varint(out, (uint64_t)track * HD_COMM_STEP_KINDS + HD_COMM_TRACK);
-    out = hd_put_varint(out, hd_zigzag(time - log->time));
-    log->track = track;
-    log->time = time;
-    return out;
+    if (!HD_RESERVE(log->steps, log->steps.count + needed) ||
+        !HD_RESERVE(log->times, log->times.count + needed))
+        return false;
+    log->next_step = log->steps.at + log->steps.count;
+    log->next_time = log->times.at + log->times.count;
+    log->room = HD_COMM_STEPS_AT_ONCE;
+    return true;
 }
 
 uint32_t hd_log_group(struct hd_comm_log *log, uint64_t key, uint32_t size)
 {
-    uint8_t *out = begin_step(log, log->track, INT64_MAX);
+    uint8_t *out = hd_begin_comm_step(log, log->track, INT64_MAX);
     if (!out)
         return 0;
     out = hd_put_varint(out, (uint64_t)size * HD_COMM_STEP_KINDS + HD_COMM_GROUP);
-    log->steps.count = hd_put_varint(out, key) - log->steps.at;
+    log->next_step = hd_put_varint(out, key);
     return ++log->groups;
-}
-
-void hd_log_call(struct hd_comm_log *log, enum hd_comm_step_kind kind, uint32_t track,
-                 uint32_t site, int64_t begin, int64_t end)
-{
-    const bool is_seen = kind != HD_COMM_UNSEEN;
-    uint8_t *out = begin_step(log, track, is_seen ? begin : INT64_MAX);
-    if (!out)
-        return;
-    log->steps.count =
-        hd_put_varint(out, (is_seen ? (uint64_t)site * HD_COMM_STEP_KINDS : 0) + kind) -
-        log->steps.at;
-    if (!is_seen)
-        return;
-    end = HD_MAX(begin, end);
-    out = hd_put_varint(log->times.at + log->times.count, begin - log->time);
-    log->times.count = hd_put_varint(out, end - begin) - log->times.at;
-    log->time = end;
-    log->builder->latest = HD_MAX(log->builder->latest, end);
-}
-
-uint64_t hd_log_comm_step(struct hd_comm_log *log, uint32_t track, const struct hd_comm_step *step)
-{
-    uint8_t *out = begin_step(log, track, INT64_MAX);
-    if (!out)
-        return 0;
-    const bool begins = step->kind <= HD_COMM_COLLECTIVE;
-    const uint64_t detail = begins ? (uint64_t)step->group * 2 + step->is_pending
-                            : step->kind == HD_COMM_GAP ? 0
-                                                        : log->tickets - step->ticket;
-    out = hd_put_varint(out, detail * HD_COMM_STEP_KINDS + step->kind);
-    if (begins || step->kind == HD_COMM_DONE_FROM) {
-        out = hd_put_varint(out, (uint32_t)step->peer + 1);
-        out = hd_put_varint(out, (uint32_t)step->tag + 1);
-    }
-    if (step->kind == HD_COMM_SEND || step->kind == HD_COMM_COLLECTIVE)
-        out = hd_put_varint(out, step->bytes);
-    log->steps.count = out - log->steps.at;
-    return begins && step->is_pending ? ++log->tickets : 0;
-}
-
-void hd_count_traffic(struct hd_comm_log *log, struct hd_traffic_key key, struct hd_amount amount)
-{
-    uint32_t *recent =
-        &log->recent_traffic[(key.other * HD_TRAFFIC_KIND_COUNT + key.kind + key.track * 29) %
-                             HD_RECENT_TRAFFIC];
-    struct hd_pending_traffic *pending = &log->traffic.at[*recent];
-    if (HD_UNLIKELY(!*recent || pending->key.track != key.track || pending->key.kind != key.kind ||
-                    pending->key.other != key.other)) {
-        *recent = hd_dict_put(&log->traffic.dict, &key);
-        pending = &log->traffic.at[*recent];
-    }
-    pending->amount = (struct hd_amount){hd_add(pending->amount.value, amount.value),
-                                         pending->amount.count + amount.count};
 }
 
 static void put_numbers(struct hd_buffer *record, const uint64_t *numbers, size_t count)

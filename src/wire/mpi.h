@@ -108,7 +108,30 @@ enum hd_mpi_operation_kind {
 struct hd_mpi_operation {
     uint64_t communicator, request;
     int32_t peer, tag;
-    uint64_t bytes : 56, kind : 8;
+    uint64_t bytes;
+    enum hd_mpi_operation_kind kind;
 };
+
+/** An operation as it lies in its slot. Words, since a CPU is slow to join what it has just stored
+ * in parts. */
+struct hd_packed_operation {
+    uint64_t communicator, request, peer_and_tag, bytes_and_kind;
+};
+
+static inline struct hd_packed_operation hd_pack_operation(struct hd_mpi_operation operation)
+{
+    return (struct hd_packed_operation){operation.communicator, operation.request,
+                                        (uint32_t)operation.peer | (uint64_t)(uint32_t)operation.tag
+                                                                       << 32,
+                                        operation.bytes << 8 | operation.kind};
+}
+
+static inline struct hd_mpi_operation hd_unpack_operation(const struct hd_packed_operation *packed)
+{
+    return (struct hd_mpi_operation){
+        packed->communicator,          packed->request,
+        (int32_t)packed->peer_and_tag, (int32_t)(packed->peer_and_tag >> 32),
+        packed->bytes_and_kind >> 8,   (uint8_t)packed->bytes_and_kind};
+}
 
 enum { HD_DEEPEST_MPI_SITE = 128, HD_MOST_MPI_SITES = 1 << 18 };

@@ -17,7 +17,8 @@ uint32_t hd_mpi_location(struct hd_collector *collector, uint32_t function)
     return *location;
 }
 
-static void define_site(struct hd_mpi_thread *caller, struct hd_mpi_head head, struct hd_bytes data)
+static __attribute__((noinline)) void define_site(struct hd_mpi_thread *caller,
+                                                  struct hd_mpi_head head, struct hd_bytes data)
 {
     struct hd_collector *collector = caller->collector;
     struct hd_mpi_process *process = caller->process;
@@ -78,11 +79,39 @@ static inline struct hd_lane *lane_at(struct hd_mpi_thread *caller, int64_t time
     return spans ? spans->lane : NULL;
 }
 
+/** An exception or a jump has left it. */
+static __attribute__((noinline)) void give_up_call(struct hd_mpi_thread *caller)
+{
+    hd_leave_mpi_call(caller, caller->begin);
+}
+
+static inline void enter_span(struct hd_mpi_thread *caller, struct hd_lane *lane)
+{
+    struct hd_span_node *guess = hd_pen_guess(&lane->pen);
+    if (HD_LIKELY(caller->pen_room && hd_span_key_equal(guess->key, key_of(caller)))) {
+        caller->pen_room--;
+        hd_pen_enter(&lane->pen, caller->begin, guess);
+        return;
+    }
+    hd_lane_enter(lane, caller->begin, key_of(caller), (uint32_t)key_of(caller).low);
+    caller->pen_room = caller->pen_room ? hd_lane_pen_room(lane) : 0;
+}
+
+static inline void leave_innermost(struct hd_mpi_thread *caller, struct hd_lane *lane)
+{
+    if (HD_LIKELY(caller->pen_room)) {
+        caller->pen_room--;
+        hd_pen_leave(&lane->pen, caller->end);
+    } else {
+        hd_lane_leave(lane, caller->end);
+    }
+}
+
 struct hd_lane *hd_enter_mpi_call(struct hd_mpi_thread *caller, struct hd_mpi_head head,
                                   int64_t time, uint64_t stack_pointer)
 {
-    if (HD_UNLIKELY(caller->is_inside)) // An exception or a jump has left the one before.
-        hd_leave_mpi_call(caller, caller->begin);
+    if (HD_UNLIKELY(caller->is_inside))
+        give_up_call(caller);
     caller->function = head.function;
     caller->site = hd_mpi_call_path(caller, head);
     caller->stack_pointer = stack_pointer;
@@ -94,16 +123,18 @@ struct hd_lane *hd_enter_mpi_call(struct hd_mpi_thread *caller, struct hd_mpi_he
     caller->begin = HD_MAX(time, caller->end);
     caller->is_seen = lane && !lane->hidden;
     if (lane) {
-        hd_lane_enter(lane, caller->begin, key_of(caller), (uint32_t)key_of(caller).low);
+        enter_span(caller, lane);
         caller->begin = HD_MAX(caller->begin, lane->pen.time);
     }
     return lane;
 }
 
 /** A function that MPI has called back may have left regions open, or a gap may have ended all. */
-static void leave_span(struct hd_mpi_thread *caller, struct hd_lane *lane, int64_t time)
+static __attribute__((noinline)) void leave_span(struct hd_mpi_thread *caller, struct hd_lane *lane,
+                                                 int64_t time)
 {
     size_t regions = 1;
+    caller->pen_room = 0;
     struct hd_open_span span = hd_lane_innermost(lane);
     for (; span.node && !hd_span_key_equal(span.node->key, key_of(caller));
          span = hd_lane_outward(lane, span))
@@ -118,7 +149,7 @@ void hd_leave_mpi_call(struct hd_mpi_thread *caller, int64_t time)
     caller->is_inside = caller->is_stated = false;
     struct hd_lane *lane = lane_at(caller, time);
     if (HD_LIKELY(lane && hd_span_key_equal(lane->pen.current->key, key_of(caller))))
-        hd_lane_leave(lane, caller->end);
+        leave_innermost(caller, lane);
     else if (lane)
         leave_span(caller, lane, caller->end);
     if (HD_UNLIKELY(caller->thread->fiber) && lane && !hd_lane_depth(lane))
@@ -139,22 +170,16 @@ static void note_finalize(struct hd_mpi_thread *caller, bool has_returned)
     hd_log_member(caller->log, member);
 }
 
-static inline void take_operations(struct hd_mpi_thread *caller, struct hd_bytes data)
-{
-    struct hd_mpi_operation operation;
-    for (size_t at = 0; at + sizeof operation <= data.size; at += sizeof operation) {
-        memcpy(&operation, data.data + at, sizeof operation);
-        hd_take_mpi_operation(caller, &operation);
-    }
-}
-
 static inline void take_event(struct hd_mpi_thread *caller, int64_t time,
                               const struct hd_event *event)
 {
     struct hd_mpi_head head;
     memcpy(&head, event->data, sizeof head);
-    head.function %= HD_MPI_FUNCTION_COUNT;
+    if (HD_UNLIKELY(head.function >= HD_MPI_FUNCTION_COUNT))
+        return;
     const struct hd_bytes rest = {event->data + sizeof head, event->size - sizeof head};
+    const struct hd_packed_operation *operations = (const struct hd_packed_operation *)rest.data;
+    const size_t count = rest.size / sizeof *operations;
     if (event->kind == HD_EVENT_MPI_POLL) {
         uint64_t began;
         memcpy(&began, rest.data, sizeof began);
@@ -166,17 +191,16 @@ static inline void take_event(struct hd_mpi_thread *caller, int64_t time,
         hd_end_burst(caller);
     if (event->kind == HD_EVENT_MPI_ENTER) {
         hd_enter_mpi_call(caller, head, time, event->stack_pointer);
-        caller->intent_count = HD_MIN(rest.size / sizeof *caller->intents, HD_MOST_AWAITED);
+        caller->intent_count = HD_MIN(count, HD_MOST_AWAITED);
         for (size_t i = 0; i < caller->intent_count; i++)
-            memcpy(&caller->intents[i], rest.data + i * sizeof *caller->intents,
-                   sizeof *caller->intents);
+            caller->intents[i] = operations[i];
         note_finalize(caller, false);
     } else if (event->kind == HD_EVENT_MPI_LEAVE && caller->is_inside) {
         hd_leave_mpi_call(caller, time);
-        take_operations(caller, rest);
+        hd_take_mpi_operations(caller, operations, count);
         note_finalize(caller, true);
     } else if (event->kind == HD_EVENT_MPI_MORE) {
-        take_operations(caller, rest);
+        hd_take_mpi_operations(caller, operations, count);
     } else if (event->kind == HD_EVENT_MPI_SITE) {
         define_site(caller, head, rest);
     } else if (event->kind == HD_EVENT_MPI_BEGIN) {
@@ -194,28 +218,53 @@ void hd_take_mpi_event(struct hd_collector *collector, struct hd_thread *thread,
 
 bool hd_has_open_burst(const struct hd_thread *thread) { return thread->mpi->burst.kinds; }
 
-bool hd_drain_mpi(struct hd_collector *collector, struct hd_thread *thread, int64_t until)
+/** Like hd_ring_peek, but it leaves any doubt to that: `kind` is then 0. */
+static inline bool peek(struct hd_ring *ring, uint64_t position, struct hd_event *event)
 {
     enum { PREFETCHED_SLOTS = 24 };
+    struct hd_slot *slot = hd_ring_slot(ring, position);
+    const uint64_t header = HD_LOAD(slot->header);
+    __builtin_prefetch(slot + PREFETCHED_SLOTS);
+    if (HD_UNLIKELY(hd_header_tag(header) != hd_lap_tag(position)))
+        return false;
+    const uint8_t kind = hd_header_kind(header);
+    const uint32_t size = HD_LOAD(slot->size);
+    const bool has_size = kind >= HD_EVENT_MPI_SITE && kind < HD_EVENT_MPI_POLL &&
+                          size >= sizeof(struct hd_mpi_head) && size <= HD_LARGEST_EVENT_DATA;
+    *event = (struct hd_event){.kind = has_size || kind == HD_EVENT_MPI_POLL ? kind : 0,
+                               .ticks = slot->ticks,
+                               .stack_pointer = hd_header_stack_pointer(header),
+                               .data = has_size ? hd_slot_data(slot) : hd_slot_name(slot),
+                               .size = has_size ? size : sizeof slot->name,
+                               .slots = has_size ? hd_slots_for(size) : 1};
+    return true;
+}
+
+__attribute__((flatten)) bool hd_drain_mpi(struct hd_collector *collector, struct hd_thread *thread,
+                                           int64_t until)
+{
     struct hd_mpi_thread *caller = thread->mpi;
     struct hd_ring_reader *reader = &thread->ring->reader;
+    struct hd_lane *own_lane =
+        collector->calls || collector->fiber_stacks ? NULL : thread->spans.lane;
     const uint64_t start = reader->position;
-    struct hd_event event;
-    while (reader->position - start < HD_RING_WINDOW / 4 && hd_ring_peek(reader, &event)) {
-        const struct hd_slot *slot = hd_ring_slot(reader->ring, reader->position);
-        __builtin_prefetch(slot + PREFETCHED_SLOTS);
-        __builtin_prefetch(slot + PREFETCHED_SLOTS + 1);
+    uint64_t position = start;
+    for (struct hd_event event;
+         position - start < HD_RING_WINDOW / 4 && peek(reader->ring, position, &event);
+         position += event.slots) {
         const int64_t time = hd_time_of(&collector->timebase.scale, event.ticks);
-        if (time >= until && time <= collector->now + HD_SECOND)
-            break;
-        if (event.kind < HD_EVENT_MPI_SITE || event.size < sizeof(struct hd_mpi_head) || time < 0 ||
-            time >= until) {
-            hd_end_burst(caller);
+        if (HD_UNLIKELY(!event.kind || time < 0 || time >= until)) {
+            if (time < until || time > collector->now + HD_SECOND)
+                hd_end_burst(caller);
             break;
         }
+        if (HD_UNLIKELY(!caller->pen_room) && own_lane)
+            caller->pen_room = hd_lane_pen_room(own_lane);
         thread->end_time = HD_MAX(thread->end_time, time);
         take_event(caller, time, &event);
-        hd_ring_consume(reader, &event);
+        hd_ring_disarm(reader->ring, position, event.slots);
     }
-    return reader->position != start;
+    caller->pen_room = 0;
+    reader->position = position;
+    return position != start;
 }

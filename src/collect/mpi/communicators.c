@@ -3,7 +3,6 @@
 // All members of a communicator make it from the same parent, and make those with the same members
 // in the same order. So each can work out the same key with no word to the others.
 #include "base/hash.h"
-#include "base/launcher.h"
 #include "collect/mpi/mpi.h"
 
 static uint64_t mix(uint64_t key, uint64_t more)
@@ -16,34 +15,12 @@ static uint64_t hash_of(const struct hd_member_list *list)
     return XXH3_64bits(list->runs.at, list->runs.count * sizeof *list->runs.at);
 }
 
-struct hd_communicator *hd_communicator_of(struct hd_mpi_process *process, uint64_t handle)
-{
-    if (HD_UNLIKELY(!process->recent || process->recent_handle != handle)) {
-        process->recent = hd_map_get(&process->communicators, handle);
-        process->recent_handle = handle;
-    }
-    return process->recent;
-}
-
 void hd_release_communicator(struct hd_communicator *communicator)
 {
     if (!communicator || --communicator->users)
         return;
     free(communicator->peers.runs.at);
     free(communicator);
-}
-
-int32_t hd_world_rank(const struct hd_communicator *communicator, int32_t rank)
-{
-    uint32_t left = rank;
-    HD_EACH(run, communicator->peers.runs) {
-        if (left < run->count) {
-            const int64_t world = run->first + (int64_t)left * run->step;
-            return world >= 0 && world < HD_MOST_RANKS ? (int32_t)world : HD_NO_PEER;
-        }
-        left -= run->count;
-    }
-    return HD_NO_PEER;
 }
 
 struct hd_communicator *hd_derive_communicator(const struct hd_communicator *parent, uint64_t salt)
@@ -122,7 +99,7 @@ void hd_take_group_operation(struct hd_mpi_thread *caller, const struct hd_mpi_o
     switch (operation->kind) {
     case HD_OPERATION_MEMBERS:
     case HD_OPERATION_REMOTE_MEMBERS:
-        if (operation->bytes && (uint64_t)operation->bytes + list->size <= HD_MOST_RANKS &&
+        if (operation->bytes && operation->bytes + list->size <= HD_MOST_RANKS &&
             HD_PUSH(list->runs,
                     (struct hd_rank_run){operation->peer, operation->bytes > 1 ? operation->tag : 0,
                                          operation->bytes}))

@@ -87,7 +87,7 @@ void hd_end_thread_mpi(struct hd_thread *thread, bool has_gap)
         return;
     hd_end_burst(caller);
     if (has_gap) {
-        hd_log_comm_step(caller->log, thread->track, &(struct hd_comm_step){.kind = HD_COMM_GAP});
+        hd_log_comm_step(caller->log, thread->track, (struct hd_comm_step){.kind = HD_COMM_GAP});
         caller->is_inside = caller->is_stated = false;
         hd_forget_requests(caller->process);
         return;

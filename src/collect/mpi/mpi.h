@@ -3,6 +3,7 @@
 // The probe passes on handles and ranks as the program has them. The tables that turn those into
 // world ranks, and into communicators that every member knows by the same key, are kept here.
 #pragma once
+#include "base/launcher.h"
 #include "collect/collector.h"
 #include "store/comm_log.h"
 #include "wire/mpi.h"
@@ -91,9 +92,10 @@ struct hd_mpi_thread {
     int64_t begin, end;
     uint64_t stack_pointer;
     bool is_inside, is_seen, is_stated;
+    size_t pen_room; // While events are drained in a row: steps that its own lane's pen may take.
     int64_t polling_since; // HD_NO_TIME unless its last calls found nothing.
     uint32_t intent_count;
-    struct hd_mpi_operation intents[HD_MOST_AWAITED];
+    struct hd_packed_operation intents[HD_MOST_AWAITED];
 
     struct hd_member_list members[2]; // Of the communicator that it is telling of: local, remote.
     struct hd_poll_burst burst;
@@ -129,17 +131,39 @@ void hd_end_burst(struct hd_mpi_thread *caller);
 // communicators.c
 void hd_take_group_operation(struct hd_mpi_thread *caller,
                              const struct hd_mpi_operation *operation);
-/** NULL if it is not known. */
-struct hd_communicator *hd_communicator_of(struct hd_mpi_process *process, uint64_t handle);
 /** One with the same members and a key of its own, which the caller holds. May be NULL. */
 struct hd_communicator *hd_derive_communicator(const struct hd_communicator *parent, uint64_t salt);
 void hd_release_communicator(struct hd_communicator *communicator);
-/** HD_NO_PEER if there is no such member in the world. */
-int32_t hd_world_rank(const struct hd_communicator *communicator, int32_t rank);
 void hd_forget_communicators(struct hd_mpi_process *process);
 
+/** NULL if it is not known. */
+static inline struct hd_communicator *hd_communicator_of(struct hd_mpi_process *process,
+                                                         uint64_t handle)
+{
+    if (HD_UNLIKELY(!process->recent || process->recent_handle != handle)) {
+        process->recent = hd_map_get(&process->communicators, handle);
+        process->recent_handle = handle;
+    }
+    return process->recent;
+}
+
+/** HD_NO_PEER if there is no such member in the world. */
+static inline int32_t hd_world_rank(const struct hd_communicator *communicator, int32_t rank)
+{
+    uint32_t left = rank;
+    HD_EACH(run, communicator->peers.runs) {
+        if (left < run->count) {
+            const int64_t world = run->first + (int64_t)left * run->step;
+            return world >= 0 && world < HD_MOST_RANKS ? (int32_t)world : HD_NO_PEER;
+        }
+        left -= run->count;
+    }
+    return HD_NO_PEER;
+}
+
 // transfers.c
-void hd_take_mpi_operation(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation);
+void hd_take_mpi_operations(struct hd_mpi_thread *caller,
+                            const struct hd_packed_operation *operations, size_t count);
 /** False if it is none that can be followed. It holds no use of its communicator. */
 bool hd_describe_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation,
                           struct hd_transfer *transfer);

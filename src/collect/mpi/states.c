@@ -55,7 +55,8 @@ void hd_state_caller(struct hd_mpi_thread *caller)
     if (polls && role >= HD_MPI_COMPLETE_ONE)
         hd_each_request(caller->process, add_if_under_way, &state);
     for (uint32_t i = 0; caller->is_inside && i < caller->intent_count; i++)
-        add_intent(caller, &state, &caller->intents[i]);
+        add_intent(caller, &state,
+                   (struct hd_mpi_operation[]){hd_unpack_operation(&caller->intents[i])});
     hd_log_comm_state(caller->log, &state);
 }
 

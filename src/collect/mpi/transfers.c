@@ -69,8 +69,8 @@ bool hd_describe_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_oper
     return transfer->step.peer >= 0;
 }
 
-static void count(struct hd_mpi_thread *caller, const struct hd_transfer *transfer,
-                  enum hd_traffic_kind kind, uint32_t other, int sign)
+static void add_traffic(struct hd_mpi_thread *caller, const struct hd_transfer *transfer,
+                        enum hd_traffic_kind kind, uint32_t other, int sign)
 {
     hd_count_traffic(caller->log, (struct hd_traffic_key){transfer->track, kind, other},
                      (struct hd_amount){sign * (int64_t)transfer->step.bytes, sign});
@@ -85,19 +85,19 @@ static void begin(struct hd_mpi_thread *caller, struct hd_transfer *transfer)
     step->group = communicator->id;
     transfer->track = caller->thread->track;
     transfer->is_counted = caller->is_seen;
-    step->ticket = hd_log_comm_step(caller->log, transfer->track, step);
+    step->ticket = hd_log_comm_step(caller->log, transfer->track, *step);
     if (step->kind == HD_COMM_COLLECTIVE)
         transfer->number = ++communicator->collectives;
     if (!caller->is_seen)
         return;
     if (step->kind == HD_COMM_SEND)
-        count(caller, transfer, HD_SENT, step->peer, 1);
+        add_traffic(caller, transfer, HD_SENT, step->peer, 1);
     else if (step->kind == HD_COMM_RECEIVE && !step->is_pending && step->peer >= 0)
-        count(caller, transfer, HD_RECEIVED, step->peer, 1);
+        add_traffic(caller, transfer, HD_RECEIVED, step->peer, 1);
     else if (step->kind == HD_COMM_COLLECTIVE &&
              hd_mpi_kinds[transfer->function].role >= HD_MPI_BARRIER)
-        count(caller, transfer, HD_GIVEN_TO_COLLECTIVE,
-              hd_mpi_location(caller->collector, transfer->function), 1);
+        add_traffic(caller, transfer, HD_GIVEN_TO_COLLECTIVE,
+                    hd_mpi_location(caller->collector, transfer->function), 1);
 }
 
 /** These are matched apart from all else on their communicator. */
@@ -161,12 +161,12 @@ static void end(struct hd_mpi_thread *caller, struct hd_request *request,
         step.tag = HD_MAX(operation->tag, 0);
         step.kind = step.peer < 0 ? HD_COMM_CANCELLED : HD_COMM_DONE_FROM;
     }
-    hd_log_comm_step(caller->log, caller->thread->track, &step);
+    hd_log_comm_step(caller->log, caller->thread->track, step);
     if (step.kind == HD_COMM_CANCELLED && begun->kind == HD_COMM_SEND && transfer->is_counted)
-        count(caller, transfer, HD_SENT, begun->peer, -1);
+        add_traffic(caller, transfer, HD_SENT, begun->peer, -1);
     else if (step.kind != HD_COMM_CANCELLED && begun->kind == HD_COMM_RECEIVE && step.peer >= 0 &&
              caller->is_seen)
-        count(caller, transfer, HD_RECEIVED, step.peer, 1);
+        add_traffic(caller, transfer, HD_RECEIVED, step.peer, 1);
     transfer->step.ticket = 0;
     request->is_being_cancelled = false;
 }
@@ -192,14 +192,20 @@ static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_opera
     }
 }
 
-void hd_take_mpi_operation(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation)
+// Flattened, so that a transfer without a request never leaves the registers.
+__attribute__((flatten)) void hd_take_mpi_operations(struct hd_mpi_thread *caller,
+                                                     const struct hd_packed_operation *operations,
+                                                     size_t count)
 {
-    if (operation->kind <= HD_OPERATION_COLLECTIVE)
-        take_transfer(caller, operation);
-    else if (operation->kind <= HD_OPERATION_FREE_REQUEST)
-        take_request(caller, operation);
-    else
-        hd_take_group_operation(caller, operation);
+    for (size_t i = 0; i < count; i++) {
+        const struct hd_mpi_operation operation = hd_unpack_operation(&operations[i]);
+        if (operation.kind <= HD_OPERATION_COLLECTIVE)
+            take_transfer(caller, &operation);
+        else if (operation.kind <= HD_OPERATION_FREE_REQUEST)
+            take_request(caller, &operation);
+        else
+            hd_take_group_operation(caller, (struct hd_mpi_operation[]){operation});
+    }
 }
 
 _Static_assert(HD_COMM_SEND + HD_OPERATION_COLLECTIVE == HD_COMM_COLLECTIVE,

@@ -2,7 +2,7 @@
 #include "probe/mpi/mpi.h"
 #include "wire/ticks.h"
 
-_Static_assert(sizeof(struct hd_mpi_operation) == sizeof(struct hd_slot), "each takes one slot");
+_Static_assert(sizeof(struct hd_packed_operation) == sizeof(struct hd_slot), "each takes one slot");
 
 /** A frame further above is taken to be on another stack. */
 enum { LARGEST_CALL = 4 << 20 };
@@ -47,16 +47,9 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_BARRIER... HD_MPI_SCAN] = hd_mpi_collective,
 };
 
-static uint64_t head_of(const struct hd_mpi_call *call)
-{
-    uint64_t word;
-    memcpy(&word, &call->head, sizeof word);
-    return word;
-}
-
 static void post(struct hd_mpi_call *call, enum hd_event_kind kind)
 {
-    heddle_probe_post_slots(kind, head_of(call), call->operations,
+    heddle_probe_post_slots(kind, call->head, call->operations,
                             call->pending * sizeof *call->operations, call->stack_pointer);
     call->pending = 0;
 }
@@ -64,7 +57,8 @@ static void post(struct hd_mpi_call *call, enum hd_event_kind kind)
 static inline hd_word call_original(const struct hd_mpi_call *call)
 {
     typedef hd_word w;
-    const w *a = call->arguments, original = hd_mpi_originals[call->head.function];
+    const w *a = call->arguments,
+            original = hd_mpi_originals[(uint16_t)(call->head / HD_IN_HEAD(function, 1))];
     return call->function.arguments <= 7
                ? ((w(*)(w, w, w, w, w, w, w))original)(a[0], a[1], a[2], a[3], a[4], a[5], a[6])
                : ((w(*)(w, w, w, w, w, w, w, w, w, w, w, w, w))original)(
@@ -85,9 +79,9 @@ hd_word hd_run_mpi_call(struct hd_mpi_call *call)
 
 void hd_end_poll(struct hd_mpi_call *call, bool found)
 {
-    call->head.flag = found;
+    call->head |= HD_IN_HEAD(flag, found);
     call->has_left = !found;
-    heddle_probe_post(HD_EVENT_MPI_POLL, head_of(call), call->began);
+    heddle_probe_post(HD_EVENT_MPI_POLL, call->head, call->began);
 }
 
 void hd_post_operations(struct hd_mpi_call *call)
@@ -122,7 +116,7 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
     outer.return_address = call->frame[1];
     if (__builtin_expect(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED, 0))
         hd_examine_mpi();
-    call->head.site = hd_mpi_site(call);
+    call->head |= HD_IN_HEAD(site, hd_mpi_site(call));
     const hd_word result =
         hd_mpi_state == HD_MPI_KNOWN ? handlers[call->function.role](call) : only_time(call);
     hd_post_operations(call);

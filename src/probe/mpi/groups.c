@@ -113,9 +113,9 @@ hd_word hd_mpi_make_group(struct hd_mpi_call *call)
 hd_word hd_mpi_free_group(struct hd_mpi_call *call)
 {
     // Told first, since another thread may get the same handle before this call has returned.
-    const struct hd_mpi_operation freed = {
+    const struct hd_packed_operation freed = hd_pack_operation((struct hd_mpi_operation){
         .kind = HD_OPERATION_FREE_GROUP,
-        .communicator = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0};
+        .communicator = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0});
     heddle_probe_post_slots(HD_EVENT_MPI_MORE, 0, &freed, sizeof freed, call->stack_pointer);
     return hd_run_mpi_call(call);
 }

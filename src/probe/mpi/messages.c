@@ -9,9 +9,9 @@ struct status {
 };
 
 /** From the arguments at `first`: a peer and a tag. */
-static struct hd_mpi_operation envelope(const struct hd_mpi_call *call,
-                                        enum hd_mpi_operation_kind kind, size_t first,
-                                        size_t communicator)
+static HD_ALWAYS_INLINE struct hd_mpi_operation envelope(const struct hd_mpi_call *call,
+                                                         enum hd_mpi_operation_kind kind,
+                                                         size_t first, size_t communicator)
 {
     return (struct hd_mpi_operation){.kind = kind,
                                      .communicator = hd_handle(call->arguments[communicator]),
@@ -20,8 +20,8 @@ static struct hd_mpi_operation envelope(const struct hd_mpi_call *call,
 }
 
 /** A wildcard's true source and tag are in the status, which the caller may not want. */
-static const int *demand_status(struct hd_mpi_call *call, struct hd_mpi_operation receive,
-                                struct status *spare)
+static HD_ALWAYS_INLINE const int *
+demand_status(struct hd_mpi_call *call, struct hd_mpi_operation receive, struct status *spare)
 {
     if (receive.peer != HD_ANY_PEER && receive.tag != HD_ANY_TAG)
         return NULL;
@@ -31,8 +31,8 @@ static const int *demand_status(struct hd_mpi_call *call, struct hd_mpi_operatio
     return (const int *)*status;
 }
 
-static void add_received(struct hd_mpi_call *call, struct hd_mpi_operation receive,
-                         const int *status)
+static HD_ALWAYS_INLINE void add_received(struct hd_mpi_call *call, struct hd_mpi_operation receive,
+                                          const int *status)
 {
     if (status) {
         receive.peer = hd_peer(status[hd_mpi_abi.source_offset]);
@@ -42,7 +42,7 @@ static void add_received(struct hd_mpi_call *call, struct hd_mpi_operation recei
     hd_add_operation(call, receive);
 }
 
-static void add_sent(struct hd_mpi_call *call, struct hd_mpi_operation send)
+static HD_ALWAYS_INLINE void add_sent(struct hd_mpi_call *call, struct hd_mpi_operation send)
 {
     send.request = hd_new_request(call);
     send.bytes = send.peer < 0 ? 0 : hd_mpi_bytes(hd_count(call, 1), call->arguments[2]);
@@ -62,8 +62,8 @@ hd_word hd_mpi_send(struct hd_mpi_call *call)
 }
 
 /** Returns the status to read afterwards, if any. */
-static const int *expect(struct hd_mpi_call *call, struct hd_mpi_operation receive,
-                         struct status *spare)
+static HD_ALWAYS_INLINE const int *expect(struct hd_mpi_call *call, struct hd_mpi_operation receive,
+                                          struct status *spare)
 {
     if (call->function.form == HD_MPI_STARTS || call->function.form == HD_MPI_PREPARES)
         return NULL;

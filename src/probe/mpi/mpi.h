@@ -9,6 +9,10 @@
 
 typedef uintptr_t hd_word;
 
+/** For what takes or gives an operation, which then stays in registers. */
+#define HD_ALWAYS_INLINE inline __attribute__((always_inline))
+#define HD_IN_HEAD(field, value) ((uint64_t)(value) << 8 * offsetof(struct hd_mpi_head, field))
+
 enum { HD_MOST_MPI_ARGUMENTS = 13, HD_OPERATIONS_AT_ONCE = 16 };
 
 // wrappers.c
@@ -21,12 +25,12 @@ struct hd_mpi_call {
     hd_word arguments[HD_MOST_MPI_ARGUMENTS];
     const hd_word *frame; // The wrapper's: its caller's frame pointer, then its return address.
     const void *stack_pointer; // Its caller's.
-    struct hd_mpi_head head;
+    uint64_t head;             // An hd_mpi_head.
     struct hd_mpi_function function;
     uint64_t began; // Of a poll, in ticks.
     bool has_left;  // Its exit has been written, or it is within another call and gets none.
     unsigned pending;
-    struct hd_mpi_operation operations[HD_OPERATIONS_AT_ONCE];
+    struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
 };
 
 /** With a P in front. */
@@ -124,11 +128,12 @@ void hd_end_poll(struct hd_mpi_call *call, bool found);
 void hd_post_operations(struct hd_mpi_call *call);
 
 /** Before the call has run, no more than HD_OPERATIONS_AT_ONCE may be added. */
-static inline void hd_add_operation(struct hd_mpi_call *call, struct hd_mpi_operation operation)
+static HD_ALWAYS_INLINE void hd_add_operation(struct hd_mpi_call *call,
+                                              struct hd_mpi_operation operation)
 {
     if (call->pending == HD_OPERATIONS_AT_ONCE)
         hd_post_operations(call);
-    call->operations[call->pending++] = operation;
+    call->operations[call->pending++] = hd_pack_operation(operation);
 }
 
 /** Each runs the call, and adds what it has done. */

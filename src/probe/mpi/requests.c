@@ -54,8 +54,9 @@ struct completion {
     bool some_have_failed;
 };
 
-static void add_completed(struct hd_mpi_call *call, const struct completion *completion, int index,
-                          int status_index)
+static HD_ALWAYS_INLINE void add_completed(struct hd_mpi_call *call,
+                                           const struct completion *completion, int index,
+                                           int status_index)
 {
     if (index < 0 || index >= completion->count ||
         completion->requests[index] == hd_mpi_abi.null_request)

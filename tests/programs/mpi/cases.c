@@ -97,7 +97,8 @@ static void pauses(void)
     }
 }
 
-/** Each rank has 8 bytes of its own in each, or 8 for each member. Nothing is valid that need not be. */
+/** Each rank has 8 bytes of its own in each, or 8 for each member. Nothing is valid that need not
+ * be. */
 static void collectives(void)
 {
     static double mine[2], all[2];
@@ -108,9 +109,12 @@ static void collectives(void)
     MPI_Request request;
     MPI_Bcast(mine, 1, d, 1, WORLD);
     MPI_Gather(own, !is_root, is_root ? none : d, all, is_root, is_root ? d : none, 1, WORLD);
-    MPI_Gatherv(own, !is_root, is_root ? none : d, all, is_root ? ones : NULL, is_root ? places : NULL, is_root ? d : none, 1, WORLD);
-    MPI_Scatter(all, is_root, is_root ? d : none, (void *)own, !is_root, is_root ? none : d, 1, WORLD);
-    MPI_Scatterv(all, is_root ? ones : NULL, is_root ? places : NULL, is_root ? d : none, (void *)own, !is_root, is_root ? none : d, 1, WORLD);
+    MPI_Gatherv(own, !is_root, is_root ? none : d, all, is_root ? ones : NULL,
+                is_root ? places : NULL, is_root ? d : none, 1, WORLD);
+    MPI_Scatter(all, is_root, is_root ? d : none, (void *)own, !is_root, is_root ? none : d, 1,
+                WORLD);
+    MPI_Scatterv(all, is_root ? ones : NULL, is_root ? places : NULL, is_root ? d : none,
+                 (void *)own, !is_root, is_root ? none : d, 1, WORLD);
     MPI_Reduce(own, all, 1, d, MPI_SUM, 1, WORLD);
     MPI_Allgather(MPI_IN_PLACE, 0, none, all, 1, d, WORLD);
     MPI_Allgatherv(MPI_IN_PLACE, 0, none, all, ones, places, d, WORLD);
@@ -148,7 +152,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"paths", paths}, {"chain", chain}, {"polls", polls}, {"pauses", pauses}, {"collectives", collectives}, {"deadlock", deadlock}};
+    } cases[] = {{"paths", paths},
+                 {"chain", chain},
+                 {"polls", polls},
+                 {"pauses", pauses},
+                 {"collectives", collectives},
+                 {"deadlock", deadlock}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

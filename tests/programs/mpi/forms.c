@@ -1,5 +1,5 @@
-// Every form of point-to-point, on three ranks. Each keeps count of what it sends, in world ranks and
-// true bytes, and prints that: "sent SOURCE TARGET COUNT BYTES".
+// Every form of point-to-point, on three ranks. Each keeps count of what it sends, in world ranks
+// and true bytes, and prints that: "sent SOURCE TARGET COUNT BYTES".
 #include <mpi.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -44,9 +44,12 @@ static void modes(void)
     MPI_Issend(out, tally(next, 0), MPI_BYTE, next, 7, WORLD, &requests[11]);
     MPI_Waitall(12, requests, MPI_STATUSES_IGNORE);
     MPI_Barrier(WORLD);
-    MPI_Sendrecv(out, tally(next, 3), MPI_BYTE, next, 8, in, ROOM, MPI_BYTE, MPI_ANY_SOURCE, 8, WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv_replace(in, tally(previous, 5), MPI_BYTE, previous, 9, next, MPI_ANY_TAG, WORLD, MPI_STATUS_IGNORE);
-    MPI_Sendrecv(out, 7, MPI_BYTE, MPI_PROC_NULL, 0, in, ROOM, MPI_BYTE, MPI_PROC_NULL, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, tally(next, 3), MPI_BYTE, next, 8, in, ROOM, MPI_BYTE, MPI_ANY_SOURCE, 8,
+                 WORLD, MPI_STATUS_IGNORE);
+    MPI_Sendrecv_replace(in, tally(previous, 5), MPI_BYTE, previous, 9, next, MPI_ANY_TAG, WORLD,
+                         MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, 7, MPI_BYTE, MPI_PROC_NULL, 0, in, ROOM, MPI_BYTE, MPI_PROC_NULL, 0, WORLD,
+                 MPI_STATUS_IGNORE);
 }
 
 /** Returns how many requests it has completed. */
@@ -77,7 +80,8 @@ static void completions(void)
             MPI_Isend(out, tally(target, i), MPI_BYTE, target, 100 + way, WORLD, &sends[i]);
         }
         for (int done = 0; done < MANY;)
-            done += complete_some(way % 8, receives, way < 8 ? MPI_STATUSES_IGNORE : statuses, done);
+            done +=
+                complete_some(way % 8, receives, way < 8 ? MPI_STATUSES_IGNORE : statuses, done);
         MPI_Waitall(MANY, sends, MPI_STATUSES_IGNORE);
     }
 }
@@ -126,7 +130,8 @@ static void pass_on(MPI_Comm communicator, int target, int count, MPI_Datatype t
     MPI_Comm_rank(communicator, &own);
     MPI_Comm_size(communicator, &members);
     tally(target, size);
-    MPI_Sendrecv(out, count, type, (own + 1) % members, 0, in, count, type, MPI_ANY_SOURCE, 0, communicator, MPI_STATUS_IGNORE);
+    MPI_Sendrecv(out, count, type, (own + 1) % members, 0, in, count, type, MPI_ANY_SOURCE, 0,
+                 communicator, MPI_STATUS_IGNORE);
 }
 
 /** Each is freed before the next is made, so their handles are the same. */
@@ -182,7 +187,8 @@ static void failures(void)
     require(MPI_Send(out, 1, MPI_DATATYPE_NULL, next, 0, forgiving) != MPI_SUCCESS);
     require(MPI_Send(out, 1, MPI_BYTE, RANKS, 0, forgiving) != MPI_SUCCESS);
     MPI_Isend(out, tally(next, 50), MPI_BYTE, next, 0, forgiving, &request);
-    require(MPI_Recv(in, 10, MPI_BYTE, MPI_ANY_SOURCE, 0, forgiving, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    require(MPI_Recv(in, 10, MPI_BYTE, MPI_ANY_SOURCE, 0, forgiving, MPI_STATUS_IGNORE) !=
+            MPI_SUCCESS);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
     require(errors == 3);
 }
@@ -214,7 +220,8 @@ static void threads(void)
 static void input_and_output(void)
 {
     MPI_File file;
-    require(MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file) == 0);
+    require(MPI_File_open(WORLD, "data", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file) ==
+            0);
     MPI_File_write_at_all(file, (MPI_Offset)rank * ROOM, out, ROOM, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
 }
@@ -226,9 +233,11 @@ static void newer_forms(void)
     MPI_Isend_c(out, tally(next, 33), MPI_BYTE, next, 600, WORLD, &requests[0]);
     MPI_Recv_c(in, ROOM, MPI_BYTE, previous, 600, WORLD, MPI_STATUS_IGNORE);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
-    MPI_Isendrecv(out, tally(next, 34), MPI_BYTE, next, 601, in, ROOM, MPI_BYTE, previous, 601, WORLD, &requests[0]);
+    MPI_Isendrecv(out, tally(next, 34), MPI_BYTE, next, 601, in, ROOM, MPI_BYTE, previous, 601,
+                  WORLD, &requests[0]);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
-    MPI_Psend_init(out, 4, tally(next, 40) / 4, MPI_BYTE, next, 602, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Psend_init(out, 4, tally(next, 40) / 4, MPI_BYTE, next, 602, WORLD, MPI_INFO_NULL,
+                   &requests[0]);
     MPI_Precv_init(in, 4, 10, MPI_BYTE, previous, 602, WORLD, MPI_INFO_NULL, &requests[1]);
     MPI_Startall(2, requests);
     MPI_Pready_range(0, 3, requests[0]);
@@ -246,7 +255,9 @@ int main(int argc, char **argv)
     next = (rank + 1) % RANKS;
     previous = (rank + RANKS - 1) % RANKS;
     require(level == MPI_THREAD_MULTIPLE);
-    void (*const parts[])(void) = {modes, completions, probes, persistent, communicators_and_types, two_groups, failures, threads, input_and_output, newer_forms};
+    void (*const parts[])(void) = {
+        modes,      completions, probes,  persistent,       communicators_and_types,
+        two_groups, failures,    threads, input_and_output, newer_forms};
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
         parts[i]();
         MPI_Barrier(WORLD);

@@ -1,5 +1,6 @@
-// An MPI whose handles are small numbers, as HPE's MPT has them. With -DPROFILED it has the profiling
-// names and a version; without, it is a serial stub. With -DPROGRAM, this is a program that uses it.
+// An MPI whose handles are small numbers, as HPE's MPT has them. With -DPROFILED it has the
+// profiling names and a version; without, it is a serial stub. With -DPROGRAM, this is a program
+// that uses it.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,8 +8,8 @@
 int MPI_Init(int *argc, char ***argv);
 int MPI_Finalize(void);
 int MPI_Comm_rank(unsigned communicator, int *rank);
-int MPI_Sendrecv(const int *out, int count, unsigned type, int target, int tag, int *in, int room, unsigned in_type, int source, int in_tag,
-                 unsigned communicator, void *status);
+int MPI_Sendrecv(const int *out, int count, unsigned type, int target, int tag, int *in, int room,
+                 unsigned in_type, int source, int in_tag, unsigned communicator, void *status);
 int MPI_Get_library_version(char *text, int *size);
 
 enum { WORLD = 1 };
@@ -36,10 +37,11 @@ int MPI_Comm_rank(unsigned communicator, int *rank)
     return *rank = 0;
 }
 
-int MPI_Sendrecv(const int *out, int count, unsigned type, int target, int tag, int *in, int room, unsigned in_type, int source, int in_tag,
-                 unsigned communicator, void *status)
+int MPI_Sendrecv(const int *out, int count, unsigned type, int target, int tag, int *in, int room,
+                 unsigned in_type, int source, int in_tag, unsigned communicator, void *status)
 {
-    *in = *out + count + target + tag + room + source + in_tag + (int)(type + in_type + communicator + (size_t)status);
+    *in = *out + count + target + tag + room + source + in_tag +
+          (int)(type + in_type + communicator + (size_t)status);
     return 0;
 }
 

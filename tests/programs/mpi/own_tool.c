@@ -4,7 +4,8 @@
 
 static int sends;
 
-int MPI_Send(const void *buffer, int count, MPI_Datatype type, int target, int tag, MPI_Comm communicator)
+int MPI_Send(const void *buffer, int count, MPI_Datatype type, int target, int tag,
+             MPI_Comm communicator)
 {
     sends++;
     return PMPI_Send(buffer, count, type, target, tag, communicator);
