@@ -12,6 +12,8 @@ static _Alignas(struct hd_ring) uint64_t zero;
 #define NO_RING ((struct hd_ring *)&zero)
 
 HD_THREAD_LOCAL struct hd_thread_probe hd_thread = {NO_RING, &zero, HD_NO_RING, 0, 0};
+extern HD_THREAD_LOCAL struct hd_thread_probe heddle_probe_thread
+    __attribute__((alias("hd_thread")));
 
 static struct hd_ring *pools[HD_MOST_POOLS];
 

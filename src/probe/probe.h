@@ -43,9 +43,6 @@ HD_EXPORT void heddle_probe_begin_tasks(enum hd_task_source source);
 HD_EXPORT uint64_t heddle_probe_task_id(void);
 /** Writes an event of two words. */
 HD_EXPORT void heddle_probe_post(enum hd_event_kind kind, uint64_t first, uint64_t second);
-/** Writes one whose data is a word, and then `size` bytes in whole slots. */
-HD_EXPORT void heddle_probe_post_slots(enum hd_event_kind kind, uint64_t word, const void *slots,
-                                       uint32_t size, const void *stack_pointer);
 /** Another probe may define it. It is called before any library's constructors. */
 HD_EXPORT void heddle_probe_library_loaded(void);
 

@@ -27,6 +27,8 @@ struct hd_thread_probe {
 };
 
 extern HD_THREAD_LOCAL struct hd_thread_probe hd_thread;
+/** The same, for probes whose events must cost least. */
+extern HD_EXPORT HD_THREAD_LOCAL struct hd_thread_probe heddle_probe_thread;
 /** NULL until the control segment is attached. */
 extern struct hd_wiped *hd_wiped;
 /** When the program's own code began to run, in ticks. Waits for the collector move it on. */
@@ -39,16 +41,21 @@ static inline bool hd_thread_has_claimed(void)
 bool hd_thread_has_ring(void);
 
 /** The thread's ring, if it is below its checkpoint by this many slots; else NULL. */
-static inline struct hd_ring *hd_ring_with_room(uint32_t slots)
+static inline struct hd_ring *hd_ring_of(const struct hd_thread_probe *thread, uint32_t slots)
 {
     // In this order: a signal handler may claim a ring in between, and its checkpoint is not for
     // the stand-in.
-    const uint64_t *checkpoint = __atomic_load_n(&hd_thread.checkpoint, __ATOMIC_RELAXED);
+    const uint64_t *checkpoint = __atomic_load_n(&thread->checkpoint, __ATOMIC_RELAXED);
     __atomic_signal_fence(__ATOMIC_ACQUIRE);
-    struct hd_ring *ring = __atomic_load_n(&hd_thread.ring, __ATOMIC_RELAXED);
+    struct hd_ring *ring = __atomic_load_n(&thread->ring, __ATOMIC_RELAXED);
     if (!ring)
         __builtin_unreachable();
     return __builtin_expect(ring->head + (slots - 1) < *checkpoint, 1) ? ring : NULL;
+}
+
+static inline struct hd_ring *hd_ring_with_room(uint32_t slots)
+{
+    return hd_ring_of(&hd_thread, slots);
 }
 
 /** For a child, where the kernel may be too old to have wiped. */

@@ -2,13 +2,13 @@
 #include "probe/mpi/mpi.h"
 #include "probe/mpi/objects.h"
 
-enum { VERSION_ROOM = 64 << 10, LONGEST_VERSION = 120, CACHED_TYPES = 4 };
+enum { VERSION_ROOM = 64 << 10, LONGEST_VERSION = 120 };
 
 enum hd_mpi_state hd_mpi_state;
 struct hd_mpi_abi hd_mpi_abi;
 const struct hd_control *hd_mpi_control;
-
-static uint64_t freed_types = 1;
+uint64_t hd_freed_mpi_types = 1;
+HD_THREAD_LOCAL struct hd_known_type hd_known_types[HD_CACHED_TYPES];
 
 static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
                                         .handle_size = 4,
@@ -106,35 +106,21 @@ void hd_examine_mpi(void)
     announce(room && *room ? room : slash ? slash + 1 : hd_mpi_library.path, is_known);
     if (room)
         syscall(SYS_munmap, room, VERSION_ROOM);
-    hd_forget_mpi_types();
+    HD_INCREASE(hd_freed_mpi_types, 1);
     HD_STORE(hd_mpi_state, is_known ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
 }
 
-uint64_t hd_mpi_bytes(int64_t count, hd_word type)
+void hd_learn_type(struct hd_known_type *known, hd_word type)
 {
-    static HD_THREAD_LOCAL struct known_type {
-        hd_word type;
-        uint64_t freed_types;
-        int64_t size;
-    } cache[CACHED_TYPES];
-    if (count <= 0)
-        return 0;
-    type = hd_handle(type);
-    struct known_type *known =
-        &cache[type * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / CACHED_TYPES + 1)];
-    const uint64_t freed = HD_LOAD(freed_types);
-    if (known->type != type || known->freed_types != freed) {
-        *known = (struct known_type){type, freed, 0};
-        HD_ASK_MPI(Type_size_x, type, (hd_word)&known->size);
-    }
-    return known->size > 0 ? (uint64_t)count * known->size : 0;
+    int64_t size = 0;
+    *known = (struct hd_known_type){type, HD_LOAD(hd_freed_mpi_types), 0};
+    HD_ASK_MPI(Type_size_x, type, (hd_word)&size);
+    known->size = size > 0 ? size : 0;
 }
-
-void hd_forget_mpi_types(void) { HD_INCREASE(freed_types, 1); }
 
 bool hd_mpi_has_status(int result)
 {
-    int class = 0;
-    return !result || (HD_ASK_MPI(Error_class, result, (hd_word) & class) == 0 &&
-                       (class == hd_mpi_abi.truncated || class == hd_mpi_abi.error_in_status));
+    int kind = 0;
+    return HD_ASK_MPI(Error_class, result, (hd_word)&kind) == 0 &&
+           (kind == hd_mpi_abi.truncated || kind == hd_mpi_abi.error_in_status);
 }

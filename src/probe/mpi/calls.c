@@ -1,17 +1,11 @@
-// What every wrapper does: it tells of the entry, makes the call, and tells of the exit.
-#include "probe/mpi/mpi.h"
-#include "wire/ticks.h"
-
-_Static_assert(sizeof(struct hd_packed_operation) == sizeof(struct hd_slot), "each takes one slot");
+// The general way through a wrapper.
+#include "probe/mpi/completions.h"
+#include "probe/mpi/messages.h"
 
 /** A frame further above is taken to be on another stack. */
 enum { LARGEST_CALL = 4 << 20 };
 
-/** The wrapper that the thread is in. An exception or a jump may have left it. */
-static HD_THREAD_LOCAL struct {
-    const hd_word *frame;
-    hd_word return_address;
-} outer;
+HD_THREAD_LOCAL struct hd_outer_call hd_outer_call;
 
 static hd_word only_time(struct hd_mpi_call *call)
 {
@@ -23,12 +17,12 @@ static hd_word only_time(struct hd_mpi_call *call)
 
 static hd_word free_type(struct hd_mpi_call *call)
 {
-    hd_forget_mpi_types();
+    HD_INCREASE(hd_freed_mpi_types, 1);
     return hd_run_mpi_call(call);
 }
 
 static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
-    [HD_MPI_TIMED] = hd_run_mpi_call,
+    [HD_MPI_TIMED] = only_time,
     [HD_MPI_INIT] = hd_mpi_init,
     [HD_MPI_FINALIZE] = hd_mpi_finalize,
     [HD_MPI_SEND] = hd_mpi_send,
@@ -47,57 +41,13 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_BARRIER... HD_MPI_SCAN] = hd_mpi_collective,
 };
 
-static void post(struct hd_mpi_call *call, enum hd_event_kind kind)
-{
-    heddle_probe_post_slots(kind, call->head, call->operations,
-                            call->pending * sizeof *call->operations, call->stack_pointer);
-    call->pending = 0;
-}
-
-static inline hd_word call_original(const struct hd_mpi_call *call)
-{
-    typedef hd_word w;
-    const w *a = call->arguments,
-            original = hd_mpi_originals[(uint16_t)(call->head / HD_IN_HEAD(function, 1))];
-    return call->function.arguments <= 7
-               ? ((w(*)(w, w, w, w, w, w, w))original)(a[0], a[1], a[2], a[3], a[4], a[5], a[6])
-               : ((w(*)(w, w, w, w, w, w, w, w, w, w, w, w, w))original)(
-                     a[0], a[1], a[2], a[3], a[4], a[5], a[6], a[7], a[8], a[9], a[10], a[11],
-                     a[12]);
-}
-
-hd_word hd_run_mpi_call(struct hd_mpi_call *call)
-{
-    // A poll that finds nothing costs one event, which is written afterwards.
-    if (call->function.form == HD_MPI_POLLS)
-        call->began = hd_ticks(!hd_mpi_control || hd_mpi_control->uses_cpu_ticks);
-    else if (!call->has_left)
-        post(call, HD_EVENT_MPI_ENTER);
-    call->pending = 0;
-    return call_original(call);
-}
-
-void hd_end_poll(struct hd_mpi_call *call, bool found)
-{
-    call->head |= HD_IN_HEAD(flag, found);
-    call->has_left = !found;
-    heddle_probe_post(HD_EVENT_MPI_POLL, call->head, call->began);
-}
-
-void hd_post_operations(struct hd_mpi_call *call)
-{
-    if (call->pending || !call->has_left)
-        post(call, call->has_left ? HD_EVENT_MPI_MORE : HD_EVENT_MPI_LEAVE);
-    call->has_left = true;
-}
-
 /** MPI calls itself, for I/O above all. That is not shown, but it may give a handle a new use. */
 static hd_word take_inner_call(struct hd_mpi_call *call)
 {
     const enum hd_mpi_role role = call->function.role;
     if (HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN || role < HD_MPI_FREE_TYPE ||
         role > HD_MPI_FREE_GROUP)
-        return call_original(call);
+        return hd_call_original(call);
     call->has_left = true;
     const hd_word result = handlers[role](call);
     hd_post_operations(call);
@@ -106,20 +56,18 @@ static hd_word take_inner_call(struct hd_mpi_call *call)
 
 hd_word hd_take_mpi_call(struct hd_mpi_call *call)
 {
-    call->pending = 0;
-    call->has_left = false;
+    struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
+    call->operations = operations;
+    const struct hd_outer_call outer = hd_outer_call;
     if (outer.frame > call->frame &&
         (uintptr_t)outer.frame - (uintptr_t)call->frame < LARGEST_CALL &&
         outer.frame[1] == outer.return_address)
         return take_inner_call(call);
-    outer.frame = call->frame;
-    outer.return_address = call->frame[1];
-    if (__builtin_expect(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED, 0))
+    if (HD_RARELY(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED)) {
+        hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1]};
         hd_examine_mpi();
-    call->head |= HD_IN_HEAD(site, hd_mpi_site(call));
-    const hd_word result =
-        hd_mpi_state == HD_MPI_KNOWN ? handlers[call->function.role](call) : only_time(call);
-    hd_post_operations(call);
-    outer.frame = NULL;
-    return result;
+    }
+    hd_begin_outer_call(call);
+    return hd_end_outer_call(
+        call, (hd_mpi_state == HD_MPI_KNOWN ? handlers[call->function.role] : only_time)(call));
 }

@@ -2,7 +2,7 @@
 //
 // Most take (buffer, count, type) twice, for sending and for receiving. An argument that means
 // nothing on this rank may be anything, so each case reads only those that must be valid.
-#include "probe/mpi/mpi.h"
+#include "probe/mpi/calls.h"
 
 static int own_rank(hd_word communicator)
 {

@@ -1,6 +1,6 @@
 // The world, and the communicators that are made of it. Their members are found with local calls
 // alone: any word between ranks would hang a job of which only some are recorded.
-#include "probe/mpi/mpi.h"
+#include "probe/mpi/calls.h"
 
 enum { RANKS_AT_ONCE = 256 };
 
@@ -113,9 +113,10 @@ hd_word hd_mpi_make_group(struct hd_mpi_call *call)
 hd_word hd_mpi_free_group(struct hd_mpi_call *call)
 {
     // Told first, since another thread may get the same handle before this call has returned.
-    const struct hd_packed_operation freed = hd_pack_operation((struct hd_mpi_operation){
-        .kind = HD_OPERATION_FREE_GROUP,
-        .communicator = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0});
-    heddle_probe_post_slots(HD_EVENT_MPI_MORE, 0, &freed, sizeof freed, call->stack_pointer);
+    hd_add_operation(
+        call, (struct hd_mpi_operation){
+                  .kind = HD_OPERATION_FREE_GROUP,
+                  .communicator = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0});
+    hd_post_mpi_event(call, HD_EVENT_MPI_MORE);
     return hd_run_mpi_call(call);
 }

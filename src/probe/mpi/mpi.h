@@ -7,16 +7,20 @@
 #include "probe/probe.h"
 #include "wire/mpi.h"
 
+#pragma GCC visibility push(hidden) // So that what is declared here is reached without a table.
+
 typedef uintptr_t hd_word;
 
-/** For what takes or gives an operation, which then stays in registers. */
+/** For all that the commonest calls go through, so that a call never leaves the registers. */
 #define HD_ALWAYS_INLINE inline __attribute__((always_inline))
+#define HD_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HD_IN_HEAD(field, value) ((uint64_t)(value) << 8 * offsetof(struct hd_mpi_head, field))
 
 enum { HD_MOST_MPI_ARGUMENTS = 13, HD_OPERATIONS_AT_ONCE = 16 };
 
 // wrappers.c
 struct hd_mpi_function {
+    uint16_t id;
     uint8_t arguments, role, form;
     bool has_large_counts;
 };
@@ -30,7 +34,7 @@ struct hd_mpi_call {
     uint64_t began; // Of a poll, in ticks.
     bool has_left;  // Its exit has been written, or it is within another call and gets none.
     unsigned pending;
-    struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
+    struct hd_packed_operation *operations; // Room for HD_OPERATIONS_AT_ONCE.
 };
 
 /** With a P in front. */
@@ -66,10 +70,9 @@ extern const struct hd_control *hd_mpi_control;
 
 /** At the first call: sets the three above, and tells the collector. */
 void hd_examine_mpi(void);
-/** The bytes in `count` items. The type must be valid unless the count is 0. */
-uint64_t hd_mpi_bytes(int64_t count, hd_word type);
-void hd_forget_mpi_types(void);
-/** Whether a call with this result has filled in its statuses. */
+/** Counts the types that have been freed, from 1. */
+extern uint64_t hd_freed_mpi_types;
+/** Whether a call that failed so has still filled in its statuses. */
 bool hd_mpi_has_status(int result);
 
 /** Calls the library itself, with up to five arguments. */
@@ -83,6 +86,28 @@ static inline int hd_ask_mpi(enum hd_mpi_function_id id, const hd_word a[5])
 
 static inline hd_word hd_handle(hd_word argument) { return argument & hd_mpi_abi.handle_mask; }
 
+enum { HD_CACHED_TYPES = 4 };
+
+extern HD_THREAD_LOCAL struct hd_known_type {
+    hd_word type;
+    uint64_t freed_types, size;
+} hd_known_types[HD_CACHED_TYPES];
+
+void hd_learn_type(struct hd_known_type *known, hd_word type);
+
+/** The bytes in `count` items. The type must be valid unless the count is 0. */
+static inline uint64_t hd_mpi_bytes(int64_t count, hd_word argument)
+{
+    if (count <= 0)
+        return 0;
+    const hd_word type = hd_handle(argument);
+    struct hd_known_type *known =
+        &hd_known_types[type * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / HD_CACHED_TYPES + 1)];
+    if (HD_RARELY(known->type != type || known->freed_types != HD_LOAD(hd_freed_mpi_types)))
+        hd_learn_type(known, type);
+    return count * known->size;
+}
+
 static inline hd_word hd_handle_in(hd_word array, size_t index)
 {
     return hd_mpi_abi.handle_size == sizeof(uint32_t) ? ((const uint32_t *)array)[index]
@@ -95,54 +120,33 @@ static inline int32_t hd_peer(hd_word argument)
     return rank >= 0 ? rank : rank == hd_mpi_abi.any_source ? HD_ANY_PEER : HD_NO_PEER;
 }
 
-static inline int64_t hd_count(const struct hd_mpi_call *call, size_t argument)
+static HD_ALWAYS_INLINE int64_t hd_count(const struct hd_mpi_call *call, size_t argument)
 {
     return call->function.has_large_counts ? (int64_t)call->arguments[argument]
                                            : (int)call->arguments[argument];
 }
 
-static inline hd_word *hd_last_argument(struct hd_mpi_call *call, size_t before)
+static HD_ALWAYS_INLINE hd_word *hd_last_argument(struct hd_mpi_call *call, size_t before)
 {
     return &call->arguments[call->function.arguments - 1 - before];
 }
 
 /** The request that a call has made, or 0 if its form makes none. */
-static inline hd_word hd_new_request(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_new_request(struct hd_mpi_call *call)
 {
     return call->function.form == HD_MPI_STARTS || call->function.form == HD_MPI_PREPARES
                ? hd_handle_in(*hd_last_argument(call, 0), 0)
                : 0;
 }
 
-// sites.c
-/** The number of the call's stack, which the collector has been told of; or 0. */
-uint32_t hd_mpi_site(const struct hd_mpi_call *call);
-
-// calls.c
-hd_word hd_take_mpi_call(struct hd_mpi_call *call);
-/** Tells of the entry, with the operations added so far, and makes the call. */
-hd_word hd_run_mpi_call(struct hd_mpi_call *call);
-/** After a poll has run. If it found nothing, no operation may be added. */
-void hd_end_poll(struct hd_mpi_call *call, bool found);
-/** Writes the exit, or after that what continues it. */
-void hd_post_operations(struct hd_mpi_call *call);
-
-/** Before the call has run, no more than HD_OPERATIONS_AT_ONCE may be added. */
-static HD_ALWAYS_INLINE void hd_add_operation(struct hd_mpi_call *call,
-                                              struct hd_mpi_operation operation)
-{
-    if (call->pending == HD_OPERATIONS_AT_ONCE)
-        hd_post_operations(call);
-    call->operations[call->pending++] = hd_pack_operation(operation);
-}
-
-/** Each runs the call, and adds what it has done. */
+/** Each runs the call, and adds what it has done. Those of messages.h and completions.h are inline.
+ */
 typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
-// messages.c
-hd_mpi_handler hd_mpi_send, hd_mpi_receive, hd_mpi_exchange, hd_mpi_partition, hd_mpi_probe;
 // requests.c
-hd_mpi_handler hd_mpi_complete, hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
+hd_mpi_handler hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
 // groups.c
 hd_mpi_handler hd_mpi_init, hd_mpi_finalize, hd_mpi_make_group, hd_mpi_free_group;
 // collectives.c
 hd_mpi_handler hd_mpi_collective;
+
+#pragma GCC visibility pop

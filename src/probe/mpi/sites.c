@@ -1,15 +1,10 @@
-// The call stacks of MPI calls, exact and at almost no cost.
-//
-// A stack is unwound once. What is kept is where each of its return addresses lies: a later call
-// with the same stack pointer has the same stack if they all still lie there. Threads share the
-// table, which only grows, and takes no lock.
-#include "probe/mpi/mpi.h"
+#include "probe/mpi/sites.h"
+
 #include "probe/mpi/objects.h"
 #include "probe/stack_copy.h"
 #include "unwind/rule.h"
 
 enum {
-    BUCKETS = 1 << 12,
     LONGEST_CHAIN = 256,
     ARENA = 32 << 20,
     PAGE = 4096,
@@ -17,31 +12,15 @@ enum {
     ALIGNED_FRAME = 64 << 10, // What is read of a frame whose rule is not simple.
 };
 
-struct evidence {
-    const hd_word *place;
-    hd_word value;
-};
+const struct hd_mpi_site *hd_mpi_sites[HD_SITE_BUCKETS];
 
-struct site {
-    const struct site *next;
-    const void *stack_pointer;
-    hd_word return_address;
-    uint32_t number, depth;
-    struct evidence callers[];
-};
-
-struct table {
-    const struct site *buckets[BUCKETS];
-    uint64_t used;
-    uint32_t sites;
-    _Alignas(struct site) char arena[ARENA];
-};
-
-static struct table *table;
+static char *arena;
+static uint64_t arena_used;
+static uint32_t site_count;
 
 struct unwinding {
     struct hd_registers registers;
-    struct evidence evidence;
+    struct hd_evidence_of_frame evidence;
     bool is_at_root, has_stepped;
 };
 
@@ -124,36 +103,48 @@ static bool step_if_within(const struct hd_object *object, void *state)
     return true;
 }
 
-static void publish(const struct site **bucket, const struct hd_mpi_call *call, uint32_t number,
-                    const struct evidence *callers, uint32_t depth)
+static void publish(const hd_word *frame, const void *stack_pointer, uint32_t number,
+                    const struct hd_evidence_of_frame *callers, uint32_t depth)
 {
-    const size_t size = sizeof(struct site) + depth * sizeof *callers;
-    const uint64_t end = HD_INCREASE(table->used, size);
+    const struct hd_mpi_site **bucket = hd_site_bucket(frame[1], stack_pointer);
+    const size_t size = sizeof(struct hd_mpi_site) + depth * sizeof *callers;
+    const uint64_t end = HD_INCREASE(arena_used, size);
     if (end > ARENA)
         return;
-    struct site *site = (struct site *)(table->arena + end - size);
-    *site = (struct site){HD_LOAD(*bucket), call->stack_pointer, call->frame[1], number, depth};
+    struct hd_mpi_site *site = (struct hd_mpi_site *)(arena + end - size);
+    *site = (struct hd_mpi_site){HD_LOAD(*bucket), stack_pointer, frame[1], number, depth};
     memcpy(site->callers, callers, depth * sizeof *callers);
     while (!__atomic_compare_exchange_n(bucket, &site->next, site, false, __ATOMIC_RELEASE,
                                         __ATOMIC_RELAXED))
         continue;
 }
 
-static __attribute__((noinline)) uint32_t add_site(const struct site **bucket,
-                                                   const struct hd_mpi_call *call)
+static bool has_room(const struct hd_mpi_site *bucket)
+{
+    char *made = HD_LOAD(arena) ? NULL : hd_map_memory(ARENA);
+    if (made && !__sync_bool_compare_and_swap(&arena, NULL, made))
+        syscall(SYS_munmap, made, ARENA);
+    size_t chain = 0;
+    for (; bucket; bucket = bucket->next)
+        chain++;
+    return HD_LOAD(arena) && chain < LONGEST_CHAIN && HD_LOAD(arena_used) < ARENA &&
+           HD_LOAD(site_count) < HD_MOST_MPI_SITES;
+}
+
+uint32_t hd_add_mpi_site(const hd_word *frame, const void *stack_pointer)
 {
     HD_KEEP_ERRNO;
-    if (HD_LOAD(table->used) >= ARENA || HD_LOAD(table->sites) >= HD_MOST_MPI_SITES)
+    if (!has_room(HD_LOAD(*hd_site_bucket(frame[1], stack_pointer))))
         return 0;
     struct {
         struct hd_mpi_head head;
         uint64_t addresses[HD_DEEPEST_MPI_SITE];
-    } event = {{.site = HD_INCREASE(table->sites, 1)}, {hd_plain_code_address(call->frame[1])}};
-    struct evidence callers[HD_DEEPEST_MPI_SITE - 1];
+    } event = {{.site = HD_INCREASE(site_count, 1)}, {hd_plain_code_address(frame[1])}};
+    struct hd_evidence_of_frame callers[HD_DEEPEST_MPI_SITE - 1];
     struct unwinding unwinding = {0};
     hd_register_set(&unwinding.registers, HD_PROGRAM_COUNTER, event.addresses[0]);
-    hd_register_set(&unwinding.registers, HD_STACK_POINTER, (uintptr_t)call->stack_pointer);
-    hd_register_set(&unwinding.registers, HD_FRAME_POINTER, call->frame[0]);
+    hd_register_set(&unwinding.registers, HD_STACK_POINTER, (uintptr_t)stack_pointer);
+    hd_register_set(&unwinding.registers, HD_FRAME_POINTER, frame[0]);
     uint32_t depth = 0;
     for (; depth < HD_DEEPEST_MPI_SITE - 1 && hd_find_object(step_if_within, &unwinding) &&
            unwinding.has_stepped;
@@ -164,41 +155,6 @@ static __attribute__((noinline)) uint32_t add_site(const struct site **bucket,
     event.head.flag = unwinding.is_at_root;
     if (!hd_post(HD_EVENT_MPI_SITE, &event, sizeof event.head + (depth + 1) * sizeof(uint64_t)))
         return 0;
-    publish(bucket, call, event.head.site, callers, depth);
+    publish(frame, stack_pointer, event.head.site, callers, depth);
     return event.head.site;
-}
-
-static __attribute__((noinline)) bool make_table(void)
-{
-    HD_KEEP_ERRNO;
-    struct table *made = hd_map_memory(sizeof *made);
-    if (made && !__sync_bool_compare_and_swap(&table, NULL, made))
-        syscall(SYS_munmap, made, sizeof *made);
-    return made != NULL;
-}
-
-static bool still_stands(const struct site *site)
-{
-    // From the inside, so that each place is known to be on the live stack before it is read.
-    for (const struct evidence *caller = site->callers; caller < site->callers + site->depth;
-         caller++)
-        if (*caller->place != caller->value)
-            return false;
-    return true;
-}
-
-uint32_t hd_mpi_site(const struct hd_mpi_call *call)
-{
-    if (!HD_LOAD(table) && !make_table())
-        return 0;
-    const hd_word return_address = call->frame[1];
-    const uint64_t mixed =
-        (return_address * 31 + (uintptr_t)call->stack_pointer) * UINT64_C(0x9e3779b97f4a7c15);
-    const struct site **bucket = &table->buckets[mixed / (UINT64_MAX / BUCKETS + 1)];
-    size_t passed = 0;
-    for (const struct site *site = HD_LOAD(*bucket); site; site = site->next, passed++)
-        if (site->return_address == return_address && site->stack_pointer == call->stack_pointer &&
-            still_stands(site))
-            return site->number;
-    return passed < LONGEST_CHAIN ? add_site(bucket, call) : 0;
 }

@@ -1,25 +1,53 @@
 // A wrapper for each function of the table.
-#include "probe/mpi/mpi.h"
+#include "probe/mpi/completions.h"
+#include "probe/mpi/messages.h"
+
+/** The commonest calls get code of their own, if nothing is out of the ordinary. */
+static HD_ALWAYS_INLINE hd_word take_call(struct hd_mpi_call call)
+{
+    const enum hd_mpi_role role = call.function.role;
+    const bool is_common =
+        call.function.form != HD_MPI_PREPARES && !call.function.has_large_counts &&
+        (role == HD_MPI_SEND || role == HD_MPI_RECEIVE || role == HD_MPI_EXCHANGE ||
+         role == HD_MPI_PEEK || (role >= HD_MPI_COMPLETE_ONE && role <= HD_MPI_COMPLETE_SOME));
+    if (!is_common || HD_RARELY(hd_outer_call.frame || HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN))
+        return hd_take_mpi_call((struct hd_mpi_call[]){call});
+    struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
+    call.operations = operations;
+    hd_begin_outer_call(&call);
+    return hd_end_outer_call(&call, role == HD_MPI_SEND       ? hd_mpi_send(&call)
+                                    : role == HD_MPI_RECEIVE  ? hd_mpi_receive(&call)
+                                    : role == HD_MPI_EXCHANGE ? hd_mpi_exchange(&call)
+                                    : role == HD_MPI_PEEK     ? hd_mpi_probe(&call)
+                                                              : hd_mpi_complete(&call));
+}
 
 // Words past a function's own arguments are never read.
-#define TAKE(index, count) (call.arguments[index] = (index) < (count) ? a##index : 0)
-#define TAKE_ALL(n)                                                                      \
-    (TAKE(0, n), TAKE(1, n), TAKE(2, n), TAKE(3, n), TAKE(4, n), TAKE(5, n), TAKE(6, n), \
-     TAKE(7, n), TAKE(8, n), TAKE(9, n), TAKE(10, n), TAKE(11, n), TAKE(12, n))
+#define OWN(index, count) ((index) < (count) ? a##index : 0)
+#define CALL(name, n, role, form, has_large_counts)                                     \
+    (struct hd_mpi_call)                                                                \
+    {                                                                                   \
+        {OWN(0, n), OWN(1, n), OWN(2, n), OWN(3, n),  OWN(4, n),  OWN(5, n), OWN(6, n), \
+         OWN(7, n), OWN(8, n), OWN(9, n), OWN(10, n), OWN(11, n), OWN(12, n)},          \
+            __builtin_frame_address(0), __builtin_dwarf_cfa(), .function = {            \
+                HD_ID_OF_##name,                                                        \
+                n,                                                                      \
+                HD_MPI_##role,                                                          \
+                HD_MPI_##form,                                                          \
+                has_large_counts                                                        \
+            }                                                                           \
+    }
 
-#define HD_FUNCTION(name, count, role, form, has_large_counts)                               \
-    static hd_word wrap_##name(hd_word a0, hd_word a1, hd_word a2, hd_word a3, hd_word a4,   \
-                               hd_word a5, hd_word a6, hd_word a7, hd_word a8, hd_word a9,   \
-                               hd_word a10, hd_word a11, hd_word a12)                        \
-    {                                                                                        \
-        struct hd_mpi_call call;                                                             \
-        TAKE_ALL(count);                                                                     \
-        call.frame = __builtin_frame_address(0);                                             \
-        call.stack_pointer = __builtin_dwarf_cfa();                                          \
-        call.head = HD_IN_HEAD(function, HD_ID_OF_##name);                                   \
-        call.function =                                                                      \
-            (struct hd_mpi_function){count, HD_MPI_##role, HD_MPI_##form, has_large_counts}; \
-        return hd_take_mpi_call(&call);                                                      \
+// Most are only timed, and the compiler is spared from finding that out for each.
+#define HD_FUNCTION(name, count, role, ...)                                                \
+    static hd_word wrap_##name(hd_word a0, hd_word a1, hd_word a2, hd_word a3, hd_word a4, \
+                               hd_word a5, hd_word a6, hd_word a7, hd_word a8, hd_word a9, \
+                               hd_word a10, hd_word a11, hd_word a12)                      \
+    {                                                                                      \
+        struct hd_mpi_call call = CALL(name, count, role, __VA_ARGS__);                    \
+        return HD_MPI_##role < HD_MPI_SEND || HD_MPI_##role > HD_MPI_COMPLETE_SOME         \
+                   ? hd_take_mpi_call(&call)                                               \
+                   : take_call(call);                                                      \
     }
 #include "wire/mpi_functions.def"
 

@@ -1,17 +1,18 @@
-// Sends, receives and probes.
+// messages.h: sends, receives and probes.
 //
 // Sizes are asked for only after a call has succeeded. Before that a type may be invalid, and our
 // question would be the one to reach the program's error handler.
-#include "probe/mpi/mpi.h"
+#pragma once
+#include "probe/mpi/calls.h"
 
-struct status {
+struct hd_spare_status {
     _Alignas(uint64_t) int words[6];
 };
 
 /** From the arguments at `first`: a peer and a tag. */
-static HD_ALWAYS_INLINE struct hd_mpi_operation envelope(const struct hd_mpi_call *call,
-                                                         enum hd_mpi_operation_kind kind,
-                                                         size_t first, size_t communicator)
+static HD_ALWAYS_INLINE struct hd_mpi_operation hd_envelope(const struct hd_mpi_call *call,
+                                                            enum hd_mpi_operation_kind kind,
+                                                            size_t first, size_t communicator)
 {
     return (struct hd_mpi_operation){.kind = kind,
                                      .communicator = hd_handle(call->arguments[communicator]),
@@ -20,8 +21,9 @@ static HD_ALWAYS_INLINE struct hd_mpi_operation envelope(const struct hd_mpi_cal
 }
 
 /** A wildcard's true source and tag are in the status, which the caller may not want. */
-static HD_ALWAYS_INLINE const int *
-demand_status(struct hd_mpi_call *call, struct hd_mpi_operation receive, struct status *spare)
+static HD_ALWAYS_INLINE const int *hd_demand_status(struct hd_mpi_call *call,
+                                                    struct hd_mpi_operation receive,
+                                                    struct hd_spare_status *spare)
 {
     if (receive.peer != HD_ANY_PEER && receive.tag != HD_ANY_TAG)
         return NULL;
@@ -31,8 +33,8 @@ demand_status(struct hd_mpi_call *call, struct hd_mpi_operation receive, struct 
     return (const int *)*status;
 }
 
-static HD_ALWAYS_INLINE void add_received(struct hd_mpi_call *call, struct hd_mpi_operation receive,
-                                          const int *status)
+static HD_ALWAYS_INLINE void hd_add_received(struct hd_mpi_call *call,
+                                             struct hd_mpi_operation receive, const int *status)
 {
     if (status) {
         receive.peer = hd_peer(status[hd_mpi_abi.source_offset]);
@@ -42,7 +44,7 @@ static HD_ALWAYS_INLINE void add_received(struct hd_mpi_call *call, struct hd_mp
     hd_add_operation(call, receive);
 }
 
-static HD_ALWAYS_INLINE void add_sent(struct hd_mpi_call *call, struct hd_mpi_operation send)
+static HD_ALWAYS_INLINE void hd_add_sent(struct hd_mpi_call *call, struct hd_mpi_operation send)
 {
     send.request = hd_new_request(call);
     send.bytes = send.peer < 0 ? 0 : hd_mpi_bytes(hd_count(call, 1), call->arguments[2]);
@@ -50,72 +52,72 @@ static HD_ALWAYS_INLINE void add_sent(struct hd_mpi_call *call, struct hd_mpi_op
 }
 
 // (buffer, count, type, target, tag, communicator[, request])
-hd_word hd_mpi_send(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_mpi_send(struct hd_mpi_call *call)
 {
-    const struct hd_mpi_operation send = envelope(call, HD_OPERATION_SEND, 3, 5);
+    const struct hd_mpi_operation send = hd_envelope(call, HD_OPERATION_SEND, 3, 5);
     if (call->function.form == HD_MPI_BLOCKS)
         hd_add_operation(call, send);
     const hd_word result = hd_run_mpi_call(call);
     if (!(int)result)
-        add_sent(call, send);
+        hd_add_sent(call, send);
     return result;
 }
 
 /** Returns the status to read afterwards, if any. */
-static HD_ALWAYS_INLINE const int *expect(struct hd_mpi_call *call, struct hd_mpi_operation receive,
-                                          struct status *spare)
+static HD_ALWAYS_INLINE const int *
+hd_expect(struct hd_mpi_call *call, struct hd_mpi_operation receive, struct hd_spare_status *spare)
 {
     if (call->function.form == HD_MPI_STARTS || call->function.form == HD_MPI_PREPARES)
         return NULL;
     hd_add_operation(call, receive);
-    return demand_status(call, receive, spare);
+    return hd_demand_status(call, receive, spare);
 }
 
-static bool has_received(const struct hd_mpi_call *call, hd_word result)
+static HD_ALWAYS_INLINE bool hd_has_received(const struct hd_mpi_call *call, hd_word result)
 {
     return !(int)result || (call->function.form == HD_MPI_BLOCKS && hd_mpi_has_status((int)result));
 }
 
 // (buffer, count, type, source, tag, communicator, status or request)
-hd_word hd_mpi_receive(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_mpi_receive(struct hd_mpi_call *call)
 {
-    struct status spare;
-    const struct hd_mpi_operation receive = envelope(call, HD_OPERATION_RECEIVE, 3, 5);
-    const int *status = expect(call, receive, &spare);
+    struct hd_spare_status spare;
+    const struct hd_mpi_operation receive = hd_envelope(call, HD_OPERATION_RECEIVE, 3, 5);
+    const int *status = hd_expect(call, receive, &spare);
     const hd_word result = hd_run_mpi_call(call);
-    if (has_received(call, result))
-        add_received(call, receive, status);
+    if (hd_has_received(call, result))
+        hd_add_received(call, receive, status);
     return result;
 }
 
 // (buffer, count, type, target, tag, [buffer, count, type,] source, tag, communicator, the same)
-hd_word hd_mpi_exchange(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_mpi_exchange(struct hd_mpi_call *call)
 {
-    struct status spare;
+    struct hd_spare_status spare;
     const size_t communicator = call->function.arguments - 2;
-    const struct hd_mpi_operation send = envelope(call, HD_OPERATION_SEND, 3, communicator),
-                                  receive = envelope(call, HD_OPERATION_RECEIVE, communicator - 2,
-                                                     communicator);
-    const int *status = expect(call, receive, &spare);
+    const struct hd_mpi_operation send = hd_envelope(call, HD_OPERATION_SEND, 3, communicator),
+                                  receive = hd_envelope(call, HD_OPERATION_RECEIVE,
+                                                        communicator - 2, communicator);
+    const int *status = hd_expect(call, receive, &spare);
     if (call->function.form == HD_MPI_BLOCKS)
         hd_add_operation(call, send);
     const hd_word result = hd_run_mpi_call(call);
-    if (has_received(call, result)) {
-        add_sent(call, send);
-        add_received(call, receive, status);
+    if (hd_has_received(call, result)) {
+        hd_add_sent(call, send);
+        hd_add_received(call, receive, status);
     }
     return result;
 }
 
 // (buffer, partitions, large count, type, peer, tag, communicator, info, request)
-hd_word hd_mpi_partition(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_mpi_partition(struct hd_mpi_call *call)
 {
     const hd_word result = hd_run_mpi_call(call), *arguments = call->arguments;
     if ((int)result)
         return result;
     const bool sends = call->function.role == HD_MPI_PARTITIONED_SEND;
     struct hd_mpi_operation operation =
-        envelope(call, sends ? HD_OPERATION_SEND : HD_OPERATION_RECEIVE, 4, 6);
+        hd_envelope(call, sends ? HD_OPERATION_SEND : HD_OPERATION_RECEIVE, 4, 6);
     operation.request = hd_new_request(call);
     operation.bytes = hd_mpi_bytes((int)arguments[1] * (int64_t)arguments[2], arguments[3]);
     hd_add_operation(call, operation);
@@ -123,18 +125,18 @@ hd_word hd_mpi_partition(struct hd_mpi_call *call)
 }
 
 // (source, tag, communicator, [flag,] [message,] status)
-hd_word hd_mpi_probe(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word hd_mpi_probe(struct hd_mpi_call *call)
 {
-    struct status spare;
-    const struct hd_mpi_operation receive = envelope(
+    struct hd_spare_status spare;
+    const struct hd_mpi_operation receive = hd_envelope(
         call, call->function.role == HD_MPI_MATCH ? HD_OPERATION_RECEIVE : HD_OPERATION_PEEK, 0, 2);
-    const int *status = expect(call, receive, &spare);
+    const int *status = hd_expect(call, receive, &spare);
     const hd_word result = hd_run_mpi_call(call);
     const bool polls = call->function.form == HD_MPI_POLLS,
                found = !(int)result && (!polls || *(const int *)call->arguments[3]);
     if (polls)
         hd_end_poll(call, found);
     if (found)
-        add_received(call, receive, status);
+        hd_add_received(call, receive, status);
     return result;
 }

@@ -1,0 +1,117 @@
+// completions.h: waits and tests.
+#pragma once
+#include "probe/mpi/calls.h"
+
+#pragma GCC visibility push(hidden)
+
+/** A request takes its handle and the larger kind of status. */
+enum { HD_FEW_REQUESTS = 32, HD_ROOM_PER_REQUEST = sizeof(hd_word) + 24 };
+
+/** Room for more requests than a stack should hold. */
+struct hd_request_block {
+    size_t size;
+    hd_word room[];
+};
+
+/** NULL if there is no memory. */
+struct hd_request_block *hd_borrow_block(size_t requests);
+void hd_give_back_block(struct hd_request_block *block);
+extern bool hd_has_cancelled; // Until then no status needs to be asked.
+
+#pragma GCC visibility pop
+
+/** The requests of a call, as they were before it cleared them. */
+struct hd_completion {
+    int count;
+    hd_word *requests;
+    const int *statuses;
+    bool some_have_failed;
+};
+
+static HD_ALWAYS_INLINE void hd_add_completed(struct hd_mpi_call *call,
+                                              const struct hd_completion *completion, int index,
+                                              int status_index)
+{
+    if (index < 0 || index >= completion->count ||
+        completion->requests[index] == hd_mpi_abi.null_request)
+        return;
+    const int *status = completion->statuses + (size_t)status_index * hd_mpi_abi.status_size;
+    if (completion->some_have_failed && status[hd_mpi_abi.error_offset] == hd_mpi_abi.still_pending)
+        return;
+    int is_cancelled = false;
+    if (HD_RARELY(HD_LOAD(hd_has_cancelled)))
+        HD_ASK_MPI(Test_cancelled, (hd_word)status, (hd_word)&is_cancelled);
+    hd_add_operation(call,
+                     (struct hd_mpi_operation){.kind = is_cancelled ? HD_OPERATION_CANCELLED
+                                                                    : HD_OPERATION_COMPLETE,
+                                               .request = completion->requests[index],
+                                               .peer = hd_peer(status[hd_mpi_abi.source_offset]),
+                                               .tag = status[hd_mpi_abi.tag_offset]});
+}
+
+static inline int hd_number_at(hd_word argument) { return *(const int *)argument; }
+
+/** A list with no active request counts as nothing found: loops poll those too. */
+static HD_ALWAYS_INLINE bool hd_has_found(struct hd_mpi_call *call)
+{
+    switch (call->function.role) {
+    case HD_MPI_COMPLETE_ANY: return hd_number_at(call->arguments[2]) >= 0;
+    case HD_MPI_COMPLETE_SOME: return hd_number_at(call->arguments[2]) > 0;
+    default: return call->function.form != HD_MPI_POLLS || hd_number_at(*hd_last_argument(call, 1));
+    }
+}
+
+static HD_ALWAYS_INLINE void hd_add_all_completed(struct hd_mpi_call *call,
+                                                  const struct hd_completion *completion)
+{
+    const hd_word *arguments = call->arguments;
+    if (call->function.role == HD_MPI_COMPLETE_ANY)
+        hd_add_completed(call, completion, hd_number_at(arguments[2]), 0);
+    else if (call->function.role == HD_MPI_COMPLETE_SOME)
+        for (int i = 0; i < hd_number_at(arguments[2]); i++)
+            hd_add_completed(call, completion, ((const int *)arguments[3])[i], i);
+    else
+        for (int i = 0; i < completion->count; i++)
+            hd_add_completed(call, completion, i, i);
+}
+
+// (request, [flag,] status), or (count, requests, [index or count, indices,] [flag,] statuses)
+static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
+{
+    const bool is_one = call->function.role == HD_MPI_COMPLETE_ONE,
+               polls = call->function.form == HD_MPI_POLLS;
+    const hd_word array = call->arguments[!is_one];
+    hd_word few[(size_t)HD_FEW_REQUESTS * HD_ROOM_PER_REQUEST / sizeof(hd_word)];
+    struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0],
+                                       .requests = few};
+    struct hd_request_block *block =
+        completion.count > HD_FEW_REQUESTS ? hd_borrow_block(completion.count) : NULL;
+    if (block)
+        completion.requests = block->room;
+    else if (!array || completion.count < 0 || completion.count > HD_FEW_REQUESTS)
+        completion.count = 0;
+    bool any_is_active = false;
+    for (int i = 0; i < completion.count; i++) {
+        const hd_word request = completion.requests[i] = hd_handle_in(array, i);
+        any_is_active |= request != hd_mpi_abi.null_request;
+        if (!polls && request != hd_mpi_abi.null_request && call->pending < HD_OPERATIONS_AT_ONCE)
+            hd_add_operation(
+                call, (struct hd_mpi_operation){.kind = HD_OPERATION_COMPLETE, .request = request});
+    }
+    hd_word *statuses = hd_last_argument(call, 0);
+    if (any_is_active && *statuses == hd_mpi_abi.ignored_status)
+        *statuses = (hd_word)(completion.requests + completion.count);
+    completion.statuses = (const int *)*statuses;
+
+    const hd_word result = hd_run_mpi_call(call);
+    completion.some_have_failed = (int)result && call->function.role >= HD_MPI_COMPLETE_ALL;
+    const bool found =
+        any_is_active && (!(int)result || hd_mpi_has_status((int)result)) && hd_has_found(call);
+    if (polls)
+        hd_end_poll(call, found);
+    if (found)
+        hd_add_all_completed(call, &completion);
+    if (block)
+        hd_give_back_block(block);
+    return result;
+}
