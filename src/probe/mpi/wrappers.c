@@ -2,24 +2,29 @@
 #include "probe/mpi/completions.h"
 #include "probe/mpi/messages.h"
 
-/** The commonest calls get code of their own, if nothing is out of the ordinary. */
-static HD_ALWAYS_INLINE hd_word take_call(struct hd_mpi_call call)
+/** The commonest calls get code of their own, for when nothing is out of the ordinary. */
+#define IS_COMMON(role, form, has_large_counts)                                 \
+    (HD_MPI_##form != HD_MPI_PREPARES && !(has_large_counts) &&                 \
+     ((HD_MPI_##role >= HD_MPI_SEND && HD_MPI_##role <= HD_MPI_EXCHANGE) ||     \
+      HD_MPI_##role == HD_MPI_PEEK ||                                           \
+      (HD_MPI_##role >= HD_MPI_COMPLETE_ONE && HD_MPI_##role <= HD_MPI_COMPLETE_SOME)))
+
+static HD_ALWAYS_INLINE bool is_ordinary(void)
 {
-    const enum hd_mpi_role role = call.function.role;
-    const bool is_common =
-        call.function.form != HD_MPI_PREPARES && !call.function.has_large_counts &&
-        (role == HD_MPI_SEND || role == HD_MPI_RECEIVE || role == HD_MPI_EXCHANGE ||
-         role == HD_MPI_PEEK || (role >= HD_MPI_COMPLETE_ONE && role <= HD_MPI_COMPLETE_SOME));
-    if (!is_common || HD_RARELY(hd_outer_call.frame || HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN))
-        return hd_take_mpi_call((struct hd_mpi_call[]){call});
+    return !HD_RARELY(hd_outer_call.frame || HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN);
+}
+
+static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
+{
+    const enum hd_mpi_role role = call->function.role;
     struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
-    call.operations = operations;
-    hd_begin_outer_call(&call);
-    return hd_end_outer_call(&call, role == HD_MPI_SEND       ? hd_mpi_send(&call)
-                                    : role == HD_MPI_RECEIVE  ? hd_mpi_receive(&call)
-                                    : role == HD_MPI_EXCHANGE ? hd_mpi_exchange(&call)
-                                    : role == HD_MPI_PEEK     ? hd_mpi_probe(&call)
-                                                              : hd_mpi_complete(&call));
+    call->operations = operations;
+    hd_begin_outer_call(call);
+    return hd_end_outer_call(call, role == HD_MPI_SEND       ? hd_mpi_send(call)
+                                   : role == HD_MPI_RECEIVE  ? hd_mpi_receive(call)
+                                   : role == HD_MPI_EXCHANGE ? hd_mpi_exchange(call)
+                                   : role == HD_MPI_PEEK     ? hd_mpi_probe(call)
+                                                             : hd_mpi_complete(call));
 }
 
 // Words past a function's own arguments are never read.
@@ -38,16 +43,15 @@ static HD_ALWAYS_INLINE hd_word take_call(struct hd_mpi_call call)
             }                                                                           \
     }
 
-// Most are only timed, and the compiler is spared from finding that out for each.
-#define HD_FUNCTION(name, count, role, ...)                                                \
+// Each way has a call of its own: only one whose address goes nowhere can stay in registers.
+#define HD_FUNCTION(name, count, ...)                                                      \
     static hd_word wrap_##name(hd_word a0, hd_word a1, hd_word a2, hd_word a3, hd_word a4, \
                                hd_word a5, hd_word a6, hd_word a7, hd_word a8, hd_word a9, \
                                hd_word a10, hd_word a11, hd_word a12)                      \
     {                                                                                      \
-        struct hd_mpi_call call = CALL(name, count, role, __VA_ARGS__);                    \
-        return HD_MPI_##role < HD_MPI_SEND || HD_MPI_##role > HD_MPI_COMPLETE_SOME         \
-                   ? hd_take_mpi_call(&call)                                               \
-                   : take_call(call);                                                      \
+        if (IS_COMMON(__VA_ARGS__) && is_ordinary())                                       \
+            return take_common_call(&CALL(name, count, __VA_ARGS__));                      \
+        return hd_take_mpi_call(&CALL(name, count, __VA_ARGS__));                          \
     }
 #include "wire/mpi_functions.def"
 
