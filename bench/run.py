@@ -16,48 +16,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from typing import Any, Callable, Iterator, Sequence
+from typing import Callable, Iterator, Sequence
 
-HERE = pathlib.Path(__file__).resolve().parent
-BUILD = pathlib.Path(sys.argv[1]).resolve()
-HEDDLE = str(BUILD / "bin" / "heddle")
+import mpi_jobs
+from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, lammps, loop_time, report,
+                       run, seconds, spread, time_and_memory)
+
 LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
-RECORD = [HEDDLE, "record", "--force", "-o", "run.heddle"]
-QUIETLY = [*RECORD, "--quiet", "--"]
 PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
-MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
-ROUNDS = int(os.environ.get("ROUNDS", 5))
 CALLS = 10_000_000  # In one run of calls.c.
 FIB = HERE.parent / "tests" / "programs" / "openmp" / "fib.c"
 TASKS = 2_692_536  # In fib 30.
-
-Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
-
-
-def run(command: Sequence[str], **variables: str) -> str:
-    return subprocess.run(command, check=True, capture_output=True, text=True,
-                          env={**os.environ, **variables}).stdout
-
-
-def report(*flags: str) -> Any:
-    return json.loads(run([HEDDLE, "report", "--format", "json", *flags, "run.heddle"]))
-
-
-def spread(values: Sequence[float], form: str) -> str:
-    """The median, and the quartiles around it."""
-    low, middle, high = statistics.quantiles(values, method="inclusive")
-    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
-
-
-def lammps(steps: int) -> list[str]:
-    script = pathlib.Path(f"in.melt-{steps}")
-    lines = [line for line in MELT.read_text().splitlines() if not line.startswith("run")]
-    script.write_text("\n".join([*lines, f"run {steps}\n"]))
-    return ["lmp", "-log", "none", "-in", str(script)]
-
-
-def loop_time(output: str) -> float:
-    return float(output.partition("Loop time of")[2].split()[0])
 
 
 def cpu_times_on_one_core(tools: Sequence[Sequence[str]], command: Sequence[str]) -> list[float]:
@@ -167,12 +136,6 @@ def traced_calls(program: str, *flags: str,
             os.path.getsize("run.heddle/rank0.heddle") / CALLS)
 
 
-def seconds(command: Sequence[str]) -> float:
-    start = time.perf_counter()
-    run(command)
-    return time.perf_counter() - start
-
-
 def replay_rate() -> float:
     """Millions of events a second, over a range that cuts the run's first epoch at both ends."""
     flags = ("--view", "flat", "--metric", "time", "--start", "1ns", "--end",
@@ -261,17 +224,6 @@ def otter_tasks() -> tuple[str, str]:
     return f"Otter: {ratio:.0f}", f"Otter: {size / 150_048:.0f}"
 
 
-def critical_path_cost() -> tuple[float, float]:
-    """Seconds, and the peak of memory in MB."""
-    start = time.perf_counter()
-    with subprocess.Popen([HEDDLE, "report", "--view", "critical-path", "run.heddle"],
-                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit("the critical path failed")
-    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
-
-
 def tasks() -> Iterator[Row]:
     for compiler in ("clang", "gcc"):
         run([compiler, "-O2", "-g", "-fopenmp", str(FIB), "-o", compiler])
@@ -290,10 +242,11 @@ def tasks() -> Iterator[Row]:
         yield "  in ns", spread(cost, ".0f"), f"plain: {statistics.median(plain):.0f}", ""
         yield "  bytes on disk", spread(size, ".1f"), peer_size, "12"
         peer_cost = peer_size = ""
+    path = [HEDDLE, "report", "--view", "critical-path", "run.heddle"]
     for size_argument, count, targets in (("28", 1_028_456, ("2", "300")),
                                           ("33", 11_405_772, ("22", "3,300"))):
         task_cost([*QUIETLY, "./clang", size_argument], 1)
-        times, peaks = zip(*(critical_path_cost() for _ in range(ROUNDS)))
+        times, peaks = zip(*(time_and_memory(path) for _ in range(ROUNDS)))
         yield f"the critical path of {count:,} tasks, s", spread(times, ".2f"), "", targets[0]
         yield "  peak memory, MB", f"{max(peaks):,.0f}", "", targets[1]
 
@@ -314,7 +267,9 @@ def memory() -> Iterator[Row]:
 
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
-    each.__name__: each for each in (slowdown, turnaround, regions, calls, tasks, memory)}
+    each.__name__: each
+    for each in (slowdown, turnaround, regions, calls, tasks, memory,
+                 mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks)}
 
 
 def main() -> None:

@@ -184,7 +184,9 @@ static bool find_in_graph(struct hd_findings *findings, struct hd_run *run,
                        hd_plural(subject.use.threads, "thread", "threads").text,
                        hd_plural(subject.use.scarce_cpus, "CPU", "CPUs").text);
     find_span(&subject, &chains);
-    find_serial_code(&subject);
+    // In a job with one thread for each rank, it is the ranks that are parallel.
+    if (run->members.count <= 1 || subject.use.threads > (int64_t)run->members.count)
+        find_serial_code(&subject);
     find_waits(&subject, &waits, false);
     find_waits(&subject, &waits, true);
     return true;

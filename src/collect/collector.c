@@ -63,7 +63,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
     collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
     prepare_tracing(collector);
     collector->binaries = hd_binaries_create();
-    collector->namer = hd_namer_create(collector->builder);
+    collector->namer = hd_namer_create(collector->builder, hd_has_peers(options->placement));
     return (collector->binaries && collector->namer) ||
            hd_fail(error, HD_NO_MEMORY, "the collector is short of memory or threads");
 }

@@ -156,6 +156,27 @@ static bool name_file(struct service *service)
     return true;
 }
 
+/**
+ * The next multiple of `period` after `time`. A rank counts them by the wall clock: a job waits for
+ * whichever rank is interrupted, so all its collectors should work at the same moments.
+ */
+static int64_t next_beat(const struct hd_collector *collector, int64_t time, int64_t period)
+{
+    const int64_t origin =
+        hd_has_peers(collector->options->placement)
+            ? hd_clock_read(CLOCK_REALTIME) - hd_now() + collector->timebase.origin
+            : 0;
+    return time + period - (origin + time) % period;
+}
+
+static int64_t time_to_sleep(const struct hd_collector *collector, bool busy)
+{
+    if (busy)
+        return collector->slots_read < HD_RING_WINDOW ? BUSY_SLEEP : 0;
+    const int64_t now = hd_now() - collector->timebase.origin;
+    return next_beat(collector, now, IDLE_SLEEP) - now;
+}
+
 static void serve(struct service *service)
 {
     struct hd_collector *collector = &service->collector;
@@ -165,10 +186,7 @@ static void serve(struct service *service)
            collector->now < deadline) {
         // While events pour in, the probes need not spend system calls on waking us.
         const bool busy = collector->slots_read >= HD_RING_WINDOW / 16;
-        const int64_t nap = !busy                                    ? IDLE_SLEEP
-                            : collector->slots_read < HD_RING_WINDOW ? BUSY_SLEEP
-                                                                     : 0;
-        if (hd_sleep(&service->sleeper, nap, !busy))
+        if (hd_sleep(&service->sleeper, time_to_sleep(collector, busy), !busy))
             read_messages(service);
         if (has_ended(service))
             return;
@@ -189,7 +207,7 @@ static void serve(struct service *service)
             name_file(service);
             if (service->launcher_is_gone && horizon > service->orphaned_at + AGONY)
                 hd_show_writer_state(service->run_fd, HD_WRITER_AT_WORK);
-            next_epoch = horizon - horizon % EPOCH + EPOCH;
+            next_epoch = next_beat(collector, horizon, EPOCH);
         }
         if (!service->launcher_is_gone || !all_have_ended(service))
             quiet_since = horizon;

@@ -180,6 +180,7 @@ static struct hd_binary *add_binary(struct hd_binary **first, struct hd_bytes pa
         open_file(binary, report);
     else
         open_vdso(binary);
+    hd_elf_release_pages(binary->code.file.elf); // Most are never looked at again.
     if (binary->fault)
         binary->build_id = report->build_id;
     for (struct hd_binary *same = *first; binary->fault && same; same = same->next_with_path) {

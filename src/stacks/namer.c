@@ -37,6 +37,7 @@ struct known_variable {
 
 struct hd_namer {
     struct hd_builder *builder;
+    bool shares_node;
     HD_DICT(struct known_directive) directives;
     HD_DICT(struct known_variable) variables;
     struct queue fresh; // Not yet passed on: one wake-up serves many.
@@ -66,12 +67,12 @@ static struct job *take_first(struct queue *queue)
     return job;
 }
 
-static void do_job(struct job *job)
+static void do_job(struct job *job, bool shares_node)
 {
     struct hd_binary *binary = job->binary;
     struct hd_elf_file file;
     if (!binary->symbolizer && hd_binary_open(binary, &file))
-        binary->symbolizer = hd_symbolizer_create(file, binary->path);
+        binary->symbolizer = hd_symbolizer_create(file, binary->path, shares_node);
     if (!binary->symbolizer)
         return;
     if (job->kind == HD_FUNCTION_VARIABLE)
@@ -99,7 +100,7 @@ static void *work(void *state)
             continue;
         }
         pthread_mutex_unlock(&namer->lock);
-        do_job(job);
+        do_job(job, namer->shares_node);
         pthread_mutex_lock(&namer->lock);
         append(&namer->done, (struct queue){job, job});
     }
@@ -114,12 +115,13 @@ static void free_namer(struct hd_namer *namer)
     free(namer);
 }
 
-struct hd_namer *hd_namer_create(struct hd_builder *builder)
+struct hd_namer *hd_namer_create(struct hd_builder *builder, bool shares_node)
 {
     struct hd_namer *namer = hd_allocate(1, sizeof *namer);
     if (!namer)
         return NULL;
     *namer = (struct hd_namer){.builder = builder,
+                               .shares_node = shares_node,
                                .lock = PTHREAD_MUTEX_INITIALIZER,
                                .has_work = PTHREAD_COND_INITIALIZER,
                                .is_idle = PTHREAD_COND_INITIALIZER};

@@ -9,7 +9,8 @@
 
 enum { HD_MOST_VARIABLES = 10000 };
 
-struct hd_namer *hd_namer_create(struct hd_builder *builder);
+/** With `shares_node` it spares memory. */
+struct hd_namer *hd_namer_create(struct hd_builder *builder, bool shares_node);
 /** Drops the work that has not begun, and waits for the rest. */
 void hd_namer_destroy(struct hd_namer *namer);
 

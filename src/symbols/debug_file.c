@@ -50,22 +50,25 @@ static bool try_root(struct hd_elf_file *debug, const struct wanted *wanted, con
             try_path(debug, wanted, hd_format("%s/%s", root, wanted->link)));
 }
 
-bool hd_open_debug_file(struct hd_elf_file *debug, Elf *elf, const char *path)
+enum hd_debug_origin hd_open_debug_file(struct hd_elf_file *debug, Elf *elf, const char *path)
 {
     *debug = (struct hd_elf_file){0};
     const char *extra_roots = getenv(HD_DEBUG_PATH_VARIABLE);
-    HD_AUTO_FREE char *roots = hd_format("%s:/usr/lib/debug", extra_roots ? extra_roots : "");
+    HD_AUTO_FREE char *roots = hd_format("%s", extra_roots ? extra_roots : "");
     HD_AUTO_FREE char *folder = hd_copy_text(path, hd_base_name(path) - path);
     if (!roots || !folder)
-        return false;
+        return HD_NO_DEBUG_FILE;
     struct wanted wanted = {.build_id = hd_elf_build_id(elf), .folder = folder};
     wanted.link = dwelf_elf_gnu_debuglink(elf, &wanted.link_checksum);
 
     char *rest;
     for (const char *root = strtok_r(roots, ":", &rest); root; root = strtok_r(NULL, ":", &rest))
         if (try_root(debug, &wanted, root))
-            return true;
-    return wanted.link &&
-           (try_path(debug, &wanted, hd_format("%s.debug/%s", folder, wanted.link)) ||
-            try_path(debug, &wanted, hd_format("%s%s", folder, wanted.link)));
+            return HD_USERS_DEBUG_FILE;
+    if (try_root(debug, &wanted, "/usr/lib/debug"))
+        return HD_SYSTEMS_DEBUG_FILE;
+    const bool is_beside =
+        wanted.link && (try_path(debug, &wanted, hd_format("%s.debug/%s", folder, wanted.link)) ||
+                        try_path(debug, &wanted, hd_format("%s%s", folder, wanted.link)));
+    return is_beside ? HD_USERS_DEBUG_FILE : HD_NO_DEBUG_FILE;
 }

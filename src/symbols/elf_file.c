@@ -3,6 +3,8 @@
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 __attribute__((constructor)) static void start_libelf(void) { elf_version(EV_CURRENT); }
@@ -42,6 +44,19 @@ void hd_elf_close(struct hd_elf_file *file)
     if (file->owned_fd_plus_one)
         close(file->owned_fd_plus_one - 1);
     *file = (struct hd_elf_file){0};
+}
+
+void hd_elf_release_pages(Elf *elf)
+{
+    size_t size = 0;
+    char *start = elf_rawfile(elf, &size), mapping[64];
+    const size_t page = getpagesize();
+    // libelf reads a file that it cannot map into the heap, which must not be emptied.
+    snprintf(mapping, sizeof mapping, "/proc/self/map_files/%zx-%zx", (size_t)start,
+             (size_t)start + (size + page - 1) / page * page);
+    struct stat ignored;
+    if (start && lstat(mapping, &ignored) == 0)
+        madvise(start, size, MADV_DONTNEED);
 }
 
 const char *hd_elf_section_name(Elf *elf, const GElf_Shdr *header)

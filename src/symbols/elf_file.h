@@ -24,6 +24,8 @@ bool hd_elf_open_path(struct hd_elf_file *file, const char *path);
 /** Makes its own copy of the bytes. */
 bool hd_elf_open_bytes(struct hd_elf_file *file, struct hd_bytes bytes);
 void hd_elf_close(struct hd_elf_file *file);
+/** What has been read so far no longer counts as this process's memory, until it is read again. */
+void hd_elf_release_pages(Elf *elf);
 
 /** The first section of that name that has contents, or NULL. */
 Elf_Scn *hd_elf_section(Elf *elf, const char *name, GElf_Shdr *header);

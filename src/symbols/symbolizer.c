@@ -29,7 +29,14 @@ void hd_named_frames_deinit(hd_named_frames *frames)
 
 static char *copy_of(const char *text) { return text ? hd_copy_text(text, strlen(text)) : NULL; }
 
-struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path)
+static bool has_packed_dwarf(Elf *elf)
+{
+    GElf_Shdr header;
+    return hd_elf_section(elf, ".debug_info", &header) && header.sh_flags & SHF_COMPRESSED;
+}
+
+struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path,
+                                           bool shares_node)
 {
     struct hd_symbolizer *symbolizer = hd_allocate(1, sizeof *symbolizer);
     if (!symbolizer || !(symbolizer->short_name = copy_of(hd_base_name(path)))) {
@@ -40,15 +47,19 @@ struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *
     symbolizer->file = file;
     symbolizer->info = hd_debug_info_open(file.elf);
     hd_symbol_table_add(&symbolizer->table, file.elf);
-    if ((!symbolizer->info || !symbolizer->table.has_locals) &&
-        hd_open_debug_file(&symbolizer->debug, file.elf, path)) {
+    if (!symbolizer->info || !symbolizer->table.has_locals) {
+        const enum hd_debug_origin origin = hd_open_debug_file(&symbolizer->debug, file.elf, path);
         hd_symbol_table_add(&symbolizer->table, symbolizer->debug.elf);
-        if (!symbolizer->info)
+        const bool is_too_dear = shares_node && origin == HD_SYSTEMS_DEBUG_FILE &&
+                                 has_packed_dwarf(symbolizer->debug.elf);
+        if (!symbolizer->info && !is_too_dear)
             symbolizer->info = hd_debug_info_open(symbolizer->debug.elf);
     }
     if (!symbolizer->table.has_locals && hd_open_mini_debug_info(&symbolizer->mini, file.elf))
         hd_symbol_table_add(&symbolizer->table, symbolizer->mini.elf);
     hd_symbol_table_sort(&symbolizer->table);
+    hd_elf_release_pages(file.elf);
+    hd_elf_release_pages(symbolizer->debug.elf);
     return symbolizer;
 }
 

@@ -12,8 +12,13 @@ typedef HD_VECTOR(struct hd_named_frame) hd_named_frames;
 
 void hd_named_frames_deinit(hd_named_frames *frames);
 
-/** Takes `file` over. `path` is where debug files are looked for, and names unnamed functions. */
-struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path);
+/**
+ * Takes `file` over. `path` is where debug files are looked for, and names unnamed functions. With
+ * `shares_node`, the system's compressed debug files give only their symbols: each collector would
+ * unpack a copy of the rest, which is 20 MB for libc.
+ */
+struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *path,
+                                           bool shares_node);
 void hd_symbolizer_destroy(struct hd_symbolizer *symbolizer);
 
 /**

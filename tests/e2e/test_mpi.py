@@ -142,6 +142,7 @@ class Mpi(MpiCase):
                 theirs[int(source), int(target)] = (int(count), int(size))
         self.assertGreaterEqual(len(theirs), 8)
         self.assert_messages(theirs)
+        self.assertEqual(self.findings("serial"), "")  # It links OpenMP, and uses one thread.
 
     def test_hpcc_passes_its_own_checks(self):
         need_tool("hpcc")

@@ -3,10 +3,10 @@
 #include "probe/mpi/messages.h"
 
 /** The commonest calls get code of their own, for when nothing is out of the ordinary. */
-#define IS_COMMON(role, form, has_large_counts)                                 \
-    (HD_MPI_##form != HD_MPI_PREPARES && !(has_large_counts) &&                 \
-     ((HD_MPI_##role >= HD_MPI_SEND && HD_MPI_##role <= HD_MPI_EXCHANGE) ||     \
-      HD_MPI_##role == HD_MPI_PEEK ||                                           \
+#define IS_COMMON(role, form, has_large_counts)                             \
+    (HD_MPI_##form != HD_MPI_PREPARES && !(has_large_counts) &&             \
+     ((HD_MPI_##role >= HD_MPI_SEND && HD_MPI_##role <= HD_MPI_EXCHANGE) || \
+      HD_MPI_##role == HD_MPI_PEEK ||                                       \
       (HD_MPI_##role >= HD_MPI_COMPLETE_ONE && HD_MPI_##role <= HD_MPI_COMPLETE_SOME)))
 
 static HD_ALWAYS_INLINE bool is_ordinary(void)

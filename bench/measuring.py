@@ -1,0 +1,63 @@
+"""What the benchmarks share. The build's folder is the first argument of the script."""
+from __future__ import annotations
+
+import json
+import os
+import pathlib
+import statistics
+import subprocess
+import sys
+import time
+from typing import Any, Sequence
+
+HERE = pathlib.Path(__file__).resolve().parent
+BUILD = pathlib.Path(sys.argv[1]).resolve()
+HEDDLE = str(BUILD / "bin" / "heddle")
+RECORD = [HEDDLE, "record", "--force", "-o", "run.heddle"]
+QUIETLY = [*RECORD, "--quiet", "--"]
+MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+ROUNDS = int(os.environ.get("ROUNDS", 5))
+
+Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
+
+
+def run(command: Sequence[str], **variables: str) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True,
+                          env={**os.environ, **variables}).stdout
+
+
+def report(*flags: str) -> Any:
+    return json.loads(run([HEDDLE, "report", "--format", "json", *flags, "run.heddle"]))
+
+
+def spread(values: Sequence[float], form: str) -> str:
+    """The median, and the quartiles around it."""
+    low, middle, high = statistics.quantiles(values, method="inclusive")
+    return f"{middle:{form}} ({low:{form}} to {high:{form}})"
+
+
+def lammps(steps: int) -> list[str]:
+    script = pathlib.Path(f"in.melt-{steps}")
+    lines = [line for line in MELT.read_text().splitlines() if not line.startswith("run")]
+    script.write_text("\n".join([*lines, f"run {steps}\n"]))
+    return ["lmp", "-log", "none", "-in", str(script)]
+
+
+def loop_time(output: str) -> float:
+    return float(output.partition("Loop time of")[2].split()[0])
+
+
+def seconds(command: Sequence[str]) -> float:
+    start = time.perf_counter()
+    run(command)
+    return time.perf_counter() - start
+
+
+def time_and_memory(command: Sequence[str]) -> tuple[float, float]:
+    """Seconds, and the peak in MB."""
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {' '.join(command)}")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
