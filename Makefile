@@ -25,11 +25,11 @@ test:
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
 # With clang, under ASan and UBSan, and with a short pass of each fuzz target. To save time,
-# with one kind of hook where tests would try three, without Perfetto's importer, and
-# without the tests of how long tasks take.
+# with one kind of hook where tests would try three, with one MPI, without Perfetto's importer, and
+# without the tests of how long tasks and waits take.
 test-sanitized:
-	@HEDDLE_HOOKS=instrument $(MAKE) test BUILD=$(BUILD)-sanitized \
-	    CTEST_FLAGS="-E 'timeline_export|task_times'" \
+	@HEDDLE_HOOKS=instrument HEDDLE_MPIS=mpich $(MAKE) test BUILD=$(BUILD)-sanitized \
+	    CTEST_FLAGS="-E 'timeline_export|_times'" \
 	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 
 # Without any optional library.

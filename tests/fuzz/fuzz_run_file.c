@@ -25,23 +25,26 @@ static void define_basics(int fd)
     for (uint32_t i = 0; i < 8; i++)
         hd_builder_path(builder, i / 2 * 2,
                         hd_builder_named_location(builder, i, (struct hd_bytes){&"abc"[i % 3], 1}));
+    hd_builder_path(builder, 1,
+                    hd_builder_named_location(builder, HD_FUNCTION_MPI, hd_bytes_of("MPI_Recv")));
     hd_builder_flush_definitions(builder);
     hd_builder_destroy(builder);
 }
 
 static void pack(int fd, const uint8_t *data, size_t size, bool with_definitions)
 {
+    enum { KINDS = HD_CHUNK_TRAFFIC };
     struct hd_chunk_writer writer;
     hd_chunk_writer_init(&writer, fd, (struct hd_file_header){0});
     if (with_definitions && lseek(fd, 0, SEEK_SET) == 0)
         define_basics(fd);
-    for (int64_t index = 0; size && index < 12; index++) {
+    for (int64_t index = 0; size && index < 3 * KINDS; index++) {
         const uint8_t *mark = memmem(data, size, "\xff\xfe", 2);
         const size_t length = mark ? (size_t)(mark - data) : size, taken = mark ? length + 2 : size;
         hd_chunk_pack(&writer,
-                      with_definitions ? HD_CHUNK_TASKS - index % 4
-                                       : HD_CHUNK_DEFINITIONS + index % 4,
-                      index / 4 * 100, index / 4 * 100 + 100,
+                      with_definitions ? KINDS - index % KINDS
+                                       : HD_CHUNK_DEFINITIONS + index % KINDS,
+                      index / KINDS * 100, index / KINDS * 100 + 100,
                       (struct hd_chunk_part){{(const char *)data, length}, HD_PACK_NOTHING},
                       (struct hd_chunk_part){0});
         hd_chunk_append(&writer);
