@@ -186,7 +186,7 @@ bool hd_find_slow_ranks(struct hd_findings *findings, struct hd_run *run,
         in_mpi = hd_add(in_mpi, by_rank[i]);
     HD_AUTO_VECTOR hd_comm_waits waits =
         hd_sum_comm_waits(&graph, query->range, &filter, &groups, &waited);
-    if (!hd_check_memory(error) || !subject.elapsed)
+    if (!by_rank || !hd_check_memory(error) || !subject.elapsed)
         return hd_check_memory(error);
     if (graph.calls.count)
         find_slow_rank(&subject, &waits, waited);

@@ -1,4 +1,4 @@
-"""Jobs: how their ranks come to write one run, how they end, and how runs of many files are read."""
+"""Jobs of several ranks: how their files come together, what is wrong with them, and readers."""
 import json
 import os
 import re
@@ -90,6 +90,25 @@ class Jobs(MpiCase):
         self.assertEqual((report["run"]["ranks"], report.errors()), (3, {}))
         self.assertEqual(report.problems()["no_mpi"], 3)
         self.as_rank(2, "-o", "node0", "true", job=8, status=125)
+
+    def test_an_installed_copy_that_was_moved(self):
+        prefix = self.install().rename(self.folder / "moved here")
+        self.env["TMPDIR"] = str(self.folder)
+        self.launch("mpich", EXPECTED["ring"]["ranks"], prefix / "bin" / "heddle", "record", "-o",
+                    self.run_folder, program("ring", "mpich"))
+        self.assert_messages(expected_matrix("ring"))
+
+    def test_ranks_unpack_the_debug_files_of_the_system_only_if_asked(self):
+        def lines_in_libc(ranks):
+            self.record_job("mpich", ranks, program("pingpong", "mpich"))
+            query = "select count(line) as n from frames where module like '%libc.so%' and line"
+            said = self.command(HEDDLE, "query", "--format", "json", query, self.run_folder)
+            return json.loads(said.stdout)["rows"][0]["n"]
+        need(lines_in_libc(1), "libc has no debug file")
+        self.assertEqual(lines_in_libc(2), 0)
+        self.assertIn("__libc_start_call_main", self.report("flat").column("total"))
+        self.env["HEDDLE_DEBUG_PATH"] = "/usr/lib/debug"
+        self.assertGreater(lines_in_libc(2), 0)
 
     def test_a_batch_script_is_no_rank(self):
         self.env.update(SLURM_PROCID="0", SLURM_NTASKS="64", SLURM_JOB_ID="7")

@@ -65,8 +65,8 @@ static int64_t latency(struct job *job) { return LATENCY + random_below(&job->se
 static void pass_message(struct job *job)
 {
     const int32_t source = (int32_t)random_below(&job->seed, job->size),
-                  target =
-                      (source + 1 + (int32_t)random_below(&job->seed, job->size - 1)) % job->size,
+                  further = (int32_t)random_below(&job->seed, HD_MAX(job->size - 1, 1)),
+                  target = (source + 1 + further) % job->size,
                   tag = (int32_t)random_below(&job->seed, 3);
     struct rank *sender = &job->ranks[source], *receiver = &job->ranks[target];
     const int64_t left = sender->now;

@@ -59,6 +59,8 @@ struct hd_request *hd_find_request(struct hd_mpi_process *process, uint64_t hand
 void hd_remove_request(struct hd_mpi_process *process, uint64_t handle, struct hd_request *request)
 {
     struct hd_request *newer = newest_of(process, handle);
+    if (!newer)
+        return;
     if (newer == request) {
         set_newest(process, handle, request->older);
     } else {

@@ -58,6 +58,7 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
 {
     struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
     call->operations = operations;
+    call->pending = 0;
     const struct hd_outer_call outer = hd_outer_call;
     if (outer.frame > call->frame &&
         (uintptr_t)outer.frame - (uintptr_t)call->frame < LARGEST_CALL &&

@@ -19,6 +19,7 @@ static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
     const enum hd_mpi_role role = call->function.role;
     struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
     call->operations = operations;
+    call->pending = 0;
     hd_begin_outer_call(call);
     return hd_end_outer_call(call, role == HD_MPI_SEND       ? hd_mpi_send(call)
                                    : role == HD_MPI_RECEIVE  ? hd_mpi_receive(call)
