@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "base/units.h"
 
 const char *hd_wait_state_name(enum hd_wait_state state)
 {
@@ -95,4 +96,54 @@ hd_comm_waits hd_sum_comm_waits(const struct hd_comm_graph *graph, struct hd_ran
     for (size_t id = 1; id < rows.count; id++)
         HD_PUSH(found, rows.at[id]);
     return found;
+}
+
+/** By call: whether it has a part in a message or a collective. */
+static bool *find_followed_calls(const struct hd_comm_graph *graph)
+{
+    bool *is_followed = hd_allocate(graph->calls.count, sizeof *is_followed);
+    if (!is_followed)
+        return NULL;
+    HD_EACH(message, graph->messages)
+        is_followed[message->send.posted] = is_followed[message->send.done] =
+            is_followed[message->receive.posted] = is_followed[message->receive.done] =
+                is_followed[message->peek] = true;
+    HD_EACH(visit, graph->visits)
+        if (visit->pattern != HD_NEEDS_NOBODY)
+            is_followed[visit->side.posted] = is_followed[visit->side.done] = true;
+    return is_followed;
+}
+
+const char *hd_doubt_about_waits(const struct hd_comm_graph *graph, struct hd_range range,
+                                 struct hd_table *table)
+{
+    enum { NOTABLE_PERCENT = 5 };
+    const struct hd_run *run = graph->run;
+    if (!graph->calls.count)
+        return NULL;
+    HD_AUTO_FREE bool *is_followed = find_followed_calls(graph);
+    HD_AUTO_FREE int64_t *by_name =
+        is_followed ? hd_allocate(run->strings.items.count + 1, sizeof *by_name) : NULL;
+    int64_t total = 0;
+    uint32_t longest = 0;
+    for (uint32_t id = 1; by_name && id < graph->calls.count; id++) {
+        const struct hd_comm_call *call = &graph->calls.at[id];
+        const int64_t length = hd_overlap(range, call->begin, call->end);
+        if (is_followed[id] || !call->site || call->is_polls || length < 10 * HD_MICROSECOND)
+            continue;
+        const uint32_t name = hd_leaf_function(run, call->site)->name;
+        if (hd_starts_or_ends_mpi(run, name))
+            continue;
+        total = hd_add(total, length);
+        by_name[name] = hd_add(by_name[name], length);
+        longest = by_name[name] > by_name[longest] ? name : longest;
+    }
+    const struct hd_range parallel = hd_parallel_part(run);
+    if (!total || hd_percent(total, hd_overlap(range, parallel.start, parallel.end)) <
+                      NOTABLE_PERCENT * (double)run->members.count)
+        return NULL;
+    return hd_table_format(table,
+                           "Calls whose partners are not known took %s, most of all %s. If they "
+                           "waited, that counts as transfer.",
+                           hd_time_text(total).text, hd_run_text(run, longest));
 }

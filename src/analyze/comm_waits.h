@@ -22,3 +22,9 @@ hd_comm_waits hd_sum_comm_waits(const struct hd_comm_graph *graph, struct hd_ran
 const char *hd_wait_state_name(enum hd_wait_state state);
 /** "main > solve > MPI_Send", as a string of the run. */
 uint32_t hd_call_path_text(struct hd_run *run, uint32_t site);
+/**
+ * A sentence if much of the range went by in calls that may have waited, but whose partners are not
+ * known; else NULL.
+ */
+const char *hd_doubt_about_waits(const struct hd_comm_graph *graph, struct hd_range range,
+                                 struct hd_table *table);

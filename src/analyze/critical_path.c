@@ -137,7 +137,7 @@ bool hd_view_critical_path(struct hd_run *run, const struct hd_query *query, str
             hd_time_text(graph.work).text, hd_time_text(chains.span).text, parallelism,
             graph.has_messages ? "only what lies on it makes the job take longer"
                                : "more threads cannot run this graph faster");
-    hd_describe_graph(&graph, table);
+    hd_describe_graph(&graph, &comm, table);
     table->total_name = "span";
     add_sites(&chains, table);
     if (!hd_rank_role(run))

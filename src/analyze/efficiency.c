@@ -82,10 +82,10 @@ static void add_job_rows(struct hd_chains *chains, const struct hd_comm_graph *c
             hd_table_format(table, "the mean work of a %s, over the most", unit));
     add_row(table, "communication", whole.communication,
             hd_table_format(table, "the part that the busiest %s spent on work", unit));
-    if (has_threads) {
+    if (has_threads && hd_has_task_steps(comm->run))
         add_hybrid_rows(table, whole, hd_efficiencies_of(use.ranks, use.window));
+    if (has_threads)
         return;
-    }
     const int64_t ideal = hd_span_with_free_transfers(chains, use.window);
     add_row(table, "serialisation", ideal ? hd_ratio(use.threads.most, ideal) : 1,
             "what communication would be if transfers took no time");
@@ -113,7 +113,7 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
     if (!hd_load_whole_graph(&graph, &comm, run, query->range, UINT64_MAX, error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
-    const struct hd_thread_use use = hd_describe_graph(&graph, table);
+    const struct hd_thread_use use = hd_describe_graph(&graph, &comm, table);
     table->total = table->unfiltered_total = graph.work;
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, graph.work);

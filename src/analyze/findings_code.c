@@ -132,7 +132,8 @@ static const char *why_unsampled(const struct hd_run *run)
                      "signals blocked.";
     if (kernel && strcmp(kernel, "no") == 0)
         return "This user may not sample the kernel, and very short threads are missed too.";
-    return "Samples miss very short threads, and the last moments of every other.";
+    return "Samples miss very short threads, the last moments of every other, and the kernel's "
+           "switches between threads.";
 }
 
 static void find_blind_spot(struct hd_findings *findings, const struct hd_call_tree *tree,

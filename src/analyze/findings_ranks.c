@@ -194,5 +194,8 @@ bool hd_find_slow_ranks(struct hd_findings *findings, struct hd_run *run,
         find_slow_rank_by_totals(&subject, by_rank, in_mpi);
     if (subject.ranks.numbers.count > 1 || hd_percent(in_mpi, subject.all_time) >= NOTABLE_PERCENT)
         find_waits(&subject, &waits, waited, in_mpi);
+    const char *doubt = hd_doubt_about_waits(&graph, query->range, findings->table);
+    if (doubt)
+        hd_add_finding(findings, "unknown_waits", HD_MAX(in_mpi, waited), "%s", doubt);
     return true;
 }

@@ -79,12 +79,9 @@ static const struct hd_last_place *awaited_by(const hd_last_places *places,
         else
             high = middle;
     }
-    const bool has_one_thread =
-        low < places->count && places->at[low].rank == place->awaited_rank &&
-        (low + 1 == places->count || places->at[low + 1].rank != place->awaited_rank);
-    return has_one_thread && place->call->needs == 1 && place->length >= LONG_WAIT
-               ? &places->at[low]
-               : NULL;
+    const bool is_alone = low < places->count && places->at[low].rank == place->awaited_rank &&
+                          !places->at[low].has_company;
+    return is_alone && place->is_held_up && place->length >= LONG_WAIT ? &places->at[low] : NULL;
 }
 
 /** The ranks of one circle in which each waits for the next, or NULL. */

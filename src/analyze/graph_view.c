@@ -1,5 +1,7 @@
 #include "analyze/graph_view.h"
 
+#include "analyze/comm_waits.h"
+#include "analyze/last_calls.h"
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -103,7 +105,22 @@ static int64_t time_at_locks(const struct hd_task_graph *graph)
     return total;
 }
 
-struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table)
+/** False if it has had nothing to say. */
+static bool remark_on_calls(const struct hd_task_graph *graph, const struct hd_comm_graph *comm,
+                            struct hd_table *table)
+{
+    const char *doubt = hd_doubt_about_waits(comm, graph->covered, table);
+    const bool is_unfinished = hd_job_is_unfinished(graph->run);
+    if (doubt)
+        HD_PUSH(table->remarks, doubt);
+    if (is_unfinished)
+        HD_ADD_REMARK(table, "The job did not finish. Calls that never returned are left out here; "
+                             "--view unfinished has them.");
+    return doubt || is_unfinished;
+}
+
+struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph,
+                                       const struct hd_comm_graph *comm, struct hd_table *table)
 {
     table->metric = HD_TIME_METRIC;
     table->unit = "ns";
@@ -112,9 +129,10 @@ struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct
     table->covered = graph->covered;
     table->why_empty = graph->has_messages ? hd_why_no_messages(graph->run, table)
                                            : hd_why_no_tasks(graph->run, table);
-    const bool is_partial = graph->has_gaps || graph->is_cut;
-    HD_PUSH(table->figures,
-            (struct hd_figure){"incomplete", HD_COLUMN_FLAG, hd_number_cell(is_partial)});
+    const bool is_partial = graph->has_gaps || graph->is_cut,
+               lacks_waits = comm && graph->has_messages && remark_on_calls(graph, comm, table);
+    HD_PUSH(table->figures, (struct hd_figure){"incomplete", HD_COLUMN_FLAG,
+                                               hd_number_cell(is_partial || lacks_waits)});
     if (is_partial && graph->work)
         HD_ADD_REMARK(
             table,

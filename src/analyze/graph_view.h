@@ -24,9 +24,10 @@ bool hd_open_graph(struct hd_task_graph *graph, struct hd_run *run, const struct
                    enum hd_graph_filters filters, const char *what, struct hd_error *error);
 /**
  * Gives a table its metric and range, and remarks on what the graph may lack. Returns the use of
- * threads that it measured for them.
+ * threads that it measured for them. `comm` may be NULL.
  */
-struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph, struct hd_table *table);
+struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph,
+                                       const struct hd_comm_graph *comm, struct hd_table *table);
 /** A sentence or two. */
 const char *hd_why_no_tasks(const struct hd_run *run, struct hd_table *table);
 const char *hd_why_no_messages(const struct hd_run *run, struct hd_table *table);

@@ -6,9 +6,11 @@
 struct hd_last_place {
     const struct hd_last_call *call;
     int64_t rank, length;  // How long it had been there.
-    int64_t awaited_rank;  // The first of those, or HD_NO_RANK.
+    int64_t awaited_rank;  // One that it waits for, or HD_NO_RANK if that is not clear.
     int32_t tag;           // Of the first message that it needs, or HD_ANYONE.
     const char *waits_for; // "a message from rank 1 with tag 99", or NULL.
+    bool is_held_up;       // It cannot go on without that rank.
+    bool has_company;      // Another thread of its rank has called MPI, and may do so again.
 };
 
 typedef HD_VECTOR(struct hd_last_place) hd_last_places;

@@ -50,13 +50,18 @@ struct hd_rank_use hd_measure_rank_use(const struct hd_task_graph *graph,
         tracks[wait->track].took_part = true;
     add_calls(comm, use.window, tracks);
     for (size_t id = 1; id < run->tracks.count; id++) {
+        struct track_use *process = &tracks[run->tracks.at[id].parent];
+        if (tracks[id].took_part)
+            process->useful = HD_MAX(process->useful, tracks[id].useful);
+    }
+    for (size_t id = 1; id < run->tracks.count; id++) {
         const struct track_use *track = &tracks[id];
         if (track->took_part)
             add_useful(&use.threads, track->useful);
         else if (track->last)
-            add_useful(
-                &use.ranks,
-                HD_MAX(hd_overlap(use.window, track->first, track->last) - track->in_mpi, 0));
+            add_useful(&use.ranks,
+                       HD_MAX(hd_overlap(use.window, track->first, track->last) - track->in_mpi,
+                              track->useful));
     }
     return use;
 }

@@ -32,7 +32,7 @@ bool hd_view_task_graph(struct hd_run *run, const struct hd_query *query, struct
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
     if (!hd_open_graph(&graph, run, query, HD_NARROWS_BY_TIME, "the task graph", error))
         return false;
-    hd_describe_graph(&graph, table);
+    hd_describe_graph(&graph, NULL, table);
     table->total = table->unfiltered_total = graph.work;
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, graph.work);

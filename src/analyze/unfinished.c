@@ -25,8 +25,9 @@ bool hd_view_unfinished(struct hd_run *run, const struct hd_query *query, struct
     HD_AUTO_TRAFFIC struct hd_traffic traffic = {.run = run};
     if (hd_job_is_unfinished(run) && !hd_traffic_init(&traffic, run, error))
         return false;
-    table->why_empty = run->members.count ? "Every rank came to the end of MPI_Finalize."
-                                          : hd_why_no_messages(run, table);
+    table->why_empty = run->members.count
+                           ? "Every rank that is in the run came to the end of MPI_Finalize."
+                           : hd_why_no_messages(run, table);
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, 0);
     HD_AUTO(hd_filter_deinit) struct hd_filter filter = {.run = run, .query = query};

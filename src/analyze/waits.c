@@ -70,7 +70,7 @@ static void describe(struct hd_table *table, struct hd_task_graph *graph,
         graph->is_cut |= graph->covered.end < graph->run->duration;
         graph->has_gaps |= comm->has_gaps;
     }
-    hd_describe_graph(graph, table);
+    hd_describe_graph(graph, comm, table);
     if (comm->has_gaps && graph->has_messages)
         HD_ADD_REMARK(
             table, "Some ranks, or their later calls, are missing, and so are the waits for them.");

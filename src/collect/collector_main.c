@@ -202,7 +202,7 @@ static void serve(struct service *service)
             deadline = horizon + GRACE_AFTER_SIGNAL;
             next_epoch = horizon;
         }
-        if (horizon >= next_epoch) {
+        if (horizon >= next_epoch || hd_builder_wants_flush(collector->builder)) {
             end_epoch(service, horizon);
             name_file(service);
             if (service->launcher_is_gone && horizon > service->orphaned_at + AGONY)

@@ -95,7 +95,7 @@ static void write_with_caption(struct drawing *drawing, const struct hd_query *q
                       hd_plural(drawing->program_tasks, "task", "tasks").text);
     if (drawing->is_folded)
         HD_ADD_REMARK(table, "Folded by site; --task N or --no-fold shows single tasks.");
-    hd_describe_graph(graph, table);
+    hd_describe_graph(graph, NULL, table);
     if (!graph->work) {
         HD_PUSH(table->remarks, table->why_empty);
         hd_run_problem(graph->run, "filtered_out", HD_NOTE, NULL, HD_NO_OFFSET,

@@ -1,5 +1,6 @@
 #include "render/terminal.h"
 
+#include "base/launcher.h"
 #include "base/units.h"
 #include "base/utf8.h"
 
@@ -20,11 +21,12 @@ struct hd_terminal hd_terminal_for(FILE *out)
     if ((!columns || !hd_parse_integer(columns, 1, 10000, &width)) && is_terminal)
         width =
             ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : USUAL_WIDTH;
+    // A launcher gives its ranks a terminal even if its own output goes to a file.
     return (struct hd_terminal){
         .out = out,
         .width = width ? (int)HD_MAX(width, NARROWEST) : 0,
-        .has_colour =
-            is_terminal && !(no_colour && *no_colour) && !(kind && strcmp(kind, "dumb") == 0),
+        .has_colour = is_terminal && !hd_find_placement().has_rank && !(no_colour && *no_colour) &&
+                      !(kind && strcmp(kind, "dumb") == 0),
         .has_unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0,
     };
 }

@@ -100,6 +100,7 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time)
     hd_builder_flush_timeline(builder);
     hd_builder_flush_tasks(builder);
     hd_builder_flush_comm_steps(builder);
+    builder->spent_in_epoch = 0;
     builder->epoch_begin = builder->latest;
 }
 

@@ -34,6 +34,8 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time);
  * timeline in memory, and no totals. A flush then writes only definitions and problems.
  */
 void hd_builder_keep_last(struct hd_builder *builder, size_t size);
+/** A full timeline loses its last epoch. True when that would be much of it, and so should end. */
+bool hd_builder_wants_flush(const struct hd_builder *builder);
 /** Lowers what is left of the budget. */
 void hd_builder_limit_timeline(struct hd_builder *builder, uint64_t room);
 /** Writes what has been kept, as one epoch, and forgets it. */

@@ -66,7 +66,7 @@ struct hd_builder {
 
     bool keeps_timeline;
     enum hd_haste haste;
-    uint64_t timeline_room;
+    uint64_t timeline_room, spent_in_epoch;
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;
     struct hd_task_log task_log;

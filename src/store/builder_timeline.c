@@ -37,7 +37,13 @@ static void write_chunk(struct hd_builder *builder, enum hd_chunk_kind kind, str
         return;
     }
     builder->timeline_room -= size;
+    builder->spent_in_epoch += size;
     hd_chunk_append(&builder->writer);
+}
+
+bool hd_builder_wants_flush(const struct hd_builder *builder)
+{
+    return builder->keeps_timeline && builder->spent_in_epoch > builder->timeline_room / 4;
 }
 
 void hd_builder_set_haste(struct hd_builder *builder, enum hd_haste haste)

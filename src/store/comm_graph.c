@@ -123,11 +123,49 @@ static void take_answer(void *state, const struct hd_share_map *map, struct hd_c
     }
 }
 
+static int compare_begins(const void *a, const void *b, void *calls)
+{
+    const uint32_t one = ((const struct hd_channel_end *)a)->side.posted,
+                   other = ((const struct hd_channel_end *)b)->side.posted;
+    const struct hd_comm_call *at = calls;
+    return at[one].begin != at[other].begin ? HD_COMPARE(at[one].begin, at[other].begin)
+                                            : HD_COMPARE(one, other);
+}
+
+static int compare_ends(const void *a, const void *b, void *calls)
+{
+    const uint32_t one = ((const struct hd_channel_end *)a)->side.done,
+                   other = ((const struct hd_channel_end *)b)->side.done;
+    const struct hd_comm_call *at = calls;
+    return !one || !other || at[one].end == at[other].end ? HD_COMPARE(one - 1, other - 1)
+                                                          : HD_COMPARE(at[one].end, at[other].end);
+}
+
+/** MPI gives the calls of several threads no order, and a log has them as they happened to return.
+ */
+static void order_threads(struct pairer *pairer, struct stretch side,
+                          int (*compare)(const void *, const void *, void *))
+{
+    struct hd_channel_end *ends = pairer->ends.at + side.first;
+    struct hd_comm_call *calls = pairer->graph->calls.at;
+    bool has_several = false, are_seen = true;
+    for (uint32_t i = 0; i < side.count; i++) {
+        has_several |= calls[ends[i].side.posted].track != calls[ends->side.posted].track;
+        are_seen &= hd_is_seen(pairer->graph, ends[i].side.posted);
+    }
+    if (has_several && are_seen)
+        qsort_r(ends, side.count, sizeof *ends, compare, calls);
+}
+
 static void pair_link(struct pairer *pairer, const struct link *link)
 {
     struct hd_comm_graph *graph = pairer->graph;
     const struct stretch sends = link->sides[0], receives = link->sides[1], peeks = link->sides[2];
     const size_t first = graph->messages.count;
+    if (sends.count && receives.count) {
+        order_threads(pairer, sends, compare_begins);
+        order_threads(pairer, receives, compare_ends);
+    }
     for (uint32_t i = 0; i < HD_MAX(sends.count, receives.count); i++) {
         const struct hd_channel_end send = i < sends.count ? pairer->ends.at[sends.first + i]
                                                            : (struct hd_channel_end){0},

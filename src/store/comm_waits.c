@@ -70,14 +70,34 @@ static void take_late_receiver(struct hd_comm_graph *graph, const struct hd_mess
         propose(graph, message->send.done, message->receive.posted, HD_LATE_RECEIVER);
 }
 
+/** The same for a root that gives data to its members, and for a member that gives data to it. */
+static void take_late_takers(struct hd_comm_graph *graph, const struct hd_gathering *gathering)
+{
+    const struct hd_visit *first = graph->visits.at + gathering->first,
+                          *end = first + gathering->count, *root = first;
+    while (root < end && (root->rank != root->peer ||
+                          (root->pattern != HD_NEEDS_ROOT && root->pattern != HD_GIVES_ROOT)))
+        root++;
+    for (const struct hd_visit *visit = first; root < end && visit < end; visit++) {
+        const struct hd_visit *giver = root->pattern == HD_NEEDS_ROOT ? root : visit,
+                              *taker = giver == root ? visit : root;
+        const struct hd_comm_call *call = &graph->calls.at[giver->side.done];
+        const int64_t posted = begin_of(graph, taker->side.posted);
+        if (visit->pattern == root->pattern && posted > call->begin && posted <= call->end)
+            propose(graph, giver->side.done, taker->side.posted, HD_LATE_RECEIVER);
+    }
+}
+
 void hd_find_waits(struct hd_comm_graph *graph)
 {
     HD_EACH(message, graph->messages) {
         propose(graph, message->receive.done, message->send.posted, HD_LATE_SENDER);
         propose(graph, message->peek, message->send.posted, HD_LATE_SENDER);
     }
-    HD_EACH(gathering, graph->gatherings)
+    HD_EACH(gathering, graph->gatherings) {
         hd_each_need(graph, gathering, take_need, graph);
+        take_late_takers(graph, gathering);
+    }
     HD_EACH(message, graph->messages) {
         take_late_receiver(graph, message);
         // A send that was polled for has waited in those polls.

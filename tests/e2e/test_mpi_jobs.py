@@ -159,6 +159,60 @@ class Jobs(MpiCase):
                           for row in self.report("unfinished")["rows"]],
                          [("MPI_Recv", 1, 5), ("MPI_Wait", 0, 6), *[("MPI_Barrier", 0, None)] * 2])
 
+    def stop_when(self, ranks, case, is_time):
+        """Returns the findings about a job that would never end."""
+        words = [*self.launcher("openmpi", ranks), *self.recorder, program("cases"), case]
+        shutil.rmtree(self.run_folder, ignore_errors=True)
+        with subprocess.Popen(list(map(str, words)), env=self.env, stdin=subprocess.DEVNULL,
+                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as job:
+            try:
+                view = [HEDDLE, "report", "--view", "unfinished", self.run_folder]
+                wait_until(lambda: is_time(subprocess.run(view, capture_output=True, text=True)))
+            finally:
+                job.send_signal(signal.SIGTERM)
+        return self.findings("unfinished")
+
+    def test_only_needs_that_are_unmet_are_blamed(self):
+        said = self.stop_when(3, "halo", lambda view: re.search(r" s +in MPI_Waitall", view.stdout))
+        self.assertIn("deadlock: ranks 0, 2 waited for each other", said)
+        row = self.report("unfinished")["rows"][0]
+        self.assertEqual((row["cause_rank"], row["waits_for"]),
+                         (2, "a message from rank 2 with tag 2"))
+        self.assertTrue(self.report("waits")["incomplete"])
+
+    def test_polls_between_work_are_no_deadlock(self):
+        said = self.stop_when(2, "overlap", lambda view: re.search(r" s +after", view.stdout))
+        self.assertNotIn("deadlock", said)
+        rows = self.report("unfinished")["rows"]
+        self.assertEqual([(row["name"], row["inside"]) for row in rows], [("MPI_Test", False)] * 2)
+
+    def test_collectives_that_do_not_match(self):
+        said = self.stop_when(2, "mismatch", lambda view: "has met" in view.stdout)
+        self.assertIn("MPI_Barrier has met MPI_Allreduce", said)
+
+    @each_mpi
+    def test_calls_go_on_after_a_jump_out_of_one(self, mpi):
+        self.record_job(mpi, 2, program("cases", mpi), "jump")
+        self.assert_messages({(0, 1): (100, 400)})
+
+    def test_waits_that_are_not_known_are_marked(self):
+        self.record_job("mpich", 2, program("cases", "mpich"), "fence")
+        self.assertGreater(self.waited(name="MPI_Bcast", kind="late_receiver", cause_rank=1), 50)
+        self.assertIn("most of all MPI_Win_fence", self.findings("unknown_waits"))
+        for view in ("waits", "critical-path", "efficiency"):
+            self.assertTrue(self.report(view)["incomplete"])
+        query = "select sum(duration) as total from waits"
+        said = self.command(HEDDLE, "query", "--format", "json", query, self.run_folder).stdout
+        self.assertEqual(json.loads(said)["rows"][0]["total"], self.report("waits")["total"])
+
+    def test_a_timeline_that_fills_at_once_keeps_its_start(self):
+        self.record_job("mpich", 1, program("pingpong", "mpich"), 1000000,
+                        flags=("--timeline-size", "1M"))
+        self.assertIn("timeline_full", self.report("flat").problems())
+        query = "select count(*) as n from messages"
+        said = self.command(HEDDLE, "query", "--format", "json", query, self.run_folder).stdout
+        self.assertGreater(json.loads(said)["rows"][0]["n"], 20000)
+
     def test_messages_outlast_the_timeline(self):
         self.record_job("openmpi", 2, program("pingpong"), 100_000, flags=["--timeline-size", "8K"])
         self.assert_messages({(0, 1): (100_000, 800_000), (1, 0): (100_000, 800_000)})

@@ -93,6 +93,7 @@ struct hd_mpi_thread {
     uint64_t stack_pointer;
     bool is_inside, is_seen, is_stated;
     size_t pen_room; // While events are drained in a row: steps that its own lane's pen may take.
+    int64_t polled;  // How long those took together.
     int64_t polling_since; // HD_NO_TIME unless its last calls found nothing.
     uint32_t intent_count;
     struct hd_packed_operation intents[HD_MOST_AWAITED];

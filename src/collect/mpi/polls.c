@@ -37,6 +37,7 @@ void hd_end_burst(struct hd_mpi_thread *caller)
     int64_t time = burst->end;
     for (uint32_t i = 0; i < burst->kinds; i++)
         time -= burst->polls[i].time;
+    caller->polled = (caller->polling_since != HD_NO_TIME ? caller->polled : 0) + burst->end - time;
     for (uint32_t i = 0; i < burst->kinds; time += burst->polls[i++].time)
         show_polls(caller, &burst->polls[i], time, since);
     burst->kinds = 0;

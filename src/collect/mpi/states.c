@@ -2,6 +2,8 @@
 // job hangs or is killed, however much of the timeline is.
 #include "collect/mpi/mpi.h"
 
+#define LONGEST_TURN (100 * HD_MILLISECOND) // Of a loop of polls, on a crowded machine.
+
 static bool add_awaited(struct hd_comm_state *state, const struct hd_transfer *transfer)
 {
     const struct hd_communicator *communicator = transfer->communicator;
@@ -38,12 +40,20 @@ static void add_intent(struct hd_mpi_thread *caller, struct hd_comm_state *state
     }
 }
 
+/** A thread that polls between pieces of work is not held up, however long it finds nothing. */
+static bool does_nothing_but_poll(const struct hd_mpi_thread *caller)
+{
+    return caller->polling_since != HD_NO_TIME &&
+           caller->collector->now - caller->end < LONGEST_TURN &&
+           caller->polled >= (caller->end - caller->polling_since) / 10;
+}
+
 void hd_state_caller(struct hd_mpi_thread *caller)
 {
     if (caller->is_stated || !caller->site)
         return;
-    caller->is_stated = true;
-    const bool polls = caller->polling_since != HD_NO_TIME;
+    const bool polls = does_nothing_but_poll(caller);
+    caller->is_stated = !polls;
     struct hd_comm_state state = {.track = caller->thread->track,
                                   .site = caller->site,
                                   .since = polls               ? caller->polling_since
@@ -52,7 +62,7 @@ void hd_state_caller(struct hd_mpi_thread *caller)
                                   .is_inside = caller->is_inside || polls};
     const enum hd_mpi_role role = hd_mpi_kinds[caller->function].role;
     // A poll does not say which requests it is about.
-    if (polls && role >= HD_MPI_COMPLETE_ONE)
+    if (caller->polling_since != HD_NO_TIME && role >= HD_MPI_COMPLETE_ONE)
         hd_each_request(caller->process, add_if_under_way, &state);
     for (uint32_t i = 0; caller->is_inside && i < caller->intent_count; i++)
         add_intent(caller, &state,

@@ -38,9 +38,11 @@ static void describe_collective(const struct hd_mpi_operation *operation,
     if (communicator->joins_groups) // Each needs only the other group.
         pattern = pattern == HD_NEEDS_BARRIER || pattern == HD_NEEDS_ALL ? HD_NEEDS_SOME
                                                                          : HD_NEEDS_NOBODY;
-    const int32_t peer = pattern == HD_NEEDS_LOWER  ? (int32_t)communicator->own_rank
-                         : pattern >= HD_NEEDS_ROOT ? hd_world_rank(communicator, operation->peer)
-                                                    : HD_ANYONE;
+    const enum hd_mpi_role role = hd_mpi_kinds[transfer->function].role;
+    const bool has_root = role >= HD_MPI_BCAST && role <= HD_MPI_REDUCE;
+    const int32_t peer = pattern == HD_NEEDS_LOWER ? (int32_t)communicator->own_rank
+                         : has_root                ? hd_world_rank(communicator, operation->peer)
+                                                   : HD_ANYONE;
     transfer->step.peer = HD_MAX(peer, HD_ANYONE);
     transfer->step.tag = pattern;
     transfer->number = communicator->collectives + 1;

@@ -1,5 +1,7 @@
 // The rows of tasks, edges, pieces and waits.
 #include "analyze/chains.h"
+#include "analyze/comm_waits.h"
+#include "analyze/graph_view.h"
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "export/sql/relations.h"
@@ -58,6 +60,19 @@ static uint32_t *find_owners(const struct hd_task_graph *graph)
     return owners;
 }
 
+static void put_waits_of_calls(struct hd_rows *rows, const struct hd_comm_graph *comm,
+                               struct hd_range range)
+{
+    HD_EACH(call, comm->calls) {
+        const int64_t length = hd_overlap(range, call->begin, hd_end_of_wait(comm, call));
+        if (length && hd_filter_keeps_track(&rows->filter, call->track))
+            HD_PUT_ROW(rows, HD_SQL_WAITS, HD_NULL_CELL, hd_number_cell(call->track),
+                       hd_string_cell(rows->run, hd_leaf_function(rows->run, call->site)->name),
+                       hd_text_cell(hd_wait_state_name(call->wait_state)),
+                       hd_number_cell(HD_MAX(call->begin, range.start)), hd_number_cell(length));
+    }
+}
+
 bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
 {
     const bool *wants = rows->is_wanted;
@@ -65,8 +80,10 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
         !wants[HD_SQL_WAITS])
         return true;
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
+    HD_AUTO_COMM_GRAPH struct hd_comm_graph comm;
     HD_AUTO_CHAINS struct hd_chains chains = {0};
-    if (!hd_task_graph_init(&graph, rows->run, rows->filter.query->range, NULL, error) ||
+    if (!hd_load_whole_graph(&graph, &comm, rows->run, rows->filter.query->range, UINT64_MAX,
+                             error) ||
         !hd_chains_init(&chains, &graph, error))
         return false;
     HD_AUTO_FREE uint32_t *owners = find_owners(&graph);
@@ -93,5 +110,6 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
                        hd_number_cell(wait->track), hd_text_cell(hd_site_name(&graph, wait->site)),
                        hd_text_cell(hd_wait_kind(&graph, wait->site)), hd_number_cell(wait->start),
                        hd_number_cell(wait->length));
+    put_waits_of_calls(rows, &comm, graph.covered);
     return true;
 }

@@ -62,7 +62,8 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
     const struct hd_outer_call outer = hd_outer_call;
     if (outer.frame > call->frame &&
         (uintptr_t)outer.frame - (uintptr_t)call->frame < LARGEST_CALL &&
-        outer.frame[1] == outer.return_address)
+        outer.frame[1] == outer.return_address &&
+        !hd_passes_over(call->frame, call->stack_pointer, outer.frame))
         return take_inner_call(call);
     if (HD_RARELY(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED)) {
         hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1]};

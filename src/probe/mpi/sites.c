@@ -158,3 +158,13 @@ uint32_t hd_add_mpi_site(const hd_word *frame, const void *stack_pointer)
     publish(frame, stack_pointer, event.head.site, callers, depth);
     return event.head.site;
 }
+
+bool hd_passes_over(const hd_word *frame, const void *stack_pointer, const hd_word *outer)
+{
+    hd_mpi_site_of(frame, stack_pointer);
+    const struct hd_mpi_site *site = hd_find_mpi_site(frame, stack_pointer);
+    for (uint32_t i = 0; site && i < site->depth; i++)
+        if (site->callers[i].place > outer)
+            return site->callers[i].place != outer + 1;
+    return false;
+}

@@ -25,6 +25,8 @@ enum { HD_SITE_BUCKETS = 1 << 12 };
 extern const struct hd_mpi_site *hd_mpi_sites[HD_SITE_BUCKETS];
 
 uint32_t hd_add_mpi_site(const hd_word *frame, const void *stack_pointer);
+/** Whether a wrapper's stack is known to pass over the frame of `outer`, which is then dead. */
+bool hd_passes_over(const hd_word *frame, const void *stack_pointer, const hd_word *outer);
 
 #pragma GCC visibility pop
 
@@ -46,13 +48,19 @@ static inline bool hd_site_still_stands(const struct hd_mpi_site *site)
     return true;
 }
 
+static HD_ALWAYS_INLINE const struct hd_mpi_site *hd_find_mpi_site(const hd_word *frame,
+                                                                   const void *stack_pointer)
+{
+    const struct hd_mpi_site *site = HD_LOAD(*hd_site_bucket(frame[1], stack_pointer));
+    while (site && HD_RARELY(site->return_address != frame[1] ||
+                             site->stack_pointer != stack_pointer || !hd_site_still_stands(site)))
+        site = site->next;
+    return site;
+}
+
 /** The number of a wrapper's stack, which the collector has been told of; or 0. */
 static HD_ALWAYS_INLINE uint32_t hd_mpi_site_of(const hd_word *frame, const void *stack_pointer)
 {
-    for (const struct hd_mpi_site *site = HD_LOAD(*hd_site_bucket(frame[1], stack_pointer)); site;
-         site = site->next)
-        if (!HD_RARELY(site->return_address != frame[1] || site->stack_pointer != stack_pointer ||
-                       !hd_site_still_stands(site)))
-            return site->number;
-    return hd_add_mpi_site(frame, stack_pointer);
+    const struct hd_mpi_site *site = hd_find_mpi_site(frame, stack_pointer);
+    return HD_RARELY(!site) ? hd_add_mpi_site(frame, stack_pointer) : site->number;
 }

@@ -3,6 +3,7 @@
 
 #include <heddle.h>
 #include <mpi.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -147,6 +148,71 @@ static void deadlock(void)
     MPI_Barrier(WORLD);
 }
 
+/** Rank 1 has sent its message. Ranks 0 and 2 wait for each other. */
+static void halo(void)
+{
+    int values[2];
+    MPI_Request requests[2];
+    for (int i = 0; rank == 0 && i < 2; i++)
+        MPI_Irecv(&values[i], 1, MPI_INT, 1 + i, 1 + i, WORLD, &requests[i]);
+    if (rank == 0)
+        MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    if (rank == 1)
+        send_to(0, 1);
+    if (rank == 2)
+        receive_from(0, 3);
+    pause();
+}
+
+/** Each would send once its work is done. */
+static void overlap(void)
+{
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, 1 - rank, 4, WORLD, &request);
+    for (int flag = 0; !flag; usleep(rank ? 5000 : 100000000))
+        MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+}
+
+static void mismatch(void)
+{
+    if (rank == 0)
+        MPI_Barrier(WORLD);
+    else
+        MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, WORLD);
+    pause();
+}
+
+static jmp_buf way_out;
+
+static void jump_out(MPI_Comm *communicator, int *code, ...) { longjmp(way_out, 1); }
+
+static void jump(void)
+{
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(jump_out, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    if (!setjmp(way_out))
+        MPI_Send(&value, 1, MPI_INT, size, 0, WORLD);
+    for (int i = 0; i < 100; i++)
+        if (rank == 0)
+            MPI_Send(&value, 1, MPI_INT, 1, 0, WORLD);
+        else
+            MPI_Recv(&value, 1, MPI_INT, 0, 0, WORLD, MPI_STATUS_IGNORE);
+}
+
+/** Rank 0 waits 100 ms to give its data away, and then as long where no partner is known. */
+static void fence(void)
+{
+    static char data[8 << 20];
+    MPI_Win window;
+    MPI_Win_create(data, 8, 1, MPI_INFO_NULL, WORLD, &window);
+    usleep(rank * 100000);
+    MPI_Bcast(data, sizeof data, MPI_CHAR, 0, WORLD);
+    usleep(rank * 100000);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -157,7 +223,12 @@ int main(int argc, char **argv)
                  {"polls", polls},
                  {"pauses", pauses},
                  {"collectives", collectives},
-                 {"deadlock", deadlock}};
+                 {"deadlock", deadlock},
+                 {"halo", halo},
+                 {"overlap", overlap},
+                 {"mismatch", mismatch},
+                 {"jump", jump},
+                 {"fence", fence}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);
