@@ -1,11 +1,12 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect collect/mpi collect/tasking analyze render export export/sql)
+set(folders base unwind store symbols stacks collect collect/mpi collect/tasking import import/legion import/otf2
+    analyze render export export/sql)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
-# An optional library is used by one file, which has a stand-in.
-list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|none)\\.c$")
+# An optional library is used only by files that are named after it, and that have a stand-in.
+list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|isal|otf2|none)\\.c$")
 add_library(heddle_core STATIC ${sources})
 function(heddle_choose_source dependency stem variant)
     if(TARGET heddle_dependency::${dependency})
@@ -18,6 +19,21 @@ endfunction()
 heddle_choose_source(LIBIBERTY symbols/demangle libiberty)
 heddle_choose_source(LZMA symbols/mini_debug_info lzma)
 heddle_choose_source(SQLITE export/sql/database sqlite)
+heddle_choose_source(ISAL import/inflater isal)
+if(TARGET heddle_dependency::OTF2)
+    file(STRINGS "${HEDDLE_OTF2_INCLUDE_DIR}/otf2/OTF2_GeneralDefinitions.h" has_otf2_3
+         REGEX "define OTF2_VERSION_MAJOR +3")
+    if(NOT has_otf2_3)
+        message(WARNING "heddle needs version 3 of libotf2, and is built without OTF2")
+    endif()
+endif()
+if(has_otf2_3)
+    file(GLOB otf2_sources CONFIGURE_DEPENDS import/otf2/*_otf2.c export/otf2/*.c)
+    target_sources(heddle_core PRIVATE ${otf2_sources})
+    target_link_libraries(heddle_core PUBLIC heddle_dependency::OTF2)
+else()
+    target_sources(heddle_core PRIVATE import/otf2/library_none.c export/otf2_none.c)
+endif()
 
 heddle_own_code(heddle_core)
 target_compile_definitions(heddle_core PUBLIC HD_VERSION="${PROJECT_VERSION}"

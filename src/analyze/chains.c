@@ -122,3 +122,16 @@ hd_site_shares hd_share_out_path(const struct hd_chains *chains)
     HD_SORT(sorted, compare_shares);
     return sorted;
 }
+
+struct hd_piece hd_next_step(const struct hd_chains *chains, size_t *place)
+{
+    const struct hd_piece *pieces = chains->graph->pieces.at;
+    struct hd_piece step = pieces[chains->path.at[(*place)++]];
+    for (const struct hd_piece *next;
+         *place < chains->path.count &&
+         (next = &pieces[chains->path.at[*place]])->task == step.task && next->site == step.site &&
+         next->track == step.track;
+         ++*place)
+        step.length = hd_add(step.length, next->length);
+    return step;
+}

@@ -32,3 +32,7 @@ int64_t hd_span_with_free_transfers(struct hd_chains *chains, struct hd_range ra
 typedef HD_VECTOR(struct hd_site_share) hd_site_shares;
 /** By time on the path and then by work, largest first. */
 hd_site_shares hd_share_out_path(const struct hd_chains *chains);
+
+/** The pieces of the path from `*place` on that are of one task and site, as one. Moves past them.
+ */
+struct hd_piece hd_next_step(const struct hd_chains *chains, size_t *place);

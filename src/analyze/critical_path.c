@@ -1,5 +1,6 @@
 #include "analyze/chains.h"
 #include "analyze/graph_view.h"
+#include "analyze/path_parts.h"
 #include "analyze/views.h"
 #include "base/clock.h"
 #include "base/units.h"
@@ -40,8 +41,8 @@ static void add_sites(struct hd_chains *chains, struct hd_table *table)
                      hd_number_cell(share->on_path), *what_if,
                      site->kind == HD_FUNCTION_TASK ? hd_number_cell(share->tasks_on_path)
                                                     : HD_NULL_CELL,
-                     hd_number_cell(share->work), hd_string_cell(graph->run, site->file),
-                     hd_id_cell(site->line));
+                     site->kind == HD_FUNCTION_WAIT ? HD_NULL_CELL : hd_number_cell(share->work),
+                     hd_string_cell(graph->run, site->file), hd_id_cell(site->line));
     }
 }
 
@@ -54,24 +55,18 @@ static void add_steps(const struct hd_chains *chains, struct hd_table *table)
                                         {"rank", HD_COLUMN_ID, hd_rank_role(graph->run)},
                                         {"task", HD_COLUMN_ID, 0},
                                         {"name", HD_COLUMN_TEXT, 0}};
-    HD_AUTO_TABLE struct hd_table steps = {.title = "The path in order, without steps under 1%",
-                                           .total = chains->span};
+    HD_AUTO_TABLE struct hd_table steps = {
+        .title = "The path in order, without steps under 1% (--view critical-steps has all)",
+        .total = chains->span};
     hd_table_add_columns(&steps, columns, HD_COUNT(columns));
     hd_table_begin_group(&steps, chains->span);
     for (size_t i = 0; i < chains->path.count;) {
-        const struct hd_piece *first = &graph->pieces.at[chains->path.at[i]];
-        int64_t length = 0;
-        for (const struct hd_piece *next;
-             i < chains->path.count &&
-             (next = &graph->pieces.at[chains->path.at[i]])->task == first->task &&
-             next->site == first->site;
-             i++)
-            length += next->length;
-        const uint32_t number = graph->tasks.at[first->task].number;
-        if (hd_percent(length, chains->span) >= 1)
-            HD_ADD_CELLS(&steps, hd_number_cell(length), hd_number_cell(first->start),
-                         hd_track_number_cell(graph->run, first->track, HD_TRACK_RANK),
-                         hd_id_cell(number), hd_text_cell(hd_site_name(graph, first->site)));
+        const struct hd_piece step = hd_next_step(chains, &i);
+        const uint32_t number = graph->tasks.at[step.task].number;
+        if (hd_percent(step.length, chains->span) >= 1)
+            HD_ADD_CELLS(&steps, hd_number_cell(step.length), hd_number_cell(step.start),
+                         hd_track_number_cell(graph->run, step.track, HD_TRACK_RANK),
+                         hd_id_cell(number), hd_text_cell(hd_site_name(graph, step.site)));
     }
     hd_table_cut(&steps, 1, MOST_STEPS);
     if (hd_table_rows(&steps) > 1 && HD_PUSH(table->sections, steps))
@@ -131,7 +126,14 @@ bool hd_view_critical_path(struct hd_run *run, const struct hd_query *query, str
     HD_PUSH(table->figures,
             (struct hd_figure){"parallelism", HD_COLUMN_RATIO,
                                chains.span ? hd_real_cell(parallelism) : HD_NULL_CELL});
-    if (chains.span)
+    HD_AUTO_FREE char *parts =
+        graph.is_given ? hd_path_parts_text(hd_divide_path(&chains), chains.span) : NULL;
+    if (chains.span && parts)
+        HD_ADD_REMARK(table,
+                      "Work %s, span %s. The span is the chain of causes that ended last, with the "
+                      "delays between them: %s.",
+                      hd_time_text(graph.work).text, hd_time_text(chains.span).text, parts);
+    else if (chains.span)
         HD_ADD_REMARK(
             table, "Work %s, span %s, parallelism %.2f. The span is the longest chain of work: %s.",
             hd_time_text(graph.work).text, hd_time_text(chains.span).text, parallelism,

@@ -6,6 +6,7 @@
 #include "analyze/thread_use.h"
 #include "analyze/views.h"
 #include "base/units.h"
+#include "store/activities.h"
 
 enum { MOST_THREADS_UNASKED = 256 };
 
@@ -104,9 +105,10 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
                                                {"meaning", HD_COLUMN_TEXT, 0}};
     if (!hd_suits_graph(query, HD_NARROWS_BY_TIME, "efficiency", error))
         return false;
-    if (query->replayed_threads.count && hd_is_mpi_job(run))
-        return hd_fail(error, HD_WRONG_CALL,
-                       "--threads replays the tasks of one process, and not an MPI job");
+    if (query->replayed_threads.count && (hd_is_mpi_job(run) || hd_has_activities(run)))
+        return hd_fail(
+            error, HD_WRONG_CALL,
+            "--threads replays the tasks of one process, and not a job of ranks or nodes");
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
     HD_AUTO_COMM_GRAPH struct hd_comm_graph comm;
     HD_AUTO_CHAINS struct hd_chains chains = {0};
@@ -122,7 +124,7 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
     if (graph.has_messages || !graph.work || !use.threads)
         return hd_check_memory(error);
 
-    const int64_t mean = graph.work / use.threads;
+    const int64_t mean = use.work / use.threads;
     add_row(table, "parallel", hd_ratio(mean, use.elapsed),
             hd_table_format(table, "the part of %s that %s spent on work",
                             hd_time_text(use.elapsed).text,
@@ -131,6 +133,9 @@ bool hd_view_efficiency(struct hd_run *run, const struct hd_query *query, struct
             "the mean work of a thread, over the most");
     add_row(table, "communication", hd_ratio(use.most_work, use.elapsed),
             "the part that the busiest thread spent on work");
+    if (graph.is_given) // Its processors are not alike, and its delays would be others on other
+                        // ones.
+        return hd_check_memory(error);
     add_row(table, "parallelism", hd_ratio(graph.work, chains.span),
             "work over span: the limit of the speed-up");
     if (hd_percent(use.divided_work, graph.work) >= 10)

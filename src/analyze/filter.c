@@ -73,14 +73,14 @@ static uint8_t judge_track(struct hd_filter *filter, uint32_t id)
 {
     const struct hd_run *run = filter->run;
     const struct hd_query *query = filter->query;
-    const struct hd_track *track = &run->tracks.at[id];
+    const struct hd_track *track = &run->tracks.at[hd_worker_of(run, id)];
     const int64_t rank = hd_rank_of(run, id);
     bool right_rank = !query->ranks.count, right_thread = !query->threads.count;
     HD_EACH(range, query->ranks)
         right_rank |= rank >= range->first && rank <= range->last;
     HD_EACH(wanted, query->threads) {
         int64_t tid;
-        right_thread |= track->kind == HD_TRACK_THREAD &&
+        right_thread |= track != run->tracks.at &&
                         (strcmp(*wanted, hd_run_text(run, track->name)) == 0 ||
                          hd_parse_integer(*wanted, track->number, track->number, &tid));
     }

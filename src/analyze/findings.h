@@ -1,5 +1,6 @@
 // findings.h: the sentences of the summary, and the analyses that propose them.
 #pragma once
+#include "analyze/chains.h"
 #include "analyze/views.h"
 
 struct hd_finding {
@@ -32,3 +33,8 @@ bool hd_find_task_limits(struct hd_findings *findings, struct hd_run *run,
 bool hd_find_unfinished(struct hd_findings *findings, struct hd_run *run, struct hd_error *error);
 bool hd_find_slow_ranks(struct hd_findings *findings, struct hd_run *run,
                         const struct hd_query *query, struct hd_error *error);
+/** For a run with activities, and for the graph that was given with them. */
+bool hd_find_runtime_limits(struct hd_findings *findings, struct hd_run *run,
+                            const struct hd_query *query, struct hd_error *error);
+void hd_find_path_parts(struct hd_findings *findings, const struct hd_chains *chains,
+                        const char *caveat);

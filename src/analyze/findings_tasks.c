@@ -172,6 +172,10 @@ static bool find_in_graph(struct hd_findings *findings, struct hd_run *run,
     else if (graph.has_gaps || graph.is_cut)
         subject.caveat = " (This is from a part of the graph.)";
     findings->knows_waits = subject.use.threads > 1;
+    if (graph.is_given) {
+        hd_find_path_parts(findings, &chains, subject.caveat);
+        return true;
+    }
 
     HD_AUTO(hd_filter_deinit) struct hd_filter filter = {.run = run, .query = query};
     HD_AUTO(hd_groups_deinit) struct hd_groups groups;

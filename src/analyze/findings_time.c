@@ -2,6 +2,7 @@
 #include "analyze/findings.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/activities.h"
 
 enum { MOST_REGIONS = 2, NOTABLE_PERCENT = 10 };
 
@@ -39,7 +40,8 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
         }
         // The graph says more of tasks, of MPI, and of their waits.
         if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK ||
-            named == MOST_REGIONS || (named && percent < NOTABLE_PERCENT))
+            named == MOST_REGIONS ||
+            ((named || hd_has_activities(tree->selection.run)) && percent < NOTABLE_PERCENT))
             continue;
         named++;
         const bool is_region = tree->callables.at[region->callable].kind == HD_FUNCTION_REGION;

@@ -5,6 +5,7 @@
 #include "analyze/wait_sums.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/activities.h"
 
 bool hd_suits_graph(const struct hd_query *query, enum hd_graph_filters filters, const char *what,
                     struct hd_error *error)
@@ -69,6 +70,8 @@ const char *hd_why_no_messages(const struct hd_run *run, struct hd_table *table)
     refusal = refusal ? refusal : hd_run_find_problem(run, "no_mpi");
     if (refusal)
         return hd_table_format(table, "%s.", hd_run_text(run, refusal->message));
+    if (hd_has_activities(run))
+        return "The logs tell of no messages here. Legion logs them from 24.09 on.";
     if (!run->members.count)
         return "The run has no MPI calls.";
     return hd_has_comm_steps(run)
@@ -134,9 +137,13 @@ struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph,
     HD_PUSH(table->figures, (struct hd_figure){"incomplete", HD_COLUMN_FLAG,
                                                hd_number_cell(is_partial || lacks_waits)});
     if (is_partial && graph->work)
-        HD_ADD_REMARK(
-            table,
-            "This is only a part of the graph, so chains of work may be longer than they seem.");
+        HD_ADD_REMARK(table, graph->is_given
+                                 ? "This is only a part of the graph, so some causes are not known."
+                                 : "This is only a part of the graph, so chains of work may be "
+                                   "longer than they seem.");
+    const struct hd_problem *lack = hd_run_find_problem(graph->run, "no_dependences");
+    if (lack)
+        HD_ADD_REMARK(table, "%s.", hd_run_text(graph->run, lack->message));
     const struct hd_thread_use use = hd_measure_thread_use(graph);
     if (use.scarce_cpus)
         HD_ADD_REMARK(table, "%s shared %s, so work and span may be too long.",
@@ -149,7 +156,7 @@ struct hd_thread_use hd_describe_graph(const struct hd_task_graph *graph,
                       "so its span and its replays are too short.",
                       hd_time_text(for_locks).text);
     const int64_t processes = count_processes(graph);
-    if (processes > 1 && !graph->has_messages)
+    if (processes > 1 && !graph->has_messages && !graph->is_given)
         HD_ADD_REMARK(table, "The tasks of %s are taken to be independent of each other.",
                       hd_plural(processes, "process", "processes").text);
     return use;

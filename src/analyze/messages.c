@@ -3,6 +3,7 @@
 #include "analyze/views.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "store/activities.h"
 #include "store/traffic.h"
 
 /** About eight million calls. The rest of a whole run is judged by its totals. */
@@ -26,6 +27,7 @@ struct matrix {
     HD_DICT(struct pair) rows, balances; // The second are of all ranks, in no groups.
     HD_DICT(struct collective) collectives;
     int64_t unfiltered, unmatched, early;
+    bool lacks_sizes;
 };
 
 static void matrix_deinit(struct matrix *matrix)
@@ -83,6 +85,28 @@ static void add_totals(struct matrix *matrix, const struct hd_traffic *traffic)
     }
 }
 
+/** Only its receiver tells of such a message, and not how large it was. */
+static void add_handled(void *state, const struct hd_activity *handler)
+{
+    struct matrix *matrix = state;
+    const struct hd_query *query = matrix->filter.query;
+    bool is_kept = !query->ranks.count;
+    HD_EACH(ranks, query->ranks)
+        is_kept |= handler->sender >= ranks->first && handler->sender <= ranks->last;
+    if (handler->kind != HD_ACTIVITY_HANDLER || !is_kept ||
+        !hd_range_holds(query->range, handler->sent < 0 ? handler->start : handler->sent))
+        return;
+    const uint32_t group =
+        hd_group_of(&matrix->groups, &(struct hd_context){.track = handler->track});
+    ((struct pair *)hd_dict_entry(
+         &matrix->rows.dict,
+         (int64_t[]){group, handler->sender, hd_rank_of(matrix->run, handler->track)}))
+        ->sent.count++;
+    matrix->unmatched += handler->sent < 0 && handler->sender >= 0;
+    matrix->early += handler->created >= 0 && handler->sent > handler->created;
+    matrix->lacks_sizes = true;
+}
+
 static bool begins_in(const struct hd_comm_graph *graph, struct hd_range range, uint32_t call)
 {
     return hd_is_seen(graph, call) && hd_range_holds(range, graph->calls.at[call].begin);
@@ -124,8 +148,10 @@ static int compare_largest_first(const void *a, const void *b, void *state)
     return one->group != other->group
                ? HD_COMPARE(groups[one->group].place, groups[other->group].place)
            : one->sent.value != other->sent.value ? HD_COMPARE(other->sent.value, one->sent.value)
-           : one->source != other->source         ? HD_COMPARE(one->source, other->source)
-                                                  : HD_COMPARE(one->target, other->target);
+           : one->sent.count != other->sent.count && !one->sent.value
+               ? HD_COMPARE(other->sent.count, one->sent.count)
+           : one->source != other->source ? HD_COMPARE(one->source, other->source)
+                                          : HD_COMPARE(one->target, other->target);
 }
 
 /** Returns how many messages they have. */
@@ -147,7 +173,9 @@ static int64_t add_rows(struct matrix *matrix, struct hd_table *table)
             continue;
         hd_groups_begin_row(&matrix->groups, table, &group, row->group);
         HD_ADD_CELLS(table, hd_rank_cell(row->source), hd_rank_cell(row->target),
-                     hd_number_cell(row->sent.count), hd_number_cell(row->sent.value));
+                     hd_number_cell(row->sent.count),
+                     matrix->lacks_sizes && !row->sent.value ? HD_NULL_CELL
+                                                             : hd_number_cell(row->sent.value));
         table->total = hd_add(table->total, row->sent.value);
         count = hd_add(count, row->sent.count);
     }
@@ -204,6 +232,9 @@ static void fill(struct matrix *matrix, struct hd_table *table)
     if (count || table->sections.count)
         HD_ADD_REMARK(table, "%s from one rank to another.",
                       hd_plural(count, "message", "messages").text);
+    if (matrix->lacks_sizes)
+        HD_ADD_REMARK(table,
+                      "The logs give no sizes of messages; --view channels has those of copies.");
     if (matrix->unmatched)
         HD_ADD_REMARK(table, "%s unmatched: the send or the receive is not in the run.",
                       hd_plural(matrix->unmatched, "message is", "messages are").text);
@@ -244,6 +275,7 @@ bool hd_view_messages(struct hd_run *run, const struct hd_query *query, struct h
             matrix.unmatched =
                 hd_add(matrix.unmatched, llabs(HD_MAX(balance->received, -INT64_MAX)));
     }
+    hd_read_activities(run, add_handled, &matrix);
     fill(&matrix, table);
     return hd_check_memory(error);
 }

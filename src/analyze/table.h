@@ -26,7 +26,10 @@ enum hd_column_role {
     HD_DEPTH = 16,     // The rows are a tree, parents first, and this is their depth.
     HD_SECONDARY = 32, // Shown faintly, and left out first when room is short.
     HD_SENTENCE = 64,  // Wrapped, not cut.
+    HD_CHART = 128,    // For people alone: digits, each the height of a bar.
 };
+
+enum { HD_CHART_HEIGHT = 8 };
 
 struct hd_column {
     const char *name;
@@ -63,10 +66,12 @@ static inline struct hd_cell hd_string_cell(const struct hd_run *run, uint32_t s
     return hd_text_cell(string ? hd_run_text(run, string) : NULL);
 }
 
-static inline struct hd_cell hd_rank_cell(int64_t rank)
+/** Null if it is negative, as is the next. */
+static inline struct hd_cell hd_known_cell(int64_t number)
 {
-    return rank < 0 ? HD_NULL_CELL : hd_number_cell(rank);
+    return number < 0 ? HD_NULL_CELL : hd_number_cell(number);
 }
+static inline struct hd_cell hd_rank_cell(int64_t rank) { return hd_known_cell(rank); }
 
 /** People need a column of ranks only where there are several. */
 static inline unsigned hd_rank_role(const struct hd_run *run)
@@ -95,6 +100,7 @@ struct hd_table {
         *total_name; // For people, where the metric's name would not say enough. May be NULL.
     int64_t total, unfiltered_total;
     bool has_range;
+    bool hides_rows;    // People see its sections in their place.
     bool keeps_columns; // People see all of them, in their own order.
     struct hd_range covered;
     const char *why_empty; // For people, if there are no rows. May be NULL.

@@ -1,6 +1,28 @@
+#include "analyze/activity_list.h"
 #include "analyze/graph_view.h"
 #include "analyze/task_sums.h"
 #include "analyze/views.h"
+
+static void take_activity(void *state, uint32_t group, const struct hd_activity *activity)
+{
+    (void)group;
+    struct hd_task_sums *sums = state;
+    hd_add_to_task_sum(
+        sums,
+        hd_group_of(&sums->selection.groups,
+                    &(struct hd_context){.track = activity->track, .labels = activity->labels}),
+        (struct hd_task_site){.name = activity->name, .kind = HD_FUNCTION_CONSTRUCT},
+        (struct hd_amount){activity->stop - activity->start - activity->waited, 1});
+}
+
+static bool add_runtime_activities(struct hd_task_sums *sums, const struct hd_query *query,
+                                   struct hd_error *error)
+{
+    HD_AUTO_ACTIVITY_LIST struct hd_activity_list list = {
+        sums->selection.run, .kinds = HD_KIND(RUNTIME_TASK) | HD_KIND(HANDLER),
+        .take = take_activity, .state = sums};
+    return hd_list_activities(&list, query, &(struct hd_table){0}, error);
+}
 
 /** They have no spans, so only the graph knows them. */
 static bool add_runtime_tasks(struct hd_task_sums *sums, const struct hd_query *query,
@@ -52,7 +74,9 @@ bool hd_view_tasks(struct hd_run *run, const struct hd_query *asked, struct hd_t
     query.metric = query.metric ? query.metric : HD_TIME_METRIC;
     HD_AUTO_TASK_SUMS struct hd_task_sums sums;
     if (!hd_task_sums_init(&sums, run, &query, error) ||
-        (query.shows_runtime && !add_runtime_tasks(&sums, &query, error)))
+        (query.shows_runtime &&
+         !(hd_has_activities(run) ? add_runtime_activities : add_runtime_tasks)(&sums, &query,
+                                                                                error)))
         return false;
     struct hd_selection *selection = &sums.selection;
     hd_selection_describe(selection, table);

@@ -20,6 +20,10 @@ struct hd_thread_use hd_measure_thread_use(const struct hd_task_graph *graph)
     if (!tracks)
         return use;
     HD_EACH(piece, graph->pieces) {
+        if (hd_is_delay(graph, piece) ||
+            graph->run->tracks.at[piece->track].kind == HD_TRACK_CHANNEL)
+            continue;
+        use.work = hd_add(use.work, piece->length);
         tracks[piece->track].work = hd_add(tracks[piece->track].work, piece->length);
         tracks[piece->track].took_part = true;
         if (hd_piece_is_serial(graph, piece))

@@ -5,6 +5,7 @@
 struct hd_thread_use {
     int64_t threads;
     int64_t elapsed;      // From the first work to the last.
+    int64_t work;         // Of them all.
     int64_t most_work;    // Of one thread.
     int64_t serial_work;  // Outside all parallel regions and tasks.
     int64_t divided_work; // In parallel regions, but in none of the program's tasks.

@@ -2,7 +2,8 @@
 
 static bool runs_code(const struct hd_track *track)
 {
-    return track->kind != HD_TRACK_RANK && track->kind != HD_TRACK_PROCESS;
+    return track->kind != HD_TRACK_RANK && track->kind != HD_TRACK_PROCESS &&
+           track->kind != HD_TRACK_MEMORY && track->kind != HD_TRACK_CHANNEL;
 }
 
 static int compare_busiest_first(const void *a, const void *b, void *state)

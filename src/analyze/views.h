@@ -10,6 +10,7 @@ struct hd_view {
     const char *name, *description;
     hd_view_fn *compute;
     size_t screenful; // How many rows people are shown by default.
+    bool reads_graph; // Or the causes of activities.
 };
 
 /** Ends with a row of zeros. */
@@ -17,8 +18,11 @@ extern const struct hd_view hd_views[];
 
 hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view_threads,
     hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_metadata, hd_view_tasks,
-    hd_view_task_graph, hd_view_critical_path, hd_view_waits, hd_view_efficiency, hd_view_messages,
-    hd_view_unfinished;
+    hd_view_task_graph, hd_view_critical_path, hd_view_critical_steps, hd_view_waits,
+    hd_view_efficiency, hd_view_messages, hd_view_unfinished, hd_view_durations, hd_view_latencies,
+    hd_view_utilisation, hd_view_memory, hd_view_channels;
+
+#define HD_SLOW_LATENCY INT64_C(1000000)
 
 /** The number of the track, or of its ancestor of that kind; null if there is none. */
 struct hd_cell hd_track_number_cell(const struct hd_run *run, uint32_t track,

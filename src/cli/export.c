@@ -79,6 +79,9 @@ static bool is_run_file(const char *path)
 static bool export_to_file(struct settings *settings, struct hd_error *error)
 {
     const char *path = settings->output;
+    if (settings->format->write_folder)
+        return settings->format->write_folder(&settings->reading.run, &settings->reading.query,
+                                              path, error);
     struct stat status;
     const bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_run_file(path))
@@ -133,6 +136,9 @@ static int run_export(int argc, char **argv)
         return hd_wrong_call(&hd_export_command, "export needs %s",
                              settings.format ? "-o FILE, or -o - for stdout" : "--to FORMAT");
     const bool to_stdout = strcmp(settings.output, "-") == 0;
+    if (to_stdout && settings.format->write_folder)
+        return hd_wrong_call(&hd_export_command, "%s is a folder, and cannot go to stdout",
+                             settings.format->name);
     if (to_stdout && settings.format->is_binary && isatty(STDOUT_FILENO))
         return hd_wrong_call(&hd_export_command, "%s is binary, and stdout is a terminal",
                              settings.format->name);

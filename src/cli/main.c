@@ -3,6 +3,8 @@
 #include "cli/mpi_crew.h"
 #include "cli/output.h"
 #include "export/sql/database.h"
+#include "import/import.h"
+#include "import/inflater.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
@@ -29,9 +31,11 @@ static int print_overview(void)
 static int print_version(void)
 {
     printf("heddle " HD_VERSION
-           "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\nSQL (libsqlite3): %s\n",
+           "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\nSQL (libsqlite3): %s\n"
+           "OTF2 (libotf2 3): %s\nFast gzip (ISA-L): %s\n",
            hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no",
-           hd_has_sqlite ? "yes" : "no");
+           hd_has_sqlite ? "yes" : "no", hd_has_otf2 ? "yes" : "no",
+           hd_has_fast_inflater ? "yes" : "no");
     return hd_finish_output();
 }
 

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "cli/mpi_crew.h"
 #include "cli/output.h"
+#include "import/import.h"
 #include "render/render.h"
 #include "store/folder.h"
 
@@ -88,6 +89,13 @@ static bool take_strict(void *reading, const char *value, struct hd_error *error
     return ((struct hd_reading *)reading)->strict = true;
 }
 
+static bool take_raw_clocks(void *reading, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return ((struct hd_reading *)reading)->keeps_raw_clocks = true;
+}
+
 bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 {
     enum { MOST_JOBS = 1024 };
@@ -114,6 +122,8 @@ const struct hd_option hd_filter_options[] = {
     {"by", 0, "WHAT",
      "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated",
      take_by},
+    {"raw-clocks", 0, NULL, "take each rank's times as they are, and correct no skew",
+     take_raw_clocks},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
     HD_JOBS_OPTION,
     {0},
@@ -173,15 +183,20 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
     if (hd_run_init(run)) {
         run->progress = hd_show_progress;
         run->verifies_all = verify_all;
+        run->keeps_raw_clocks = reading->keeps_raw_clocks;
         HD_AUTO_FREE char *newest = *inputs ? NULL : hd_find_newest_run(".");
         size_t count = 0;
         while (inputs[count])
             count++;
         run->crew = reading->crew = gather_crew(reading);
+        const struct hd_import_options options = {reading->jobs, reading->skips_graph};
         if (newest)
             hd_run_add_input(run, newest);
+        else if (count && reading->crew && reading->crew->must_be_asked && hd_find_placement().rank)
+            hd_run_add_inputs(run, (const char *const *)inputs,
+                              count); // Importing is the leader's.
         else if (count)
-            hd_run_add_inputs(run, (const char *const *)inputs, count);
+            hd_open_run(run, (const char *const *)inputs, count, options);
         else if (hd_check_memory(&error))
             hd_fail(&error, HD_SYSTEM,
                     "there is no run in this folder; name one, or make one with: heddle record -- "

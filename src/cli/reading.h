@@ -9,7 +9,8 @@ enum hd_output_format { HD_FORMAT_TEXT, HD_FORMAT_JSON, HD_FORMAT_CSV };
 struct hd_reading {
     struct hd_query query;
     enum hd_output_format format;
-    bool strict;
+    bool keeps_raw_clocks;
+    bool strict, skips_graph;
     int64_t snapshot; // From 1; 0 for all.
     struct hd_run run;
     struct hd_crew *crew;

@@ -3,6 +3,7 @@
 #include "cli/output.h"
 #include "cli/reading.h"
 #include "render/render.h"
+#include "store/activities.h"
 #include "store/task_graph.h"
 
 enum {
@@ -81,7 +82,10 @@ static void print_for_people(const struct settings *settings, const struct hd_ta
     hd_set_style(&terminal, HD_FAINT);
     hd_put_wrapped(
         &terminal,
-        settings->reading.run.members.count > 1
+        hd_has_activities(&settings->reading.run)
+            ? "More: heddle report --view critical-path|tasks|durations|latencies|memory|channels, "
+              "or --help"
+        : settings->reading.run.members.count > 1
             ? "More: heddle report --view waits|messages|critical-path|efficiency|tree, or --help"
         : has_tasks
             ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help"
@@ -98,21 +102,25 @@ static int run_report(int argc, char **argv)
     struct hd_reading *reading = &settings.reading;
     int status;
     char **inputs = hd_parse_options(&hd_report_command, argc, argv, &settings, &status);
-    if (!inputs || (status = hd_open_inputs(reading, inputs, false)))
+    if (!inputs)
         return status;
-    if (!reading->run.sources.count)
-        return hd_end_reading(reading);
     struct hd_error error = {0};
     if (!settings.view)
         settings.view =
             &hd_views[hd_find_choice("view", reading->query.split_count ? "flat" : "summary",
                                      hd_views, sizeof *hd_views, &error)];
 
-    if (reading->query.shows_runtime && settings.view->compute != hd_view_tasks)
-        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks");
+    if (reading->query.shows_runtime && settings.view->compute != hd_view_tasks &&
+        settings.view->compute != hd_view_durations)
+        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks and durations");
     if (reading->query.replayed_threads.count && settings.view->compute != hd_view_efficiency)
         return hd_wrong_call(&hd_report_command,
                              "--threads goes with --view efficiency; --thread keeps one thread");
+    reading->skips_graph = !settings.view->reads_graph;
+    if ((status = hd_open_inputs(reading, inputs, false)))
+        return status;
+    if (!reading->run.sources.count)
+        return hd_end_reading(reading);
 
     HD_AUTO_TABLE struct hd_table table = {.view = settings.view->name};
     if (settings.view->compute(&reading->run, &reading->query, &table, &error))
@@ -134,7 +142,8 @@ static const struct hd_option options[] = {
     {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
     {"limit", 'n', "N",
      "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
-    {"runtime", 0, NULL, "in the tasks view, show the runtime's own tasks too", take_runtime},
+    {"runtime", 0, NULL, "in tasks and durations, show the runtime's own tasks and calls too",
+     take_runtime},
     {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated",
      take_threads},
     {0},

@@ -49,7 +49,7 @@ static bool prepare(struct drawing *drawing, uint32_t subtree)
         const struct hd_task *task = &graph->tasks.at[id];
         drawing->is_in_scope[id] =
             !subtree || task->number == subtree || drawing->is_in_scope[task->parent];
-        drawing->tasks += drawing->is_in_scope[id];
+        drawing->tasks += drawing->is_in_scope[id] && (task->number || !graph->is_given);
         drawing->program_tasks += drawing->is_in_scope[id] && task->number;
     }
     const hd_id_vector *path = &drawing->chains.path;
@@ -64,13 +64,18 @@ static void draw(struct drawing *drawing, const struct hd_query *query)
     const bool may_choose = query->folding == HD_FOLD_IF_LARGE;
     drawing->is_folded =
         query->folding == HD_FOLD || (may_choose && drawing->tasks > MOST_TASKS_UNASKED);
-    if (!drawing->is_folded)
+    if (!drawing->is_folded && drawing->graph.is_given)
+        hd_draw_tasks(picture, false);
+    else if (!drawing->is_folded)
         hd_draw_stages(picture);
     drawing->is_folded |= may_choose && picture->arrows.count > MOST_ARROWS_UNASKED;
     if (drawing->is_folded) {
         picture->nodes.count = 1;
         hd_dict_clear(&picture->arrows.dict);
-        hd_draw_sites(picture);
+        if (drawing->graph.is_given)
+            hd_draw_tasks(picture, true);
+        else
+            hd_draw_sites(picture);
     }
 }
 
@@ -88,8 +93,10 @@ static void write_with_caption(struct drawing *drawing, const struct hd_query *q
                       hd_ratio(graph->work, drawing->chains.span));
         HD_ADD_REMARK(table, "Red: the critical path. Larger boxes take longer.");
         HD_ADD_REMARK(table, "Arrows: dashed = creates, labelled = dependence%s.",
-                      drawing->is_folded ? "" : ", hollow head = wait");
+                      drawing->is_folded || graph->is_given ? "" : ", hollow head = wait");
     }
+    if (graph->is_given)
+        HD_ADD_REMARK(table, "The runtime's own tasks, and copies, are not drawn.");
     if (query->subtree)
         HD_ADD_REMARK(table, "Shown: task #%u and its descendants, %s.", query->subtree,
                       hd_plural(drawing->program_tasks, "task", "tasks").text);

@@ -40,6 +40,7 @@ struct hd_picture {
 /** Each fills a picture that has no nodes and arrows yet. */
 void hd_draw_stages(struct hd_picture *picture);
 void hd_draw_sites(struct hd_picture *picture);
+void hd_draw_tasks(struct hd_picture *picture, bool by_site);
 
 /** Counts one more edge on an arrow. */
 static inline void hd_add_arrow(struct hd_picture *picture, uint32_t source, uint32_t target,

@@ -140,10 +140,11 @@ static void put_labels(struct profile *profile, const struct hd_group *group)
     const struct hd_run *run = profile->run;
     const struct hd_track *track = &run->tracks.at[group->key[THREAD_KEY]];
     put_label(profile, "thread", hd_run_text(run, track->name));
-    for (; track->kind < HD_COUNT(number_keys); track = &run->tracks.at[track->parent]) {
+    for (; track != run->tracks.at; track = &run->tracks.at[track->parent]) {
         char number[24];
         snprintf(number, sizeof number, "%lld", (long long)track->number);
-        put_label(profile, number_keys[track->kind], number);
+        if (track->kind < HD_COUNT(number_keys))
+            put_label(profile, number_keys[track->kind], number);
     }
     if (group->key[REGION_KEY])
         put_label(profile, "region", hd_run_text(run, group->key[REGION_KEY] - 1));

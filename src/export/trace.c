@@ -77,6 +77,21 @@ struct hd_trace_track hd_trace_track_for(struct hd_tracer *tracer, uint32_t id, 
     return made;
 }
 
+struct hd_trace_track hd_trace_extra_track(struct hd_tracer *tracer, uint32_t id, size_t row)
+{
+    struct hd_trace_track made = hd_trace_track_for(tracer, id, HD_SIDE_OWN);
+    made.kind = HD_TRACE_OTHER;
+    made.tid = FIRST_MADE_UP_ID + tracer->made_up_ids++;
+    made.id = tracer->run->tracks.count * HD_SIDE_COUNT + tracer->made_up_ids;
+    name_of_track(tracer, &tracer->run->tracks.at[id], HD_SIDE_OWN);
+    if (row)
+        hd_buffer_print(&tracer->text, " (%zu)", row);
+    else
+        hd_buffer_print(&tracer->text, ": critical path");
+    tracer->writer->track(tracer->writer->state, &made, hd_buffer_text(&tracer->text));
+    return made;
+}
+
 void hd_trace_add_argument(struct hd_trace_event *event, const char *key, const char *value)
 {
     if (event->argument_count < HD_MOST_ARGUMENTS)
@@ -94,7 +109,7 @@ void hd_trace_begin_event(struct hd_trace_event *event, enum hd_trace_phase phas
     event->leaving = event->arriving = (struct hd_trace_flows){0};
 }
 
-static void write_event(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t labels)
+void hd_trace_write_event(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t labels)
 {
     const struct hd_labels set = hd_run_labels(tracer->run, labels);
     for (size_t i = 0; i < set.count; i++)
@@ -155,14 +170,14 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
                               "true");
     if (hd_run_path_flags(run, context->span) & HD_PATH_GUESSED)
         hd_trace_add_argument(&event, "guessed", "true");
-    write_event(tracer, &event, context->labels);
+    hd_trace_write_event(tracer, &event, context->labels);
 }
 
 void hd_trace_end_slice(struct hd_tracer *tracer, struct hd_trace_track track, int64_t time)
 {
     struct hd_trace_event event;
     hd_trace_begin_event(&event, HD_TRACE_END, track, time, 0);
-    write_event(tracer, &event, 0);
+    hd_trace_write_event(tracer, &event, 0);
 }
 
 static void on_end(void *state, int64_t time, uint32_t id)
@@ -179,7 +194,7 @@ static void on_end(void *state, int64_t time, uint32_t id)
             event.arriving = hd_arriving_messages(tracer->messages, track->call);
             track->call = 0;
         }
-        write_event(tracer, &event, 0);
+        hd_trace_write_event(tracer, &event, 0);
     }
 }
 
@@ -191,7 +206,7 @@ static void write_stretch(struct hd_tracer *tracer, uint32_t id, enum hd_side si
     struct hd_trace_event event;
     hd_trace_begin_event(&event, HD_TRACE_BEGIN, hd_trace_track_for(tracer, id, side),
                          stretch.start, name);
-    write_event(tracer, &event, 0);
+    hd_trace_write_event(tracer, &event, 0);
     // Stretches come in any order, so the end of one must not tie with the start of the next.
     hd_trace_end_slice(tracer, event.track, stretch.end - 1);
 }
@@ -249,7 +264,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
         hd_trace_add_source(tracer, &event, tracer->run->paths.at[path].location);
         hd_trace_add_argument(&event, "stack", stack_text(tracer, path));
     }
-    write_event(tracer, &event, context->labels);
+    hd_trace_write_event(tracer, &event, context->labels);
 }
 
 static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)
@@ -274,7 +289,7 @@ static void add_snapshots(struct hd_tracer *tracer, struct hd_range range)
                              hd_trace_track_for(tracer, snapshot->track, HD_SIDE_OWN),
                              snapshot->time, string_for(tracer, "[snapshot]"));
         hd_trace_add_argument(&event, "reason", hd_run_text(tracer->run, snapshot->reason));
-        write_event(tracer, &event, 0);
+        hd_trace_write_event(tracer, &event, 0);
     }
 }
 
@@ -303,6 +318,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
     if (HD_SET_INIT(tracer.used_ids) && !hd_memory_failed()) {
         tracer.messages = hd_find_message_flows(&tracer);
         hd_trace_tasks(&tracer);
+        hd_trace_activities(&tracer);
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
                                            on_point, on_reading});
         add_snapshots(&tracer, query->range);

@@ -96,6 +96,31 @@ static void gather_slices(struct painter *painter)
     HD_SORT(painter->slices, compare_slices);
 }
 
+/** The processors of a given graph have its tasks as spans. Each process gets its part of the path.
+ */
+static void write_critical_path(struct painter *painter)
+{
+    struct hd_tracer *tracer = painter->tracer;
+    HD_AUTO_FREE struct hd_trace_track *tracks =
+        hd_allocate(tracer->run->tracks.count, sizeof *tracks);
+    int64_t free_from = 0;
+    for (size_t place = 0; tracks && place < painter->chains.path.count;) {
+        const struct hd_piece step = hd_next_step(&painter->chains, &place);
+        const uint32_t process = hd_run_track_of_kind(tracer->run, step.track, HD_TRACK_PROCESS);
+        const int64_t start = HD_MAX(step.start, free_from), end = hd_piece_end(&step) - 1;
+        if (end <= start || !process || !hd_filter_keeps_track(&tracer->filter, step.track))
+            continue;
+        if (!tracks[process].id)
+            tracks[process] = hd_trace_extra_track(tracer, process, 0);
+        struct hd_trace_event event;
+        hd_trace_begin_event(&event, HD_TRACE_BEGIN, tracks[process], start,
+                             painter->graph.sites.at[step.site].name);
+        hd_trace_write_event(tracer, &event, 0);
+        hd_trace_end_slice(tracer, event.track, end);
+        free_from = end + 1;
+    }
+}
+
 void hd_trace_tasks(struct hd_tracer *tracer)
 {
     struct hd_run *run = tracer->run;
@@ -115,6 +140,10 @@ void hd_trace_tasks(struct hd_tracer *tracer)
     if (!hd_task_graph_init(&painter.graph, run, range, NULL, &error) ||
         !hd_chains_init(&painter.chains, &painter.graph, &error))
         return;
+    if (painter.graph.is_given) {
+        write_critical_path(&painter);
+        return;
+    }
     painter.flows = hd_find_flows(&painter.graph, &tracer->filter);
     painter.free_from = hd_allocate(run->tracks.count, sizeof(int64_t));
     gather_slices(&painter);

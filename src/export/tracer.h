@@ -1,4 +1,4 @@
-// tracer.h: what trace.c shares with trace_tasks.c.
+// tracer.h: what trace.c shares with the files that add tracks and flows.
 #pragma once
 #include "export/trace.h"
 
@@ -38,16 +38,21 @@ struct hd_tracer {
 
 /** It tells the writer of a new one. */
 struct hd_trace_track hd_trace_track_for(struct hd_tracer *tracer, uint32_t id, enum hd_side side);
+/** A new one beside a track: for a further row of it, or with 0 for the critical path. */
+struct hd_trace_track hd_trace_extra_track(struct hd_tracer *tracer, uint32_t id, size_t row);
 void hd_trace_begin_event(struct hd_trace_event *event, enum hd_trace_phase phase,
                           struct hd_trace_track track, int64_t time, uint32_t name);
 void hd_trace_add_argument(struct hd_trace_event *event, const char *key, const char *value);
 void hd_trace_add_source(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t location);
+void hd_trace_write_event(struct hd_tracer *tracer, struct hd_trace_event *event, uint32_t labels);
 void hd_trace_end_slice(struct hd_tracer *tracer, struct hd_trace_track track, int64_t time);
 
 /** Writes a track of pieces and waits beside each thread, with flows, where that can be done. */
 void hd_trace_tasks(struct hd_tracer *tracer);
 /** The flows at a piece or a call, out of a sorted list. */
 struct hd_trace_flows hd_flows_at(const struct hd_flow_end *ends, size_t count, uint32_t place);
+
+void hd_trace_activities(struct hd_tracer *tracer); // trace_activities.c
 
 // trace_messages.c
 /** NULL if there are none, or too many. */

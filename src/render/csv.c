@@ -21,7 +21,9 @@ static void put_text(FILE *out, const char *text)
 
 void hd_render_csv(FILE *out, const struct hd_table *table)
 {
-    const size_t width = table->columns.count;
+    size_t width = table->columns.count;
+    while (width && (table->columns.at[width - 1].roles & HD_CHART))
+        width--;
     for (size_t i = 0; i < width; i++) {
         const struct hd_column *column = &table->columns.at[i];
         HD_AUTO_FREE char *name =

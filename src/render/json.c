@@ -92,7 +92,7 @@ static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd
     size_t count = 0;
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct hd_column *column = &table->columns.at[i];
-        if ((bool)(column->roles & HD_BY) != by)
+        if ((bool)(column->roles & HD_BY) != by || column->roles & HD_CHART)
             continue;
         put_key(out, count++ ? ", " : opening, column->name);
         put_cell(out, column->type, row[i]);

@@ -73,6 +73,25 @@ static int put_text_field(const struct page *page, const struct hd_field *field,
     return taken + fprintf(terminal->out, "%s", remarks.text);
 }
 
+/** With too little room, each bar stands for the highest of several. */
+static int put_chart(const struct hd_terminal *terminal, const char *heights, int width)
+{
+    static const char *const bars[HD_CHART_HEIGHT + 1] = {" ", "▁", "▂", "▃", "▄",
+                                                          "▅", "▆", "▇", "█"};
+    const int count = (int)strlen(heights), shown = HD_MIN(count, width);
+    hd_set_style(terminal, HD_CYAN);
+    for (int i = 0; i < shown; i++) {
+        int height = 0;
+        for (int each = i * count / shown; each < (i + 1) * count / shown; each++)
+            height = HD_MAX(height, heights[each] - '0');
+        if (terminal->has_unicode)
+            fputs(bars[height], terminal->out);
+        else
+            fputc(" .:-=+*#@"[height], terminal -> out);
+    }
+    return shown;
+}
+
 /** Returns the columns taken. */
 static int put_field(const struct page *page, const struct hd_field *field,
                      const struct hd_cell *row)
@@ -95,7 +114,8 @@ static int put_field(const struct page *page, const struct hd_field *field,
         return field->width;
     case HD_FIELD_TEXT: break;
     }
-    return put_text_field(page, field, row);
+    return column->roles & HD_CHART ? put_chart(terminal, cell.text, field->width)
+                                    : put_text_field(page, field, row);
 }
 
 static void end_line(const struct hd_terminal *terminal)
@@ -130,6 +150,8 @@ static void put_column_names(const struct page *page)
                                : page->table->columns.at[field->column].name;
         const int spare = field->width - hd_text_width(name);
         hd_put_spaces(page->terminal, owed + (field->kind == HD_FIELD_TEXT ? 0 : spare));
+        if (spare < 0 && page->table->columns.at[field->column].roles & HD_CHART)
+            name = "over time";
         hd_put_text(page->terminal, name);
         owed = HD_FIELD_GAP + (field->kind == HD_FIELD_TEXT ? spare : 0);
     }
@@ -210,6 +232,10 @@ void hd_render_text(const struct hd_terminal *terminal, const struct hd_table *t
     if (table->remarks.count)
         fputc('\n', terminal->out);
     const int sentences = hd_table_find_role(table, HD_SENTENCE);
+    if (table->hides_rows && table->sections.count) {
+        hd_render_text(terminal, table->sections.at);
+        return;
+    }
     if (!hd_table_rows(table) && !table->sections.count) {
         hd_put_wrapped(terminal, table->why_empty ? table->why_empty : "There is nothing to show.",
                        0, 0);

@@ -86,7 +86,7 @@ static void add_fields(const struct hd_table *table, struct hd_text_layout *layo
     size_t name = 0; // The last text that is not secondary.
     for (size_t i = 0; i < table->columns.count; i++)
         if (is_shown(&table->columns.at[i]) && table->columns.at[i].type == HD_COLUMN_TEXT &&
-            !(table->columns.at[i].roles & HD_SECONDARY))
+            !(table->columns.at[i].roles & (HD_SECONDARY | HD_CHART)))
             name = i;
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct hd_column *column = &table->columns.at[i];

@@ -35,7 +35,10 @@ void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *
         hd_buffer_print(&text, "%s, ", hd_plural(size.ranks, "rank", "ranks").text);
     if (size.processes > 1)
         hd_buffer_print(&text, "%s, ", hd_plural(size.processes, "process", "processes").text);
-    hd_buffer_print(&text, "%s", hd_plural(size.threads, "thread", "threads").text);
+    hd_buffer_print(&text, "%s",
+                    size.processors && size.processors == size.threads
+                        ? hd_plural(size.threads, "processor", "processors").text
+                        : hd_plural(size.threads, "thread", "threads").text);
     if (status && strcmp(status, "0") != 0 && run->sources.count == 1)
         hd_buffer_print(&text, ", exit status %s", status);
     if (table && table->metric)
@@ -107,7 +110,8 @@ void hd_render_problems(const struct hd_terminal *terminal, const struct hd_run 
             struct repeats *known = hd_dict_entry(&repeats.dict, &problem);
             const int64_t files = known->files;
             const bool stands_apart =
-                files == 1 || (severity == HD_ERROR && files && files <= MOST_ERRORS_APART);
+                files == 1 ||
+                (severity == HD_ERROR && files && files <= MOST_ERRORS_APART && run->sources.count);
             if (!stands_apart) {
                 problem.count = known->count > files ? known->count : 1;
                 known->files = 0;

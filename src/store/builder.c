@@ -46,9 +46,10 @@ void hd_builder_destroy(struct hd_builder *builder)
     for (size_t i = 0; i < HD_COUNT(dicts); i++)
         hd_dict_deinit(dicts[i]);
     struct hd_buffer *buffers[] = {
-        &builder->record,         &builder->definitions,  &builder->row_contexts,
-        &builder->row_amounts,    &builder->timeline,     &builder->task_log.steps,
-        &builder->task_log.times, &builder->points.bytes, &builder->reading_points.bytes};
+        &builder->record,           &builder->definitions,  &builder->row_contexts,
+        &builder->row_amounts,      &builder->timeline,     &builder->task_log.steps,
+        &builder->task_log.times,   &builder->points.bytes, &builder->reading_points.bytes,
+        &builder->activities.bytes, &builder->graph.bytes};
     for (size_t i = 0; i < HD_COUNT(buffers); i++)
         hd_buffer_deinit(buffers[i]);
     for (size_t i = 0; i < HD_COUNT(builder->named_locations); i++)
@@ -100,6 +101,8 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time)
     hd_builder_flush_timeline(builder);
     hd_builder_flush_tasks(builder);
     hd_builder_flush_comm_steps(builder);
+    hd_builder_flush_list(builder, HD_RECORD_ACTIVITIES, 1);
+    hd_builder_flush_list(builder, HD_RECORD_GRAPH, 1);
     builder->spent_in_epoch = 0;
     builder->epoch_begin = builder->latest;
 }

@@ -94,10 +94,14 @@ void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
                               const struct hd_frame *frames, size_t count);
 void hd_builder_flag_path(struct hd_builder *builder, uint32_t path, enum hd_path_flag flag);
 void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const char *name);
+void hd_builder_describe_track(struct hd_builder *builder, uint32_t track, const char *class,
+                               int64_t capacity);
 void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time);
 /** Files whose clocks have the same `identity`, unless it is 0, share one. It showed `start` at
  * time 0. */
 void hd_builder_clock(struct hd_builder *builder, uint64_t identity, int64_t start);
+/** In its place: the header's time of day and this drift put the file in step with its job. */
+void hd_builder_set_clock(struct hd_builder *builder, double drift);
 void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value);
 /** Counts a problem. Those with the same kind and message are added up. */
 void hd_builder_problem(struct hd_builder *builder, const char *kind, enum hd_severity severity,

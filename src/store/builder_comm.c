@@ -1,4 +1,5 @@
 // Makes records of communication.
+#include "base/hash.h"
 #include "store/builder_state.h"
 
 enum { STEP_ROOM = 6 * HD_VARINT_MAX }; // With a turn to another track.
@@ -142,4 +143,9 @@ void hd_builder_flush_traffic(struct hd_builder *builder)
     memset(log->recent_traffic, 0, sizeof log->recent_traffic);
     if (log->states.count)
         write_states(builder);
+}
+
+uint64_t hd_key_of_world(uint32_t ranks, uint64_t turn)
+{
+    return XXH3_64bits_withSeed(&ranks, sizeof ranks, turn);
 }

@@ -200,6 +200,16 @@ void hd_builder_name_track(struct hd_builder *builder, uint32_t track, const cha
     hd_builder_define(builder, HD_RECORD_TRACK_NAME);
 }
 
+void hd_builder_describe_track(struct hd_builder *builder, uint32_t track, const char *class,
+                               int64_t capacity)
+{
+    struct hd_buffer *record = hd_builder_begin_record(builder);
+    hd_buffer_varint(record, track);
+    hd_buffer_sized(record, within_limit(hd_bytes_of(class)));
+    hd_buffer_varint(record, HD_MAX(capacity, 0));
+    hd_builder_define(builder, HD_RECORD_TRACK_FACTS);
+}
+
 void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t time)
 {
     hd_keeper_end_thread(&builder->keeper, track);
@@ -209,6 +219,14 @@ void hd_builder_end_track(struct hd_builder *builder, uint32_t track, int64_t ti
 void hd_builder_clock(struct hd_builder *builder, uint64_t identity, int64_t start)
 {
     DEFINE(builder, HD_RECORD_CLOCK, identity, hd_zigzag(start));
+}
+
+void hd_builder_set_clock(struct hd_builder *builder, double drift)
+{
+    struct hd_buffer *record = hd_builder_begin_record(builder);
+    hd_buffer_append(record, (uint8_t[]){0, 0}, 2); // No identity, and no reading.
+    hd_buffer_append(record, &drift, sizeof drift);
+    hd_builder_define(builder, HD_RECORD_CLOCK);
 }
 
 void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct hd_bytes value)

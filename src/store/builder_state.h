@@ -69,6 +69,8 @@ struct hd_builder {
     uint64_t timeline_room, spent_in_epoch;
     struct hd_buffer timeline;
     struct hd_point_list points, reading_points;
+    struct hd_point_list activities, graph;
+    uint32_t given_tasks, given_pieces;
     struct hd_task_log task_log;
     struct hd_comm_log comm_log;
     struct hd_keeper keeper;
@@ -109,6 +111,8 @@ void hd_builder_flush_timeline(struct hd_builder *builder);
 void hd_builder_flush_tasks(struct hd_builder *builder);
 void hd_builder_flush_comm_steps(struct hd_builder *builder);
 void hd_builder_flush_traffic(struct hd_builder *builder);
+/** Writes a list of activities, or of the parts of a graph, if it holds `least` bytes. */
+void hd_builder_flush_list(struct hd_builder *builder, enum hd_record_type type, size_t least);
 void hd_comm_log_deinit(struct hd_comm_log *log);
 /** Writes a chunk with one record of the steps of tasks, or of communication. */
 void hd_builder_write_steps(struct hd_builder *builder, enum hd_record_type type,

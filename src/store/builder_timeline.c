@@ -108,6 +108,18 @@ void hd_builder_write_steps(struct hd_builder *builder, enum hd_record_type type
                 hd_buffer_bytes(&body), times);
 }
 
+void hd_builder_flush_list(struct hd_builder *builder, enum hd_record_type type, size_t least)
+{
+    struct hd_point_list *list = type == HD_RECORD_GRAPH ? &builder->graph : &builder->activities;
+    if (list->bytes.count < least)
+        return;
+    HD_AUTO_BUFFER struct hd_buffer body = {0};
+    hd_put_record(&body, type, &list->bytes);
+    list->last_time = 0;
+    write_chunk(builder, type == HD_RECORD_GRAPH ? HD_CHUNK_GRAPH : HD_CHUNK_ACTIVITIES,
+                hd_buffer_bytes(&body), hd_bytes_of(""));
+}
+
 static int64_t within_epoch(struct hd_builder *builder, int64_t time)
 {
     builder->latest = HD_MAX(builder->latest, time);

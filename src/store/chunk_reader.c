@@ -18,6 +18,8 @@ static const char *content_of(const struct hd_chunk *chunk)
     case HD_CHUNK_DEFINITIONS: return "names and paths";
     case HD_CHUNK_TOTALS: return "totals";
     case HD_CHUNK_TIMELINE: return "the timeline";
+    case HD_CHUNK_ACTIVITIES: return "activities";
+    case HD_CHUNK_GRAPH:
     case HD_CHUNK_TASKS: return "the task graph";
     case HD_CHUNK_COMM: return "messages";
     case HD_CHUNK_TRAFFIC: return "counts of messages";

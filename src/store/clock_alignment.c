@@ -5,27 +5,17 @@
 // clocks from both sides. Each clock gets an offset and a drift along the best known links. Where a
 // message still comes early, as clocks are steered, its receiver's clock leaps forward.
 #include "base/clock.h"
-#include "base/heap.h"
-#include "store/clock_fit.h"
+#include "base/file.h"
+#include "base/units.h"
+#include "store/clock_links.h"
 #include "store/comm_graph.h"
 #include "store/source.h"
-
-#include <math.h>
-
-enum { FEW_BOUNDS = 1024 };
-#define GREATEST_DOUBT HD_SECOND
-
-struct link {
-    uint32_t clocks[2]; // The lower first.
-    hd_bounds upper, lower;
-    struct hd_clock_fit fit;
-    uint32_t next[2]; // Among the links of each.
-};
 
 struct aligner {
     struct hd_comm_graph *graph;
     struct hd_run *run;
-    HD_DICT(struct link) links;
+    struct hd_clock_links links;
+    bool is_contradicted; // By the times as they are.
 };
 
 static uint32_t clock_of(const struct aligner *aligner, uint32_t call)
@@ -45,20 +35,10 @@ static void add_order(struct aligner *aligner, uint32_t first, uint32_t second)
 {
     if (!crosses_hosts(aligner, first, second))
         return;
-    const uint32_t from = clock_of(aligner, first), to = clock_of(aligner, second);
-    const int64_t left = aligner->graph->calls.at[first].begin,
-                  arrived = aligner->graph->calls.at[second].end;
-    struct link *link =
-        hd_dict_entry(&aligner->links.dict, (uint32_t[]){HD_MIN(from, to), HD_MAX(from, to)});
-    if (link == aligner->links.at)
-        return;
-    hd_bounds *bounds = from < to ? &link->lower : &link->upper;
-    if (bounds->count >= FEW_BOUNDS && bounds->count == bounds->capacity) {
-        hd_prune_bounds(bounds, from > to);
-        (void)HD_RESERVE(*bounds, 2 * bounds->count); // So that it is not pruned again at once.
-    }
-    HD_PUSH(*bounds, from < to ? (struct hd_bound){arrived, left - arrived}
-                               : (struct hd_bound){left, arrived - left});
+    const int64_t begin = aligner->graph->calls.at[first].begin,
+                  end = aligner->graph->calls.at[second].end;
+    aligner->is_contradicted |= end < begin;
+    hd_note_order(&aligner->links, clock_of(aligner, first), begin, clock_of(aligner, second), end);
 }
 
 static void take_need(void *state, const struct hd_visit *visit, uint32_t needed)
@@ -88,67 +68,6 @@ static void gather_bounds(struct aligner *aligner)
                 add_order(aligner, one->side.posted, visit->side.done);
         }
     }
-}
-
-struct place {
-    uint32_t first_link, via;
-    int64_t doubt; // Along its best chain of links so far, plus one.
-    bool is_fixed;
-};
-
-static void fix_clock(struct aligner *aligner, uint32_t id, const struct link *via)
-{
-    const int side = via->clocks[1] == id;
-    const struct hd_clock *known = &aligner->run->clocks.at[via->clocks[!side]];
-    const double scale = side ? 1 + via->fit.drift : 1 / (1 + via->fit.drift),
-                 shift = side ? via->fit.offset : -via->fit.offset * scale,
-                 offset = (double)known->offset + (1 + known->drift) * shift;
-    struct hd_clock *clock = &aligner->run->clocks.at[id];
-    clock->drift = fmax(fmin((1 + known->drift) * scale - 1, 0.25), -0.25);
-    clock->offset = llround(fmax(fmin(offset, 1e18), -1e18));
-}
-
-/** From one clock outwards, each by the chain of links with the least doubt. */
-static void fix_from(struct aligner *aligner, struct place *places, uint32_t start)
-{
-    HD_AUTO_VECTOR hd_heap queue = {0};
-    hd_heap_push(&queue, places[start].doubt = 1, &places[start]);
-    while (queue.count) {
-        struct place *place = hd_heap_pop(&queue);
-        const uint32_t id = place - places;
-        if (place->is_fixed)
-            continue;
-        place->is_fixed = true;
-        if (place->via)
-            fix_clock(aligner, id, &aligner->links.at[place->via]);
-        for (uint32_t at = place->first_link; at;) {
-            const struct link *link = &aligner->links.at[at];
-            struct place *other = &places[link->clocks[link->clocks[0] == id]];
-            const int64_t doubt = place->doubt + (int64_t)fmin(link->fit.doubt, GREATEST_DOUBT);
-            if (!other->is_fixed && (!other->doubt || doubt < other->doubt)) {
-                other->via = at;
-                hd_heap_push(&queue, other->doubt = doubt, other);
-            }
-            at = link->next[link->clocks[1] == id];
-        }
-    }
-}
-
-static void fix_clocks(struct aligner *aligner)
-{
-    struct hd_run *run = aligner->run;
-    HD_AUTO_FREE struct place *places = hd_allocate(run->clocks.count, sizeof *places);
-    for (uint32_t id = 1; places && id < aligner->links.count; id++) {
-        struct link *link = &aligner->links.at[id];
-        link->fit = hd_fit_clock(&link->upper, &link->lower);
-        for (int side = 0; side < 2; side++) {
-            link->next[side] = places[link->clocks[side]].first_link;
-            places[link->clocks[side]].first_link = id;
-        }
-    }
-    for (uint32_t id = 0; places && id < run->clocks.count; id++)
-        if (!places[id].is_fixed)
-            fix_from(aligner, places, id);
 }
 
 /** Makes the earliest file of each job start at 0 again. */
@@ -186,8 +105,9 @@ static int compare_moments(const void *a, const void *b)
                                             : HD_COMPARE(one->message, other->message);
 }
 
-static bool has_early_message(const struct aligner *aligner)
+static int64_t count_early_messages(const struct aligner *aligner)
 {
+    int64_t count = 0;
     const struct hd_comm_call *calls = aligner->graph->calls.at;
     const struct hd_clock *clocks = aligner->run->clocks.at;
     HD_EACH(message, aligner->graph->messages) {
@@ -195,9 +115,9 @@ static bool has_early_message(const struct aligner *aligner)
         if (crosses_hosts(aligner, sent, received) &&
             hd_corrected(&clocks[clock_of(aligner, received)], calls[received].end) <
                 hd_corrected(&clocks[clock_of(aligner, sent)], calls[sent].begin))
-            return true;
+            count++;
     }
-    return false;
+    return count;
 }
 
 struct replay {
@@ -279,21 +199,39 @@ static void add_leaps(struct aligner *aligner)
     free(replay.ready.at);
 }
 
+static bool are_all_set(const struct hd_run *run)
+{
+    HD_EACH(source, run->sources)
+        if (!(*source)->clock_is_set)
+            return false;
+    return true;
+}
+
+static void report_skew(const struct aligner *aligner)
+{
+    const int64_t early = count_early_messages(aligner);
+    HD_AUTO_FREE char *sign =
+        early ? hd_format(
+                    "%s of %s arrive before they leave", hd_count_text(early).text,
+                    hd_plural((int64_t)aligner->graph->messages.count, "message", "messages").text)
+              : hd_format("ranks leave collectives before others come");
+    hd_run_problem(aligner->run, "clock_skew", HD_NOTE, NULL, HD_NO_OFFSET,
+                   "by the input's own clocks %s. The clocks were corrected", sign ? sign : "");
+}
+
 void hd_align_clocks(struct hd_comm_graph *graph)
 {
     struct hd_run *run = graph->run;
     struct aligner aligner = {.graph = graph, .run = run};
-    if (HD_DICT_INIT(aligner.links, upper)) {
-        gather_bounds(&aligner);
-        fix_clocks(&aligner);
-    }
-    HD_EACH(link, aligner.links) {
-        free(link->upper.at);
-        free(link->lower.at);
-    }
-    hd_dict_deinit(&aligner.links.dict);
+    gather_bounds(&aligner);
+    if (are_all_set(run) && aligner.is_contradicted)
+        report_skew(&aligner);
+    if (aligner.is_contradicted || !are_all_set(run))
+        hd_fit_clocks(&aligner.links, run->clocks.at, run->clocks.count);
+    else
+        hd_clock_links_deinit(&aligner.links);
     restore_starts(run);
-    if (has_early_message(&aligner))
+    if (count_early_messages(&aligner))
         add_leaps(&aligner);
     int64_t shift = 0;
     for (uint32_t id = 1; id < graph->calls.count; id++) {

@@ -1,6 +1,7 @@
 #include "store/clocks.h"
 
 #include "base/clock.h"
+#include "store/comm_graph.h"
 #include "store/source.h"
 
 static int64_t within_limits(int64_t time) { return HD_MIN(HD_MAX(time, 0), HD_LATEST_TIME); }
@@ -107,7 +108,7 @@ static int64_t start_of_host(const struct hd_source *source, const struct hd_mem
                              struct job *job)
 {
     const int64_t start = source->header.start_realtime;
-    if (!member)
+    if (!member || source->clock_is_set)
         return start;
     const int64_t arrived = hd_add(start, member->arrived),
                   started = hd_add(start, member->started);
@@ -141,6 +142,7 @@ void hd_place_sources(struct hd_run *run)
         first_members[run->tracks.at[run->members.at[i - 1].process].source] = i;
     for (size_t i = 0; i < run->sources.count; i++)
         jobs[i].earliest = INT64_MAX;
+    bool has_drift = false;
     for (size_t i = 0; i < run->sources.count && !hd_memory_failed(); i++) {
         struct hd_source *source = run->sources.at[i];
         struct job *job = &jobs[source->job];
@@ -150,7 +152,9 @@ void hd_place_sources(struct hd_run *run)
             host->first = source;
             host->start = start_of_host(
                 source, first_members[i] ? &run->members.at[first_members[i] - 1] : NULL, job);
-            HD_PUSH(run->clocks, (struct hd_clock){.job = source->job});
+            HD_PUSH(run->clocks,
+                    (struct hd_clock){.job = source->job, .drift = source->clock_drift});
+            has_drift |= source->clock_drift != 0;
         }
         source->clock = HD_MAX(host - hosts.at, 1) - 1;
         source->shift = hd_add(host->start, minus(source->clock_start, host->first->clock_start));
@@ -161,4 +165,6 @@ void hd_place_sources(struct hd_run *run)
         (*source)->shift = within_limits(minus((*source)->shift, jobs[(*source)->job].earliest));
     change_times(run, hd_run_time);
     place_problems(run);
+    if (has_drift && !hd_has_comm_steps(run) && !hd_memory_failed()) // Or it comes with the rest.
+        hd_correct_run(run);
 }

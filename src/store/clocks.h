@@ -20,6 +20,8 @@ struct hd_clock {
     HD_VECTOR(struct hd_leap) leaps; // In order.
 };
 
+#define HD_MOST_DRIFT 0.25
+
 /** A leap loses one part in so many of the time that has passed. */
 enum { HD_LEAP_FADING = 1024 };
 

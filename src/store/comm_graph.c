@@ -180,6 +180,9 @@ static void pair_link(struct pairer *pairer, const struct link *link)
                                          : (struct hd_comm_side){0},
                                      link->source, link->target, link->tag, .bytes = send.bytes});
     }
+    if (graph->messages.count > first)
+        HD_PUSH(graph->channels,
+                (struct hd_message_channel){first, graph->messages.count - first, link->group_key});
     for (uint32_t i = peeks.count; i-- > 0;) {
         const struct hd_channel_end *peek = &pairer->ends.at[peeks.first + i];
         if (peek->bytes < graph->messages.count - first)
@@ -211,8 +214,8 @@ static void pair_circle(struct pairer *pairer, const struct circle *circle)
         if (graph->visits.count > first && graph->visits.at[first].pattern == HD_NEEDS_LOWER)
             qsort(graph->visits.at + first, graph->visits.count - first, sizeof *graph->visits.at,
                   compare_peers);
-        HD_PUSH(graph->gatherings,
-                (struct hd_gathering){first, graph->visits.count - first, circle->size});
+        HD_PUSH(graph->gatherings, (struct hd_gathering){first, graph->visits.count - first,
+                                                         circle->size, circle->group_key});
         members.count = kept;
     }
 }
@@ -247,9 +250,9 @@ static void read_and_pair(struct hd_comm_graph *graph, int64_t until, uint64_t m
         pair_circle(&pairer, &pairer.circles.at[id]);
 }
 
-static bool has_several_clocks(const struct hd_run *run)
+static bool has_clocks_to_align(const struct hd_run *run)
 {
-    for (size_t i = 1; i < run->clocks.count; i++)
+    for (size_t i = 1; !run->keeps_raw_clocks && i < run->clocks.count; i++)
         if (run->clocks.at[i].job == run->clocks.at[i - 1].job)
             return true;
     return false;
@@ -267,7 +270,7 @@ bool hd_comm_graph_init(struct hd_comm_graph *graph, struct hd_run *run, int64_t
     if (HD_PUSH(graph->calls, (struct hd_comm_call){0}) &&
         (hd_has_comm_steps(run) || run->members.count))
         read_and_pair(graph, until, most_bytes);
-    if (!hd_memory_failed() && !run->clocks_are_aligned && has_several_clocks(run))
+    if (!hd_memory_failed() && !run->clocks_are_aligned && has_clocks_to_align(run))
         hd_align_clocks(graph);
     if (!hd_memory_failed())
         hd_find_waits(graph);
@@ -280,13 +283,14 @@ void hd_comm_graph_deinit(struct hd_comm_graph *graph)
 {
     free(graph->calls.at);
     free(graph->messages.at);
+    free(graph->channels.at);
     free(graph->visits.at);
     free(graph->gatherings.at);
 }
 
 void hd_run_align_clocks(struct hd_run *run)
 {
-    if (run->clocks_are_aligned || !has_several_clocks(run) || !hd_has_comm_steps(run))
+    if (run->clocks_are_aligned || !has_clocks_to_align(run) || !hd_has_comm_steps(run))
         return;
     HD_AUTO_COMM_GRAPH struct hd_comm_graph graph;
     hd_comm_graph_init(&graph, run, INT64_MAX, MOST_BYTES_FOR_CLOCKS, &(struct hd_error){0});

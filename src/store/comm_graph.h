@@ -34,6 +34,12 @@ struct hd_message_pair {
     uint64_t bytes;
 };
 
+/** The messages between two ranks with one communicator and tag. */
+struct hd_message_channel {
+    size_t first, count;
+    uint64_t group_key;
+};
+
 struct hd_visit {
     struct hd_comm_side side;
     int32_t rank, peer;
@@ -45,12 +51,14 @@ struct hd_visit {
 struct hd_gathering {
     size_t first;
     uint32_t count, size;
+    uint64_t group_key;
 };
 
 struct hd_comm_graph {
     struct hd_run *run;
     HD_VECTOR(struct hd_comm_call) calls;
     HD_VECTOR(struct hd_message_pair) messages;
+    HD_VECTOR(struct hd_message_channel) channels;
     HD_VECTOR(struct hd_visit) visits; // In a gathering by their peers, if they need lower ones.
     HD_VECTOR(struct hd_gathering) gatherings;
     int64_t known_until; // All ranks were read this far, unless they ended or were cut before.

@@ -31,6 +31,9 @@ enum hd_comm_step_kind {
     HD_COMM_STEP_KINDS = 16,
 };
 
+/** The key of MPI_COMM_WORLD, in the `turn`th job of that size that a collector has seen. */
+uint64_t hd_key_of_world(uint32_t ranks, uint64_t turn);
+
 /** Whom a member of a collective needs. */
 enum hd_comm_pattern {
     HD_NEEDS_NOBODY,

@@ -1,11 +1,10 @@
 #include "store/crew.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <sys/resource.h>
+#include "base/parallel.h"
 
-/** Each needs a descriptor, and the allocator reserves addresses for each. */
-enum { MOST_THREADS_UNASKED = 64, STACK = 1 << 20, ADDRESSES_FOR_EACH = 512 << 20 };
+#include <pthread.h>
+
+enum { STACK = 1 << 20 };
 
 struct member {
     struct hd_share share;
@@ -58,20 +57,9 @@ static void dismiss(struct hd_crew *crew)
     free(crew);
 }
 
-static size_t affordable_threads(void)
-{
-    cpu_set_t cpus;
-    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &addresses);
-    const size_t cores = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus)
-                                                                       : MOST_THREADS_UNASKED,
-                 affordable = HD_MIN(addresses.rlim_cur / ADDRESSES_FOR_EACH, MOST_THREADS_UNASKED);
-    return HD_MAX(HD_MIN(cores, affordable), 1);
-}
-
 struct hd_crew *hd_crew_of_threads(size_t size)
 {
-    const size_t count = size ? size : affordable_threads();
+    const size_t count = size ? size : hd_affordable_threads();
     struct threads *threads = hd_allocate(1, sizeof *threads + count * sizeof *threads->members);
     if (!threads)
         return NULL;

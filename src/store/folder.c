@@ -39,6 +39,17 @@ bool hd_list_folder(const char *folder, hd_path_list *paths)
     return true;
 }
 
+bool hd_holds_run_file(const hd_path_list *paths)
+{
+    HD_EACH(path, *paths) {
+        struct stat status;
+        if (hd_ends_with(*path, HD_FILE_SUFFIX) &&
+            (stat(*path, &status) != 0 || !S_ISDIR(status.st_mode)))
+            return true;
+    }
+    return false;
+}
+
 char *hd_rank_file(const char *folder, uint32_t rank)
 {
     return hd_format("%s/rank%u" HD_FILE_SUFFIX, folder, rank);

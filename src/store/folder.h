@@ -7,6 +7,7 @@ typedef HD_VECTOR(char *) hd_path_list;
 void hd_path_list_deinit(hd_path_list *paths);
 /** The paths of what a folder holds, hidden entries aside, in order. Failure leaves errno. */
 bool hd_list_folder(const char *folder, hd_path_list *paths);
+bool hd_holds_run_file(const hd_path_list *paths);
 /** The run within a folder that was written to last, or NULL. The caller frees it. */
 char *hd_find_newest_run(const char *folder);
 

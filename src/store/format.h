@@ -34,7 +34,9 @@ enum hd_chunk_kind {
     HD_CHUNK_TIMELINE,
     HD_CHUNK_TASKS,
     HD_CHUNK_COMM,
-    HD_CHUNK_TRAFFIC
+    HD_CHUNK_TRAFFIC,
+    HD_CHUNK_ACTIVITIES,
+    HD_CHUNK_GRAPH
 };
 
 struct hd_chunk_header {
@@ -73,6 +75,7 @@ enum hd_record_type {
     HD_RECORD_SNAPSHOT,
     HD_RECORD_CLOCK,
     HD_RECORD_MEMBER,
+    HD_RECORD_TRACK_FACTS,
     // In totals.
     HD_RECORD_AMOUNTS = 32,
     HD_RECORD_READINGS,
@@ -89,6 +92,9 @@ enum hd_record_type {
     HD_RECORD_TRAFFIC = 96,
     HD_RECORD_COMM_STATE,
     HD_RECORD_PROGRESS,
+    // Each in the chunks of its name.
+    HD_RECORD_ACTIVITIES = 112,
+    HD_RECORD_GRAPH,
 };
 
 /**

@@ -14,17 +14,6 @@ static void files_deinit(hd_input_files *files)
     free(files->at);
 }
 
-static bool holds_run_file(const hd_path_list *paths)
-{
-    HD_EACH(path, *paths) {
-        struct stat status;
-        if (hd_ends_with(*path, HD_FILE_SUFFIX) &&
-            (stat(*path, &status) != 0 || !S_ISDIR(status.st_mode)))
-            return true;
-    }
-    return false;
-}
-
 static void add_file(hd_input_files *files, struct hd_input_file file)
 {
     if (!file.path || !HD_PUSH(*files, file))
@@ -37,14 +26,16 @@ static void list_input(struct hd_run *run, hd_input_files *files, const char *in
     HD_AUTO(hd_path_list_deinit) hd_path_list paths = {0};
     if (!hd_list_folder(input, &paths)) {
         add_file(files, (struct hd_input_file){.path = hd_copy_text(input, strlen(input))});
-    } else if (!holds_run_file(&paths)) {
+    } else if (!hd_holds_run_file(&paths)) {
         hd_run_problem(run, paths.count ? "foreign" : "empty", HD_ERROR, input, HD_NO_OFFSET, "%s",
-                       paths.count ? "not a heddle run: the folder holds no " HD_FILE_SUFFIX " file"
+                       paths.count ? "not a heddle run: the folder holds no " HD_FILE_SUFFIX
+                                     " file, and nothing else that heddle reads"
                                    : "the folder is empty");
     } else {
         HD_EACH(path, paths) {
             const bool is_optional = !hd_ends_with(*path, HD_FILE_SUFFIX);
-            add_file(files, (struct hd_input_file){HD_MOVE(*path), number, is_optional, false});
+            add_file(files, (struct hd_input_file){HD_MOVE(*path), .folder = number,
+                                                   .is_optional = is_optional});
         }
     }
 }
@@ -103,6 +94,8 @@ static void read_files(struct hd_run *run, const hd_input_files *files)
 {
     HD_AUTO_BUFFER struct hd_buffer request = {0};
     HD_EACH(file, *files) {
+        if (file->image)
+            continue;
         if (file->is_stranger) {
             hd_run_problem(run, "other_job", HD_ERROR, file->path, HD_NO_OFFSET,
                            "the file is of another job than the rest of its folder, or repeats one "
@@ -112,9 +105,14 @@ static void read_files(struct hd_run *run, const hd_input_files *files)
         hd_buffer_varint(&request, (file - files->at) * 2 + file->is_optional);
         hd_buffer_sized(&request, hd_bytes_of(file->path));
     }
-    if (run->crew && (files->count > 1 || run->crew->must_be_asked))
+    // Images come last. Other processes could not read them.
+    const bool has_images = files->count && files->at[files->count - 1].image;
+    if (run->crew && !has_images && (files->count > 1 || run->crew->must_be_asked))
         run->shares = hd_shares_create(run->crew);
     hd_send_errand(run, HD_ERRAND_FILES, hd_buffer_bytes(&request), NULL, NULL);
+    HD_EACH(file, *files)
+        if (file->image)
+            hd_source_load_image(run, file->image, file - files->at);
 }
 
 static void start_again(struct hd_run *run, const hd_input_files *files, const char *const *paths,
@@ -132,16 +130,22 @@ static void start_again(struct hd_run *run, const hd_input_files *files, const c
     read_files(run, files);
 }
 
-void hd_run_add_inputs(struct hd_run *run, const char *const *paths, size_t count)
+void hd_run_add_images(struct hd_run *run, const char *const *paths, size_t count,
+                       const struct hd_image *images, size_t image_count,
+                       const struct hd_run *notes)
 {
     HD_AUTO(files_deinit) hd_input_files files = {0};
     list_inputs(run, &files, paths, count);
+    for (size_t i = 0; i < image_count; i++)
+        HD_PUSH(files, (struct hd_input_file){.image = &images[i]});
     read_files(run, &files);
     // Strangers are rare, so they are not looked for before all has been read.
     while (!hd_memory_failed() && hd_sort_into_jobs(run, &files))
         start_again(run, &files, paths, count);
     if (hd_memory_failed())
         return;
+    if (notes)
+        hd_run_copy_problems(run, notes);
     hd_name_bare_locations(run);
     hd_place_sources(run);
     hd_report_missing_ranks(run);
@@ -150,4 +154,9 @@ void hd_run_add_inputs(struct hd_run *run, const char *const *paths, size_t coun
         if (start && (!run->start_realtime || start < run->start_realtime))
             run->start_realtime = start;
     }
+}
+
+void hd_run_add_inputs(struct hd_run *run, const char *const *paths, size_t count)
+{
+    hd_run_add_images(run, paths, count, NULL, 0, NULL);
 }

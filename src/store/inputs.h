@@ -4,9 +4,10 @@
 
 struct hd_input_file {
     char *path;
-    uint32_t folder;  // Which input it lies in, from 1; 0 if it was named itself.
-    bool is_optional; // Notes or pictures beside the data take nothing from the run.
-    bool is_stranger; // It is of another job than the rest of its folder.
+    const struct hd_image *image; // NULL for a file on disk.
+    uint32_t folder;              // Which input it lies in, from 1; 0 if it was named itself.
+    bool is_optional;             // Notes or pictures beside the data take nothing from the run.
+    bool is_stranger;             // It is of another job than the rest of its folder.
 };
 
 typedef HD_VECTOR(struct hd_input_file) hd_input_files;

@@ -210,6 +210,7 @@ void hd_report_missing_ranks(struct hd_run *run)
         if (run->sources.at[job]->job != job || claims[job].ranks <= 1)
             continue;
         run->expected_ranks = HD_MAX(run->expected_ranks, claims[job].ranks);
-        report_job(run, job, claims[job].ranks);
+        if (!run->sources.at[job]->spool_plus_one) // Or its importer has known better.
+            report_job(run, job, claims[job].ranks);
     }
 }

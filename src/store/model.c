@@ -21,7 +21,8 @@ void hd_readings_add(struct hd_readings *into, const struct hd_readings *more)
 
 const char *hd_track_kind_name(uint32_t kind)
 {
-    static const char *const names[] = {"rank", "process", "thread", "fiber"};
+    static const char *const names[] = {"rank",      "process", "thread", "fiber",
+                                        "processor", "memory",  "channel"};
     return kind < HD_COUNT(names) ? names[kind] : "other";
 }
 

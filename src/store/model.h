@@ -39,6 +39,8 @@ static inline bool hd_is_site_kind(uint32_t kind)
 #define HD_DEEPER_NAME "[deeper]"
 #define HD_OTHER_NAME "[other]"
 #define HD_SERIAL_NAME "serial code"
+/** In OTF2: the attribute of an entry that is no new visit. */
+#define HD_OTF2_CONTINUED "heddle:continued"
 
 /** Anything with a name that can be on a path. Code from two source files makes two records. */
 struct hd_function {
@@ -72,7 +74,15 @@ struct hd_label {
     uint32_t key, value; // Strings.
 };
 
-enum hd_track_kind { HD_TRACK_RANK, HD_TRACK_PROCESS, HD_TRACK_THREAD, HD_TRACK_FIBER };
+enum hd_track_kind {
+    HD_TRACK_RANK,
+    HD_TRACK_PROCESS,
+    HD_TRACK_THREAD,
+    HD_TRACK_FIBER,
+    HD_TRACK_PROCESSOR, // A runtime's, or a device. One within another holds what overlaps there.
+    HD_TRACK_MEMORY,
+    HD_TRACK_CHANNEL,
+};
 
 enum hd_metric_kind {
     HD_METRIC_SAMPLED,  // Counts are numbers of samples, which say nothing about calls.

@@ -1,6 +1,7 @@
 #include "store/run.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "store/shares.h"
 #include "store/source.h"
 
@@ -24,6 +25,9 @@ void hd_run_deinit(struct hd_run *run)
         hd_source_destroy(*source);
     HD_EACH(clock, run->clocks)
         free(clock->leaps.at);
+    HD_EACH(spool, run->spools)
+        hd_close_at(spool);
+    free(run->spools.at);
     hd_shares_destroy(run->shares);
     free(run->clocks.at);
     free(run->members.at);
@@ -66,6 +70,17 @@ void hd_run_problem(struct hd_run *run, const char *kind, enum hd_severity sever
     hd_run_count_problem(run, problem);
 }
 
+void hd_run_copy_problems(struct hd_run *run, const struct hd_run *other)
+{
+    for (size_t id = 1; id < other->problems.count; id++) {
+        struct hd_problem problem = other->problems.at[id];
+        uint32_t *texts[] = {&problem.kind, &problem.message, &problem.file};
+        for (size_t i = 0; i < HD_COUNT(texts); i++)
+            *texts[i] = hd_intern(&run->strings, hd_interned(&other->strings, *texts[i]));
+        hd_run_count_problem(run, problem);
+    }
+}
+
 bool hd_run_has_errors(const struct hd_run *run)
 {
     for (size_t id = 1; id < run->problems.count; id++)
@@ -95,6 +110,14 @@ uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_
     while (track && run->tracks.at[track].kind != kind)
         track = run->tracks.at[track].parent;
     return track;
+}
+
+uint32_t hd_worker_of(const struct hd_run *run, uint32_t track)
+{
+    const struct hd_track *tracks = run->tracks.at;
+    if (tracks[track].kind != HD_TRACK_PROCESSOR)
+        return tracks[track].kind == HD_TRACK_THREAD ? track : 0;
+    return tracks[tracks[track].parent].kind == HD_TRACK_PROCESSOR ? tracks[track].parent : track;
 }
 
 int64_t hd_rank_of(const struct hd_run *run, uint32_t track)
@@ -138,7 +161,9 @@ struct hd_run_size hd_run_measure(const struct hd_run *run)
         if (track->kind == HD_TRACK_RANK && track->number != HD_NO_RANK)
             hd_dict_put(&ranks.dict, &track->number);
         size.processes += track->kind == HD_TRACK_PROCESS;
-        size.threads += track->kind == HD_TRACK_THREAD;
+        const uint32_t id = track - run->tracks.at;
+        size.threads += id && hd_worker_of(run, id) == id;
+        size.processors += track->kind == HD_TRACK_PROCESSOR && hd_worker_of(run, id) == id;
     }
     size.ranks = (int64_t)ranks.count - 1;
     return size;

@@ -23,6 +23,8 @@ struct hd_track {
     uint32_t source; // Its place among the run's.
     int64_t number;  // The rank or HD_NO_RANK, pid or tid; fibers count from 1 in each process.
     int64_t begin, end;
+    uint32_t class;   // A string, such as "GPU"; or 0.
+    int64_t capacity; // Of a memory, in bytes; 0 if it is not known.
 };
 
 struct hd_metric {
@@ -59,7 +61,9 @@ struct hd_run {
     HD_VECTOR(struct hd_source *) sources; // The files that gave something.
     HD_VECTOR(struct hd_member) members;
     HD_VECTOR(struct hd_clock) clocks;
+    HD_VECTOR(int) spools; // The descriptors of what importers have made.
     bool clocks_are_aligned;
+    bool keeps_raw_clocks; // Set before adding inputs.
     int64_t duration, start_realtime;
     int64_t expected_ranks;   // Of its largest job.
     bool verifies_all;        // Set before adding inputs: check even the largest timelines.
@@ -80,10 +84,23 @@ static inline void hd_run_add_input(struct hd_run *run, const char *path)
     hd_run_add_inputs(run, &path, 1);
 }
 
+/** A run's file that an importer has made: a stretch of a spool. */
+struct hd_image {
+    char *name; // Of what it was made from.
+    int spool;
+    uint64_t start, end;
+};
+
+/** The same with images beside the files, and with the problems of a run that holds only those. */
+void hd_run_add_images(struct hd_run *run, const char *const *paths, size_t count,
+                       const struct hd_image *images, size_t image_count,
+                       const struct hd_run *notes);
+
 /** Counts a problem. `file` may be NULL. */
 void hd_run_problem(struct hd_run *run, const char *kind, enum hd_severity severity,
                     const char *file, int64_t offset, const char *format, ...) HD_PRINTF(6, 7);
 void hd_run_count_problem(struct hd_run *run, struct hd_problem problem);
+void hd_run_copy_problems(struct hd_run *run, const struct hd_run *other);
 bool hd_run_has_errors(const struct hd_run *run);
 /** The first problem of a kind, or NULL. */
 const struct hd_problem *hd_run_find_problem(const struct hd_run *run, const char *kind);
@@ -138,6 +155,8 @@ uint32_t hd_run_find_metric(const struct hd_run *run, const char *name);
 /** The value for a key, or NULL. */
 const char *hd_run_metadata(const struct hd_run *run, const char *key);
 
+/** The thread or the processor that a track is or lies in, or 0. */
+uint32_t hd_worker_of(const struct hd_run *run, uint32_t track);
 /** HD_NO_RANK for what belongs to none, such as mpirun itself. */
 int64_t hd_rank_of(const struct hd_run *run, uint32_t track);
 
@@ -145,5 +164,6 @@ bool hd_is_one_job(const struct hd_run *run);
 
 struct hd_run_size {
     int64_t ranks, processes, threads;
+    int64_t processors; // Among the threads.
 };
 struct hd_run_size hd_run_measure(const struct hd_run *run);

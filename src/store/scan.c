@@ -54,7 +54,9 @@ int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source)
 {
     // Opened anew for each scan: a run may have more files than we may have descriptors.
     scanner->reader.source = source;
-    scanner->reader.fd = open(source->path, O_RDONLY | O_CLOEXEC);
+    scanner->reader.fd = source->spool_plus_one
+                             ? fcntl(source->spool_plus_one - 1, F_DUPFD_CLOEXEC, 0)
+                             : open(source->path, O_RDONLY | O_CLOEXEC);
     if (scanner->reader.fd < 0)
         hd_run_problem(scanner->reader.run, "unreadable", HD_ERROR, source->path, HD_NO_OFFSET,
                        "cannot be read: %s", strerror(errno));

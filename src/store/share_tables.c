@@ -156,6 +156,7 @@ static void merge_tracks(const struct merger *merger)
     EACH_TOLD(struct hd_track, track, merger)
     {
         map_string(merger, &track.name);
+        map_string(merger, &track.class);
         track.source += run->sources.count;
         add_id(merger, HD_RECORD_TRACK, run->tracks.count);
         HD_PUSH(run->tracks, track);

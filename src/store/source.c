@@ -64,7 +64,7 @@ static bool read_file_header(struct hd_chunk_reader *reader)
     struct hd_run *run = reader->run;
     const char *path = reader->source->path;
     struct hd_file_header header;
-    if (hd_read_at(reader->fd, &header, sizeof header, 0) != sizeof header) {
+    if (hd_read_at(reader->fd, &header, sizeof header, reader->source->origin) != sizeof header) {
         hd_run_problem(run, "truncated", HD_ERROR, path, 0,
                        "the file is cut short within its header");
         return false;
@@ -124,7 +124,7 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
 {
     struct hd_run *run = reader->run;
     struct hd_source *source = reader->source;
-    struct hd_chunk chunk = {.offset = sizeof(struct hd_file_header)};
+    struct hd_chunk chunk = {.offset = source->origin + sizeof(struct hd_file_header)};
     while (chunk.offset + sizeof chunk.header <= size && !hd_memory_failed()) {
         if (run->progress && size > PROGRESS_SIZE)
             run->progress("Reading", (double)chunk.offset / (double)size);
@@ -179,6 +179,8 @@ static void settle(struct hd_source *source)
     HD_EACH(chunk, source->chunks) {
         if (chunk->header.begin >= source->timeline_limit)
             continue;
+        source->has_activities |= chunk->header.kind == HD_CHUNK_ACTIVITIES;
+        source->has_given_graph |= chunk->header.kind == HD_CHUNK_GRAPH;
         source->task_bytes += chunk->header.kind == HD_CHUNK_TASKS ? chunk->header.raw_size : 0;
         source->comm_bytes += chunk->header.kind == HD_CHUNK_COMM ? chunk->header.raw_size : 0;
     }
@@ -187,32 +189,44 @@ static void settle(struct hd_source *source)
         HD_SHRINK(source->ids[table]);
 }
 
-void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd)
+static void load(struct hd_run *run, const struct hd_image *image, uint32_t file, bool is_spooled)
 {
-    await_ending_writer(fd);
-    struct stat status;
+    const char *path = image->name;
     struct hd_source *source =
-        fstat(fd, &status) == 0 && HD_RESERVE(run->sources, run->sources.count + 1)
-            ? hd_allocate(1, sizeof *source)
-            : NULL;
+        HD_RESERVE(run->sources, run->sources.count + 1) ? hd_allocate(1, sizeof *source) : NULL;
     if (!source)
         return;
     *source = (struct hd_source){.path = hd_copy_text(path, strlen(path)),
+                                 .spool_plus_one = is_spooled ? image->spool + 1 : 0,
+                                 .origin = image->start,
                                  .file = file,
                                  .timeline_end = HD_LATEST_TIME,
                                  .timeline_limit = HD_LATEST_TIME,
                                  .first_skip = UINT64_MAX};
     HD_AUTO(hd_chunk_reader_deinit)
-    struct hd_chunk_reader reader = {.run = run, .source = source, .fd = fd};
+    struct hd_chunk_reader reader = {.run = run, .source = source, .fd = image->spool};
     for (size_t table = 0; table < HD_TABLE_COUNT; table++)
         HD_PUSH(source->ids[table], 0);
 
     if (!hd_memory_failed() && read_file_header(&reader))
-        walk_chunks(&reader, status.st_size);
+        walk_chunks(&reader, image->end);
     settle(source);
     run->duration = HD_MAX(run->duration, source->duration);
     if (source->chunks.count || source->snapshots || source->ids[HD_RECORD_TRACK].count > 1)
         run->sources.at[run->sources.count++] = source;
     else
         hd_source_destroy(source);
+}
+
+void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd)
+{
+    await_ending_writer(fd);
+    struct stat status;
+    if (fstat(fd, &status) == 0)
+        load(run, &(struct hd_image){(char *)path, fd, 0, status.st_size}, file, false);
+}
+
+void hd_source_load_image(struct hd_run *run, const struct hd_image *image, uint32_t file)
+{
+    load(run, image, file, true);
 }

@@ -12,6 +12,8 @@ struct hd_chunk {
 
 struct hd_source {
     char *path;
+    int spool_plus_one; // For an image, which starts at `origin` there.
+    uint64_t origin;
     uint32_t file;                // Its place among those that were to be read.
     struct hd_file_header header; // Zeroed if it is damaged.
     // These two are empty while a member of the crew holds them; see hd_fetch_sources().
@@ -21,13 +23,16 @@ struct hd_source {
     int64_t timeline_limit; // The same by its budget alone, whether or not the file is cut.
     int64_t last_snapshot, duration;
     size_t snapshots;
-    uint64_t task_bytes, comm_bytes;   // Of its steps, unpacked.
+    uint64_t task_bytes, comm_bytes; // Of its steps, unpacked.
+    bool has_activities, has_given_graph;
     uint64_t first_skip;               // The offset from which chunks may be missing.
     uint32_t exit_status, exit_signal; // Strings.
 
     uint32_t job, clock; // The first of its job among the sources; its place among the clocks.
     uint64_t clock_identity;
     int64_t clock_start;
+    bool clock_is_set; // Its writer has put it in step with those of the job, by this drift.
+    double clock_drift;
     int64_t shift; // Its time 0 in the run, before any correction.
 
     bool has_end, has_damage, lacks_ids; // The last: an id was used that the file does not define.
@@ -48,6 +53,7 @@ void hd_read_input_file(struct hd_run *run, const char *path, uint32_t file,
                         enum hd_severity if_foreign);
 /** The same for an open one that is known to be ours. */
 void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd);
+void hd_source_load_image(struct hd_run *run, const struct hd_image *image, uint32_t file);
 /** From a time of the source to the run's. */
 int64_t hd_run_time(const struct hd_run *run, const struct hd_source *source, int64_t time);
 /** The other way. */

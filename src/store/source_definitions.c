@@ -233,8 +233,12 @@ static void read_track_change(struct hd_chunk_reader *reader, uint64_t type,
     struct hd_track track = reader->run->tracks.at[id];
     if (type == HD_RECORD_TRACK_NAME)
         track.name = read_text(reader->run, fields);
-    else
+    else if (type == HD_RECORD_TRACK_END)
         track.end = read_time(fields);
+    if (type == HD_RECORD_TRACK_FACTS) {
+        track.class = read_text(reader->run, fields);
+        track.capacity = (int64_t)hd_cursor_bounded(fields, INT64_MAX, "a capacity");
+    }
     if (id && hd_cursor_ok(fields))
         reader->run->tracks.at[id] = track;
 }
@@ -256,7 +260,11 @@ static void read_clock(struct hd_source *source, struct hd_cursor *fields)
 {
     const uint64_t identity = hd_cursor_varint(fields, "a clock");
     const int64_t start = hd_cursor_signed(fields, "a clock's reading");
+    const bool is_set = hd_cursor_more(fields);
+    const double drift = is_set ? hd_cursor_double(fields, "a clock's drift") : 0;
     if (hd_cursor_ok(fields)) {
+        source->clock_is_set = is_set;
+        source->clock_drift = drift > -HD_MOST_DRIFT && drift < HD_MOST_DRIFT ? drift : 0;
         source->clock_identity = identity;
         source->clock_start = start;
     }
@@ -347,6 +355,7 @@ void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
     case HD_RECORD_IDS: read_ids(source, fields); break;
     case HD_RECORD_FRAMES: read_frames(reader, fields); break;
     case HD_RECORD_TRACK_NAME:
+    case HD_RECORD_TRACK_FACTS:
     case HD_RECORD_TRACK_END: read_track_change(reader, type, fields); break;
     case HD_RECORD_METADATA: read_metadata(reader, fields); break;
     case HD_RECORD_CLOCK: read_clock(source, fields); break;

@@ -62,6 +62,7 @@ struct hd_task_graph {
     struct hd_range covered; // What was read.
     bool is_cut;             // That is less than the run.
     bool has_messages;
+    bool is_given; // It has delays, so its longest chain is as long as the run took.
     bool has_gaps; // Tasks or edges may be missing, so chains may be too short.
 };
 
@@ -104,6 +105,10 @@ void hd_each_program_edge(const struct hd_task_graph *graph, hd_program_edge_fn 
 static inline int64_t hd_piece_end(const struct hd_piece *piece)
 {
     return piece->start + piece->length;
+}
+static inline bool hd_is_delay(const struct hd_task_graph *graph, const struct hd_piece *piece)
+{
+    return graph->sites.at[piece->site].kind == HD_FUNCTION_WAIT;
 }
 static inline const char *hd_site_name(const struct hd_task_graph *graph, uint32_t site)
 {

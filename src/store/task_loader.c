@@ -18,7 +18,7 @@ static __attribute__((noinline)) uint32_t add_site(struct hd_task_loader *loader
     return loader->site_by_location.at[location] = id;
 }
 
-static uint32_t site_for(struct hd_task_loader *loader, uint32_t location)
+uint32_t hd_site_for(struct hd_task_loader *loader, uint32_t location)
 {
     const hd_id_vector *known = &loader->site_by_location;
     return location < known->count && known->at[location] ? known->at[location]
@@ -155,7 +155,7 @@ static uint32_t interrupt(struct hd_task_loader *loader, uint32_t track, uint32_
 static void move_track(struct hd_task_loader *loader, const struct hd_task_step *step)
 {
     struct hd_track_place *place = &loader->places[step->track];
-    const uint32_t site = step->time < loader->range.end ? site_for(loader, step->site) : 0;
+    const uint32_t site = step->time < loader->range.end ? hd_site_for(loader, step->site) : 0;
     uint32_t task = site ? find_task(loader, step->task) : 0;
     if (site && step->task && !task) {
         loader->graph->has_gaps = true;
@@ -209,7 +209,7 @@ static void create(struct hd_task_loader *loader, const struct hd_task_step *ste
     const uint32_t source = site ? place.piece : latest_piece(loader, parent);
     const uint32_t task = add_task(loader, step->task,
                                    (struct hd_task){.created = place.time,
-                                                    .site = site_for(loader, step->site),
+                                                    .site = hd_site_for(loader, step->site),
                                                     .parent = parent});
     hd_add_edge(loader->graph, source, loader->graph->tasks.at[task].first, HD_EDGE_CREATES);
     if (site)

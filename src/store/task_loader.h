@@ -75,6 +75,10 @@ uint32_t hd_add_piece(struct hd_task_graph *graph, struct hd_piece piece);
 void hd_start_track(struct hd_task_loader *loader, uint32_t track, uint32_t task, uint32_t site);
 void hd_stop_track(struct hd_task_loader *loader, uint32_t track);
 
+// given_graph_reader.c, and what it uses.
+void hd_read_given_graph(struct hd_task_loader *loader, struct hd_source *source);
+uint32_t hd_site_for(struct hd_task_loader *loader, uint32_t location);
+
 // task_weaver.c
 void hd_begin_weaving(struct hd_task_loader *loader, const struct hd_comm_graph *comm);
 /** Takes the track's calls that began before `time`. */

@@ -151,7 +151,7 @@ static void measure(struct hd_task_graph *graph)
 {
     struct hd_range active = {INT64_MAX, 0};
     HD_EACH(piece, graph->pieces) {
-        if (!piece->site)
+        if (!piece->site || hd_is_delay(graph, piece))
             continue;
         graph->work = hd_add(graph->work, piece->length);
         active = (struct hd_range){HD_MIN(active.start, piece->start),

@@ -83,7 +83,7 @@ static size_t first_chunk_of(const struct hd_source *source, struct hd_range ran
 bool hd_has_task_steps(const struct hd_run *run)
 {
     HD_EACH(source, run->sources)
-        if ((*source)->task_bytes)
+        if ((*source)->task_bytes || (*source)->has_given_graph)
             return true;
     return false;
 }
@@ -132,6 +132,8 @@ static void read_source(struct hd_task_loader *loader, struct hd_source *source)
             run->progress("Reading tasks", (double)chunk->header.end / (double)run->duration);
     }
     hd_stop_tracks(loader, end);
+    if (source->has_given_graph)
+        hd_read_given_graph(loader, source);
     graph->has_gaps |= source->has_damage || !source->has_end || run->snapshots.count;
     graph->covered.end =
         HD_MAX(HD_MIN(graph->covered.end, hd_run_time(run, source, source->timeline_limit)),

@@ -192,6 +192,12 @@ class Case(unittest.TestCase):
                            *([self.run_folder] if inputs is None else inputs))
         return Report(json.loads(done.stdout))
 
+    def sql_over(self, inputs, statement, *flags):
+        """The rows, as tuples."""
+        need(is_built_in("SQL"), "a build with SQLite")
+        done = self.heddle("query", "--format", "json", *flags, statement, *inputs)
+        return [tuple(row.values()) for row in json.loads(done.stdout)["rows"]]
+
     def regions(self, *flags):
         return self.report("tree", "--metric", "time", *flags)
 
@@ -228,3 +234,17 @@ def each_hook(test):
             with self.subTest(hooks=hooks):
                 test(self, hooks)
     return with_each
+
+
+def corpus(name):
+    """A folder of real files from other tools, and what each should give."""
+    folder = pathlib.Path(os.environ.get("HEDDLE_CORPUS", SOURCE.parent / "shared/corpus")) / name
+    need(folder.is_dir(), f"the corpus in {folder}")
+    return folder, json.loads((folder / "expected.json").read_text())
+
+
+@functools.lru_cache(maxsize=None)
+def is_built_in(feature):
+    said = subprocess.run([HEDDLE, "--version"], capture_output=True, text=True, check=True)
+    return any(line.startswith(feature) and line.endswith("yes")
+               for line in said.stdout.splitlines())

@@ -3,10 +3,8 @@
 // Checksums would stop nearly every input at the door, so the input is cut into payloads at each
 // "\xff\xfe", and those are packed as a collector would. Its first byte chooses the rest.
 #include "../memory_file.h"
-#include "analyze/views.h"
-#include "export/formats.h"
 #include "fuzzing.h"
-#include "render/render.h"
+#include "showing.h"
 #include "store/builder.h"
 #include "store/chunk_writer.h"
 
@@ -16,7 +14,7 @@ enum { AS_IT_IS = 1, WITH_RANGE = 2, WITH_SPLITS = 4, WITH_FILTERS = 8, WITH_DEF
 static void define_basics(int fd)
 {
     struct hd_builder *builder = hd_builder_create(fd, (struct hd_file_header){0}, UINT64_MAX);
-    for (uint32_t kind = HD_TRACK_RANK; kind <= HD_TRACK_FIBER; kind++)
+    for (uint32_t kind = HD_TRACK_RANK; kind <= HD_TRACK_CHANNEL; kind++)
         hd_builder_add_track(builder, kind, HD_MIN(kind, HD_TRACK_THREAD), kind, 0);
     hd_builder_metric(builder, hd_bytes_of(HD_TIME_METRIC), "ns", HD_METRIC_MEASURED);
     hd_builder_metric(builder, hd_bytes_of(HD_CPU_METRIC), "ns", HD_METRIC_SAMPLED);
@@ -33,7 +31,7 @@ static void define_basics(int fd)
 
 static void pack(int fd, const uint8_t *data, size_t size, bool with_definitions)
 {
-    enum { KINDS = HD_CHUNK_TRAFFIC };
+    enum { KINDS = HD_CHUNK_GRAPH };
     struct hd_chunk_writer writer;
     hd_chunk_writer_init(&writer, fd, (struct hd_file_header){0});
     if (with_definitions && lseek(fd, 0, SEEK_SET) == 0)
@@ -54,29 +52,8 @@ static void pack(int fd, const uint8_t *data, size_t size, bool with_definitions
     hd_chunk_writer_deinit(&writer);
 }
 
-static void show(struct hd_run *run, const struct hd_query *query, FILE *out)
-{
-    const struct hd_terminal terminal = {out, 60, true, true};
-    for (const struct hd_view *view = hd_views; view->name; view++) {
-        HD_AUTO_TABLE struct hd_table table = {0};
-        if (!view->compute(run, query, &table, &(struct hd_error){0}))
-            continue;
-        hd_render_json(out, run, &table, true);
-        hd_render_csv(out, &table);
-        hd_table_cut(&table, 2, 3);
-        hd_render_heading(&terminal, run, &table);
-        hd_render_text(&terminal, &table);
-    }
-    hd_render_problems(&terminal, run, "", NULL);
-    for (const struct hd_export_format *format = hd_export_formats; format->name; format++)
-        if (format->write != hd_export_svg) // That would test Graphviz.
-            format->write(run, query, out, &(struct hd_error){0});
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static FILE *nowhere;
-    nowhere = nowhere ? nowhere : fopen("/dev/null", "w");
     if (!size)
         return 0;
     const struct memory_file file = memory_file_of(data + 1, *data & AS_IT_IS ? size - 1 : 0);
@@ -96,7 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     HD_AUTO_RUN struct hd_run run;
     if (hd_run_init(&run)) {
         hd_run_add_input(&run, file.path);
-        show(&run, &query, nowhere);
+        show(&run, &query);
     }
     close(file.fd);
     return 0;

@@ -61,7 +61,7 @@ uint64_t hd_join_world(struct hd_mpi_thread *caller, uint32_t rank, uint32_t ran
     // A script may run several jobs in turn.
     struct hd_key_count *world =
         hd_dict_entry(&collector->mpi->worlds.dict, &(uint64_t){(uint64_t)ranks << 32 | rank});
-    return XXH3_64bits_withSeed(&ranks, sizeof ranks, ++world->count);
+    return hd_key_of_world(ranks, ++world->count);
 }
 
 int64_t hd_sole_rank(const struct hd_collector *collector)

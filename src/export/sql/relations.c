@@ -1,6 +1,8 @@
 // The tables, and the rows of those that come from a run's definitions.
 #include "export/sql/relations.h"
 
+#include "base/json_text.h"
+
 #include "analyze/views.h"
 
 const struct hd_relation_schema hd_relations[HD_RELATION_COUNT] = {
@@ -36,12 +38,46 @@ const struct hd_relation_schema hd_relations[HD_RELATION_COUNT] = {
          "task INTEGER, track INTEGER, name TEXT, kind TEXT, start INTEGER, duration INTEGER"},
     [HD_SQL_MESSAGES] = {"messages", "source INTEGER, target INTEGER, tag INTEGER, bytes INTEGER, "
                                      "sent INTEGER, received INTEGER"},
+    [HD_SQL_ACTIVITIES] =
+        {"activities",
+         "kind TEXT, name TEXT, track INTEGER, operation INTEGER, sent INTEGER, created INTEGER, "
+         "released INTEGER, ready INTEGER, start INTEGER, duration INTEGER, waited INTEGER, cause "
+         "TEXT, sender INTEGER, bytes INTEGER, repeated INTEGER, labels TEXT"},
     [HD_SQL_PROBLEMS] = {"problems", "kind TEXT, severity TEXT, file TEXT, offset INTEGER, time "
                                      "INTEGER, count INTEGER, message TEXT"},
     [HD_SQL_METADATA] = {"metadata", "key TEXT, value TEXT"},
 };
 
 /** Frames are numbered as their paths are. Reading a damaged file may add paths at any time. */
+static char *labels_as_json(const struct hd_run *run, uint32_t set)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    const struct hd_labels labels = hd_run_labels(run, set);
+    for (size_t i = 0; out && i < labels.count; i++) {
+        fputc(i ? ',' : '{', out);
+        hd_put_json_string(out, hd_run_text(run, labels.at[i].key));
+        fputc(':', out);
+        hd_put_json_string(out, hd_run_text(run, labels.at[i].value));
+    }
+    if (out)
+        fputs(labels.count ? "}" : "{}", out);
+    if (!out || fclose(out) != 0)
+        hd_memory_note_failure();
+    return text;
+}
+
+struct hd_cell hd_labels_cell(struct hd_rows *rows, uint32_t set)
+{
+    while (rows->labels.count <= set)
+        if (!HD_PUSH(rows->labels, NULL))
+            return HD_NULL_CELL;
+    if (set && !rows->labels.at[set])
+        rows->labels.at[set] = labels_as_json(rows->run, set);
+    return hd_text_cell(rows->labels.at[set]);
+}
+
 struct hd_cell hd_frame_cell(struct hd_rows *rows, uint32_t path)
 {
     const struct hd_run *run = rows->run;
@@ -92,11 +128,6 @@ static void put_tracks(struct hd_rows *rows)
     }
 }
 
-static struct hd_cell optional_cell(int64_t number)
-{
-    return number < 0 ? HD_NULL_CELL : hd_number_cell(number);
-}
-
 bool hd_put_relations(struct hd_rows *rows, struct hd_error *error)
 {
     const struct hd_run *run = rows->run;
@@ -104,6 +135,7 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error)
         rows->run); // So that a table has the same times whichever others are wanted.
     hd_put_timeline_rows(rows);
     const bool has_graphs = hd_put_task_rows(rows, error) && hd_put_message_rows(rows, error);
+    hd_put_activity_rows(rows);
     put_frames(rows);
     put_tracks(rows);
     for (const struct hd_metadata *entry = run->metadata.at + 1;
@@ -115,10 +147,13 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error)
          problem < run->problems.at + run->problems.count; problem++)
         HD_PUT_ROW(rows, HD_SQL_PROBLEMS, hd_string_cell(run, problem->kind),
                    hd_text_cell(problem->severity == HD_ERROR ? "error" : "note"),
-                   hd_string_cell(run, problem->file), optional_cell(problem->offset),
-                   optional_cell(problem->time), hd_number_cell(problem->count),
+                   hd_string_cell(run, problem->file), hd_known_cell(problem->offset),
+                   hd_known_cell(problem->time), hd_number_cell(problem->count),
                    hd_string_cell(run, problem->message));
     free(HD_MOVE(rows->frame_of_path.at));
+    HD_EACH(text, rows->labels)
+        free(*text);
+    free(HD_MOVE(rows->labels.at));
     hd_filter_deinit(&rows->filter);
     return has_graphs && hd_check_memory(error);
 }

@@ -16,6 +16,7 @@ enum hd_relation {
     HD_SQL_PIECES,
     HD_SQL_WAITS,
     HD_SQL_MESSAGES,
+    HD_SQL_ACTIVITIES,
     HD_SQL_PROBLEMS,
     HD_SQL_METADATA,
     HD_RELATION_COUNT
@@ -33,6 +34,7 @@ struct hd_rows {
     void (*put)(void *state, enum hd_relation relation, const struct hd_cell *row);
     void *state;
     hd_id_vector frame_of_path; // Its innermost.
+    HD_VECTOR(char *) labels;   // As JSON, by set.
 };
 
 #define HD_PUT_ROW(rows, relation, ...)                                          \
@@ -47,4 +49,7 @@ bool hd_put_relations(struct hd_rows *rows, struct hd_error *error);
 void hd_put_timeline_rows(struct hd_rows *rows);
 bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error);
 bool hd_put_message_rows(struct hd_rows *rows, struct hd_error *error);
+void hd_put_activity_rows(struct hd_rows *rows);
+/** A JSON object, or null. */
+struct hd_cell hd_labels_cell(struct hd_rows *rows, uint32_t set);
 struct hd_cell hd_frame_cell(struct hd_rows *rows, uint32_t path);

@@ -98,7 +98,9 @@ bool hd_put_task_rows(struct hd_rows *rows, struct hd_error *error)
     }
     hd_each_program_edge(&graph, put_edge, &(struct listing){rows, &graph, sums});
     HD_EACH(piece, graph.pieces)
-        if (piece->site && hd_filter_keeps_track(&rows->filter, piece->track))
+        if (piece->site &&
+            (!hd_is_delay(&graph, piece) || chains.is_on_path[piece - graph.pieces.at]) &&
+            hd_filter_keeps_track(&rows->filter, piece->track))
             HD_PUT_ROW(rows, HD_SQL_PIECES, hd_id_cell(owners[piece->task]),
                        hd_number_cell(piece->track),
                        hd_text_cell(hd_site_name(&graph, piece->site)),

@@ -1,5 +1,4 @@
 // The rows of spans, samples, marks, counters and totals.
-#include "base/json_text.h"
 #include "export/sql/relations.h"
 #include "store/walk.h"
 
@@ -12,38 +11,8 @@ struct open_span {
 struct timeline {
     struct hd_rows *rows;
     HD_VECTOR(struct open_span) *open; // By track.
-    HD_VECTOR(char *) labels;          // As JSON, by set.
     int64_t spans;
 };
-
-static char *labels_as_json(const struct hd_run *run, uint32_t set)
-{
-    char *text = NULL;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    const struct hd_labels labels = hd_run_labels(run, set);
-    for (size_t i = 0; out && i < labels.count; i++) {
-        fputc(i ? ',' : '{', out);
-        hd_put_json_string(out, hd_run_text(run, labels.at[i].key));
-        fputc(':', out);
-        hd_put_json_string(out, hd_run_text(run, labels.at[i].value));
-    }
-    if (out)
-        fputs(labels.count ? "}" : "{}", out);
-    if (!out || fclose(out) != 0)
-        hd_memory_note_failure();
-    return text;
-}
-
-static struct hd_cell labels_cell(struct timeline *timeline, uint32_t set)
-{
-    while (timeline->labels.count <= set)
-        if (!HD_PUSH(timeline->labels, NULL))
-            return HD_NULL_CELL;
-    if (set && !timeline->labels.at[set])
-        timeline->labels.at[set] = labels_as_json(timeline->rows->run, set);
-    return hd_text_cell(timeline->labels.at[set]);
-}
 
 static struct hd_cell name_cell(const struct hd_run *run, uint32_t path)
 {
@@ -76,7 +45,7 @@ static void on_end(void *state, int64_t time, uint32_t track)
                    hd_text_cell(hd_function_kind_name(hd_leaf_function(rows->run, path)->kind)),
                    hd_number_cell(span->start), hd_number_cell(time - span->start),
                    hd_number_cell((int64_t)depth), hd_number_cell(span->is_continued),
-                   hd_frame_cell(rows, path), labels_cell(timeline, span->context.labels));
+                   hd_frame_cell(rows, path), hd_labels_cell(rows, span->context.labels));
 }
 
 /** The last columns of samples and of totals. */
@@ -85,7 +54,8 @@ static void on_end(void *state, int64_t time, uint32_t track)
         hd_frame_cell((timeline)->rows, hd_context_path(context)),              \
         name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_REGION)), \
         name_cell(run, hd_innermost(run, (context)->span, HD_FUNCTION_TASK)),   \
-        hd_frame_cell((timeline)->rows, (context)->span), labels_cell(timeline, (context)->labels)
+        hd_frame_cell((timeline)->rows, (context)->span),                       \
+        hd_labels_cell((timeline)->rows, (context)->labels)
 
 static void on_point(void *state, int64_t time, const struct hd_context *context,
                      struct hd_amount amount)
@@ -102,7 +72,7 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
     else
         HD_PUT_ROW(rows, HD_SQL_MARKS, hd_number_cell(context->track), hd_number_cell(time),
                    name_cell(run, context->span), hd_frame_cell(rows, context->span),
-                   labels_cell(timeline, context->labels));
+                   hd_labels_cell(rows, context->labels));
 }
 
 static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)
@@ -113,7 +83,7 @@ static void on_reading(void *state, int64_t time, const struct hd_context *conte
         HD_PUT_ROW(rows, HD_SQL_COUNTERS, hd_number_cell(context->track), hd_number_cell(time),
                    hd_string_cell(rows->run, rows->run->metrics.at[context->metric].name),
                    hd_real_cell(value), hd_frame_cell(rows, context->span),
-                   labels_cell(timeline, context->labels));
+                   hd_labels_cell(rows, context->labels));
 }
 
 static void on_amount(void *state, const struct hd_context *context, struct hd_amount amount)
@@ -149,8 +119,5 @@ void hd_put_timeline_rows(struct hd_rows *rows)
             run, &(struct hd_scan){.range = range, .take_amount = on_amount, .state = &timeline});
     for (size_t track = 0; track < run->tracks.count; track++)
         free(timeline.open[track].at);
-    HD_EACH(text, timeline.labels)
-        free(*text);
-    free(timeline.labels.at);
     free(timeline.open);
 }
