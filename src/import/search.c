@@ -45,9 +45,11 @@ static void add_alone(hd_found_runs *runs, const char *path)
 static bool belongs_to_found_run(const hd_found_runs *runs, size_t first, size_t end,
                                  const char *folder)
 {
-    for (const struct hd_found_run *run = runs->at + first; first < end; run++, first++)
-        if (hd_starts_with(run->name, folder) && run->name[strlen(folder)] == '.')
+    for (; first < end; first++) {
+        const char *name = runs->at[first].name;
+        if (hd_starts_with(name, folder) && name[strlen(folder)] == '.')
             return true;
+    }
     return false;
 }
 

@@ -12,6 +12,10 @@ class ArchiveCase(Case):
     def setUp(self):
         super().setUp()
         need(is_built_in("OTF2"), "a build with libotf2")
+        excuses = self.logs.with_name(self.logs.name + ".leaks")
+        excuses.write_text("leak:libopen-trace-format2\n")  # On bad input.
+        self.addCleanup(excuses.unlink)
+        self.env["LSAN_OPTIONS"] = f"suppressions={excuses}:print_suppressions=0"
 
     def steps(self, count, name="traces", folder=None):
         """A thread's visits of 7 ns, and a second thread's one."""
@@ -252,6 +256,28 @@ class Damage(ArchiveCase):
                          {"a": 20, "crossing": 40, "lost": 0, "open": 30, "[region 99]": 0})
         self.assertEqual(report.problems(),
                          {"crossed_end": 1, "surplus_end": 1, "missing_end": 2, "dangling": 2})
+
+    def test_a_list_that_claims_billions_of_entries_ends_its_file(self):
+        archive = Archive(self.folder)
+        archive.process(0, 0)
+        many = array(ctypes.c_uint32, [archive.string("word")] * 77)
+        archive.visit(0, "first", 0, 5)
+        archive.event(0, 6, "Enter", archive.region("second"), **{f"a{i}": 1 for i in range(78)})
+        archive.event(0, 7, "ProgramBegin", 0, 77, many)
+        archive.define_locally(0, "MappingTable", 0, call("IdMap_CreateFromUint32Array", 77, many, 0))
+        archive.group(0, otf2.COMM_GROUP, [0] * 77)
+        anchor = archive.close()
+        for name, count in (("traces/0.evt", 77), ("traces/0.evt", 78), ("traces/0.def", 77),
+                            ("traces.def", 77)):
+            path = self.folder / name
+            content = path.read_bytes()
+            at = (content.index if count == 78 else content.rindex)(bytes([1, count]))
+            path.write_bytes(content[:at] + b"\4\0\0\0\x7f" + content[at + 5:])
+            report = self.flat(anchor)
+            self.assertEqual(report.row("first")["total"], 5)
+            self.assertIn(("corrupt", str(path)),
+                          [(problem["kind"], problem["file"]) for problem in report["problems"]])
+            path.write_bytes(content)
 
     def test_random_damage_never_crashes_or_hangs(self):
         archive = self.ranks(2)

@@ -12,19 +12,38 @@
 #define WAIT "op_id wait_start wait_ready wait_end wait_event"
 #define CALL "start stop proc_id fevent"
 
-static const char *const records[] = {
-    "TaskInfo task_id proc_id " WORK, "GPUTaskInfo task_id proc_id gpu_start gpu_stop " WORK, "ImplicitTaskInfo variant_id proc_id " WORK,
-    "MetaInfo lg_id proc_id " WORK, "MessageInfo lg_id proc_id spawn " WORK, "ProfTaskInfo creator " CALL,
-    "CopyInfo size " WORK, "FillInfo size " WORK, "PartitionInfo part_op " WORK,
-    "CopyInstInfo src dst src_inst fevent num_hops indirect", "FillInstInfo dst fevent", "InstTimelineInfo inst_uid mem_id size create ready destroy",
-    "PhysicalInstRegionDesc inst_uid ispace_id fspace_id", "PhysicalInstLayoutDesc inst_uid field_id fspace_id",
-    "TaskWaitInfo " WAIT, "MetaWaitInfo lg_id " WAIT, "EventWaitInfo fevent wait_event backtrace_id",
-    "MapperCallInfo kind " CALL, "ApplicationCallInfo provenance " CALL,
-    "OperationInstance op_id parent_id provenance", "SliceOwner op_id parent_id",
-    "EventMergerInfo result fevent performed pre0 pre1", "EventTriggerInfo result fevent performed precondition",
-    "BarrierArrivalInfo result fevent performed precondition", "CompletionQueueInfo result fevent performed pre0 pre1", "ExternalEventInfo external trigger",
-    "MemDesc mem_id kind capacity", "ProcDesc proc_id kind", "MetaDesc kind message", "ZeroTime zero_time", "CalibrationErr calibration_err",
-    "MachineDesc node_id num_nodes"};
+static const char *const records[] = {"TaskInfo task_id proc_id " WORK,
+                                      "GPUTaskInfo task_id proc_id gpu_start gpu_stop " WORK,
+                                      "ImplicitTaskInfo variant_id proc_id " WORK,
+                                      "MetaInfo lg_id proc_id " WORK,
+                                      "MessageInfo lg_id proc_id spawn " WORK,
+                                      "ProfTaskInfo creator " CALL,
+                                      "CopyInfo size " WORK,
+                                      "FillInfo size " WORK,
+                                      "PartitionInfo part_op " WORK,
+                                      "CopyInstInfo src dst src_inst fevent num_hops indirect",
+                                      "FillInstInfo dst fevent",
+                                      "InstTimelineInfo inst_uid mem_id size create ready destroy",
+                                      "PhysicalInstRegionDesc inst_uid ispace_id fspace_id",
+                                      "PhysicalInstLayoutDesc inst_uid field_id fspace_id",
+                                      "TaskWaitInfo " WAIT,
+                                      "MetaWaitInfo lg_id " WAIT,
+                                      "EventWaitInfo fevent wait_event backtrace_id",
+                                      "MapperCallInfo kind " CALL,
+                                      "ApplicationCallInfo provenance " CALL,
+                                      "OperationInstance op_id parent_id provenance",
+                                      "SliceOwner op_id parent_id",
+                                      "EventMergerInfo result fevent performed pre0 pre1",
+                                      "EventTriggerInfo result fevent performed precondition",
+                                      "BarrierArrivalInfo result fevent performed precondition",
+                                      "CompletionQueueInfo result fevent performed pre0 pre1",
+                                      "ExternalEventInfo external trigger",
+                                      "MemDesc mem_id kind capacity",
+                                      "ProcDesc proc_id kind",
+                                      "MetaDesc kind message",
+                                      "ZeroTime zero_time",
+                                      "CalibrationErr calibration_err",
+                                      "MachineDesc node_id num_nodes"};
 
 enum { AS_IT_IS = 1, AFTER_PREAMBLE = 2, WITH_RANGE = 4, SKIPS_GRAPH = 8, NODES = 2 };
 
@@ -45,7 +64,10 @@ static void put_preamble(struct hd_buffer *log)
 
 static uint64_t spread(uint8_t byte)
 {
-    return byte < 128 ? byte : byte < 224 ? UINT64_C(1) << 63 | (uint64_t)(byte % NODES) << 47 | byte % 32 : byte < 254 ? UINT64_C(1) << (byte - 224) * 2 : UINT64_MAX >> byte % 2;
+    return byte < 128   ? byte
+           : byte < 224 ? UINT64_C(1) << 63 | (uint64_t)(byte % NODES) << 47 | byte % 32
+           : byte < 254 ? UINT64_C(1) << (byte - 224) * 2
+                        : UINT64_MAX >> byte % 2;
 }
 
 static void put_records(struct hd_buffer *logs, const uint8_t *data, const uint8_t *end)
@@ -85,7 +107,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     query.range = *data & WITH_RANGE ? (struct hd_range){20, 90} : query.range;
     HD_AUTO_RUN struct hd_run run;
     if (hd_run_init(&run)) {
-        hd_open_run(&run, (const char *[]){files[0].path, files[1].path}, NODES, (struct hd_import_options){1, *data & SKIPS_GRAPH});
+        hd_open_run(&run, (const char *[]){files[0].path, files[1].path}, NODES,
+                    (struct hd_import_options){1, *data & SKIPS_GRAPH});
         show(&run, &query);
     }
     for (size_t node = 0; node < NODES; node++) {

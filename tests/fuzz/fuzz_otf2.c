@@ -8,10 +8,23 @@
 
 enum { LOCATIONS = 4, RANKS = 2, REGIONS = 10, EVENT_SIZE = 6 };
 
-static const char *const words[] = {"", "MPI_Init", "MPI_Finalize", "parallel", "initial_task", "implicit_task", "explicit_task", "sync_begin", "sync_end", "complete", "task_enter", "enter"};
+static const char *const words[] = {"",
+                                    "MPI_Init",
+                                    "MPI_Finalize",
+                                    "parallel",
+                                    "initial_task",
+                                    "implicit_task",
+                                    "explicit_task",
+                                    "sync_begin",
+                                    "sync_end",
+                                    "complete",
+                                    "task_enter",
+                                    "enter"};
 static struct hd_bytes input;
 
-#define DEFINE(table, id, ...) (*(__typeof__(archive->table.at))hd_dict_entry(&archive->table.dict, &(uint64_t){id}) = (__typeof__(*archive->table.at)){id, __VA_ARGS__})
+#define DEFINE(table, id, ...)                                                              \
+    (*(__typeof__(archive->table.at))hd_dict_entry(&archive->table.dict, &(uint64_t){id}) = \
+         (__typeof__(*archive->table.at)){id, __VA_ARGS__})
 
 bool hd_read_otf2_definitions(struct hd_otf2_archive *archive, struct hd_error *error)
 {
@@ -23,9 +36,11 @@ bool hd_read_otf2_definitions(struct hd_otf2_archive *archive, struct hd_error *
     for (size_t id = 0; id < HD_COUNT(words); id++)
         DEFINE(strings, id, words[id]);
     for (uint32_t id = 0; id < REGIONS; id++)
-        DEFINE(regions, id, id > HD_OTF2_BARRIER ? id - HD_OTF2_BARRIER : 3 + id, .role = id > HD_OTF2_BARRIER ? HD_OTF2_PLAIN : id, .is_defined = true);
+        DEFINE(regions, id, id > HD_OTF2_BARRIER ? id - HD_OTF2_BARRIER : 3 + id,
+               .role = id > HD_OTF2_BARRIER ? HD_OTF2_PLAIN : id, .is_defined = true);
     for (uint32_t id = 0; id < LOCATIONS; id++)
-        DEFINE(locations, id, 1, id % (LOCATIONS - 1) == 1, .is_defined = true, .claims_events = *input.data & 16);
+        DEFINE(locations, id, 1, id % (LOCATIONS - 1) == 1, .is_defined = true,
+               .claims_events = *input.data & 16);
     for (uint32_t rank = 0; rank < RANKS; rank++) {
         DEFINE(location_groups, rank, 1, HD_OTF2_NO_REFERENCE, .is_defined = true);
         DEFINE(groups, rank, 0, RANKS - rank, .is_self = rank);
@@ -54,28 +69,38 @@ struct hd_otf2_reader *hd_open_otf2_reader(const struct hd_otf2_archive *archive
 
 void hd_close_otf2_reader(struct hd_otf2_reader *reader) { free(reader); }
 
-struct hd_otf2_source *hd_open_otf2_source(struct hd_otf2_reader *reader, struct hd_otf2_location *location)
+struct hd_otf2_source *hd_open_otf2_source(struct hd_otf2_reader *reader,
+                                           struct hd_otf2_location *location)
 {
     reader->sources[location->id] = (struct hd_otf2_source){location->id, .offset = 1};
     return &reader->sources[location->id];
 }
 
-static void add_event(struct hd_otf2_source *source, struct hd_otf2_batch *batch, const uint8_t *bytes)
+static void add_event(struct hd_otf2_source *source, struct hd_otf2_batch *batch,
+                      const uint8_t *bytes)
 {
     struct hd_otf2_attributes attributes;
     for (size_t i = 0; i < HD_OTF2_ATTRIBUTE_COUNT; i++)
-        attributes.at[i] = (bytes[2 + i % 4] >> i / 4) % (i >= HD_OTTER_REGION_TYPE ? HD_COUNT(words) : 4);
+        attributes.at[i] =
+            (bytes[2 + i % 4] >> i / 4) % (i >= HD_OTTER_REGION_TYPE ? HD_COUNT(words) : 4);
     HD_PUSH(batch->attributes, attributes);
-    HD_PUSH(batch->events, (struct hd_otf2_event){source->tick, bytes[0] / LOCATIONS % (HD_OTF2_TASK_COMPLETE + 1), bytes[2] == 255 ? HD_OTF2_NO_REFERENCE : bytes[2] % (REGIONS + 1u),
-                                                  bytes[3] % 3, bytes[4] % 7, bytes[5] == 255 ? UINT64_MAX : bytes[5], bytes[5] % 4, bytes[5], bytes[3] & 4, true, batch->attributes.count});
+    HD_PUSH(batch->events,
+            (struct hd_otf2_event){
+                source->tick, bytes[0] / LOCATIONS % (HD_OTF2_TASK_COMPLETE + 1),
+                bytes[2] == 255 ? HD_OTF2_NO_REFERENCE : bytes[2] % (REGIONS + 1u), bytes[3] % 3,
+                bytes[4] % 7, bytes[5] == 255 ? UINT64_MAX : bytes[5], bytes[5] % 4, bytes[5],
+                bytes[3] & 4, true, batch->attributes.count});
 }
 
 bool hd_read_otf2_batch(struct hd_otf2_source *source, struct hd_otf2_batch *batch)
 {
     batch->events.count = batch->attributes.count = 0;
-    for (; batch->events.count < 5 && source->offset + EVENT_SIZE <= input.size; source->offset += EVENT_SIZE) {
+    for (; batch->events.count < 5 && source->offset + EVENT_SIZE <= input.size;
+         source->offset += EVENT_SIZE) {
         const uint8_t *bytes = (const uint8_t *)input.data + source->offset;
-        source->tick += bytes[1] < 250 ? bytes[1] % 8u : bytes[1] == 250 ? UINT64_MAX : UINT64_C(1) << (bytes[1] - 192);
+        source->tick += bytes[1] < 250    ? bytes[1] % 8u
+                        : bytes[1] == 250 ? UINT64_MAX
+                                          : UINT64_C(1) << (bytes[1] - 192);
         if (bytes[0] % LOCATIONS == source->location)
             add_event(source, batch, bytes);
     }
@@ -87,8 +112,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!size)
         return 0;
     input = (struct hd_bytes){(const char *)data, size};
+    hd_otf2_anchor_has_room(input);
     struct hd_otf2_framing framing = {0};
-    hd_frame_otf2_chunk(&framing, (struct hd_otf2_layout){size + size % 2, size % 4 < 2}, 0, input);
+    hd_frame_otf2_chunk(&framing, (struct hd_otf2_layout){size + size % 2, size / 2 % 3}, 0, input);
     if (framing.offset > size || framing.records > size / 2)
         abort();
 

@@ -102,8 +102,9 @@ static int compare_orphans(const void *a, const void *b)
 static void adopt_orphans(struct hd_legion_log *log, struct hd_legion_call *orphans, size_t count,
                           __typeof__(log->items) *more)
 {
-    if (count)
-        qsort(orphans, count, sizeof *orphans, compare_orphans);
+    if (!count)
+        return;
+    qsort(orphans, count, sizeof *orphans, compare_orphans);
     for (struct hd_legion_call *call = orphans; call < orphans + count; call++) {
         const struct hd_legion_item *outer = more->count ? &more->at[more->count - 1] : NULL;
         log->flaws[HD_FLAW_NO_OWNER]++;

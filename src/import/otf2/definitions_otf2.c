@@ -263,7 +263,11 @@ static bool read_anchor(struct hd_otf2_archive *archive, OTF2_Reader *reader,
 
 bool hd_read_otf2_definitions(struct hd_otf2_archive *archive, struct hd_error *error)
 {
-    OTF2_Reader *reader = hd_open_otf2_anchor(archive->linked_anchor);
+    HD_AUTO_BUFFER struct hd_buffer anchor = {0};
+    OTF2_Reader *reader = hd_read_file(archive->linked_anchor, &anchor) &&
+                                  hd_otf2_anchor_has_room(hd_buffer_bytes(&anchor))
+                              ? hd_open_otf2_anchor(archive->linked_anchor)
+                              : NULL;
     if (!reader)
         return hd_fail(
             error, HD_CORRUPT,
@@ -271,8 +275,8 @@ bool hd_read_otf2_definitions(struct hd_otf2_archive *archive, struct hd_error *
     const bool is_usable = read_anchor(archive, reader, error);
     HD_AUTO_FREE char *path = is_usable ? hd_format("%s.def", archive->stem) : NULL;
     if (path)
-        archive->definitions.framing =
-            hd_frame_otf2_file(path, (struct hd_otf2_layout){archive->definition_chunk, false});
+        archive->definitions.framing = hd_frame_otf2_file(
+            path, (struct hd_otf2_layout){archive->definition_chunk, HD_OTF2_SHARED_DEFINITIONS});
     if (archive->definitions.framing.records)
         read_definitions(archive, reader);
     OTF2_Reader_Close(reader);

@@ -34,6 +34,44 @@ static uint64_t size_of_record(struct hd_bytes rest, bool is_event, bool is_swap
     return 2 + sizeof long_length + HD_MIN(long_length, rest.size);
 }
 
+/** What comes before the count in a record that has a list: packed numbers (n) and bytes (b). */
+static const char *fields_before_count(uint8_t type, enum hd_otf2_content content)
+{
+    enum { MAPPING_TABLE = 5, GROUP = 18, PROGRAM_BEGIN = 83 };
+    if (content == HD_OTF2_EVENTS)
+        return type == ATTRIBUTES ? "" : type == PROGRAM_BEGIN ? "n" : NULL;
+    return type == GROUP                                                 ? "nnb"
+           : type == MAPPING_TABLE && content == HD_OTF2_OWN_DEFINITIONS ? "b"
+                                                                         : NULL;
+}
+
+static bool has_room_for_list(struct hd_bytes record, const char *fields, bool is_swapped)
+{
+    const uint8_t *bytes = (const uint8_t *)record.data;
+    size_t at = bytes[1] == ESCAPE ? 2 + sizeof(uint64_t) : 2;
+    for (; *fields && at < record.size; fields++)
+        at += *fields == 'b' || bytes[at] == ESCAPE ? 1 : 1 + bytes[at];
+    if (at >= record.size || bytes[at] > sizeof(uint64_t) || at + bytes[at] >= record.size)
+        return false;
+    uint64_t count = 0;
+    for (size_t i = 0, size = bytes[at]; i < size; i++)
+        count = count << 8 | bytes[at + (is_swapped ? i + 1 : size - i)];
+    return count <= record.size;
+}
+
+bool hd_otf2_anchor_has_room(struct hd_bytes anchor)
+{
+    enum { VERSION_AT = 7, WITH_PROPERTIES = 2, TEXTS_AT = 46, TEXTS = 3 };
+    uint32_t count;
+    size_t at = TEXTS_AT;
+    for (int text = 0; text < TEXTS && at < anchor.size; text++)
+        at += strnlen(anchor.data + at, anchor.size - at) + 1;
+    if (at + sizeof count > anchor.size || (uint8_t)anchor.data[VERSION_AT] < WITH_PROPERTIES)
+        return at <= anchor.size && (uint8_t)anchor.data[VERSION_AT] < WITH_PROPERTIES;
+    memcpy(&count, anchor.data + at, sizeof count);
+    return (anchor.data[1] == BIG_END ? __builtin_bswap32(count) : count) <= anchor.size;
+}
+
 void hd_frame_otf2_chunk(struct hd_otf2_framing *framing, struct hd_otf2_layout layout,
                          uint64_t start, struct hd_bytes chunk)
 {
@@ -46,6 +84,8 @@ void hd_frame_otf2_chunk(struct hd_otf2_framing *framing, struct hd_otf2_layout 
         framing->ending = HD_OTF2_DAMAGED;
         return;
     }
+    const bool holds_events = layout.content == HD_OTF2_EVENTS,
+               is_swapped = chunk.data[1] == BIG_END;
     for (size_t at = HEADER_SIZE; at < chunk.size;) {
         const struct hd_bytes rest = {chunk.data + at, chunk.size - at};
         const uint8_t type = rest.data[0];
@@ -59,11 +99,16 @@ void hd_frame_otf2_chunk(struct hd_otf2_framing *framing, struct hd_otf2_layout 
             framing->ending = HD_OTF2_DAMAGED;
         if (type <= CHUNK_HEADER || rest.size < 2)
             return;
-        const uint64_t size = size_of_record(rest, layout.holds_events, chunk.data[1] == BIG_END);
+        const uint64_t size = size_of_record(rest, holds_events, is_swapped);
         if (size > rest.size)
             return;
+        const char *fields = fields_before_count(type, layout.content);
+        if (fields && !has_room_for_list((struct hd_bytes){rest.data, size}, fields, is_swapped)) {
+            framing->ending = HD_OTF2_DAMAGED;
+            return;
+        }
         at += size;
-        if (!layout.holds_events || (type != TIME_STAMP && type != ATTRIBUTES)) {
+        if (!holds_events || (type != TIME_STAMP && type != ATTRIBUTES)) {
             framing->records++;
             framing->offset = start + at;
         }

@@ -56,14 +56,15 @@ static void find_attributes(struct hd_otf2_archive *archive)
     }
 }
 
-#define EACH_TABLE(X)                                                                    \
-    X(strings)                                                                           \
-    X(attribute_names)                                                                   \
-    X(attributes)                                                                        \
-    X(contexts)                                                                          \
-    X(metric_instances)                                                                  \
-    X(strict_metrics) X(metric_classes) X(regions) X(members) X(groups) X(communicators) \
-        X(locations) X(location_groups)
+#define EACH_TABLE(X)   \
+    X(strings)          \
+    X(attribute_names)  \
+    X(attributes)       \
+    X(contexts)         \
+    X(metric_instances) \
+    X(strict_metrics)   \
+    X(metric_classes)   \
+    X(regions) X(members) X(groups) X(communicators) X(locations) X(location_groups)
 
 static void archive_deinit(struct hd_otf2_archive *archive)
 {

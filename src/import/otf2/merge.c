@@ -144,10 +144,11 @@ static void open_locations(struct merger *merger)
                           *definitions = hd_otf2_path(archive, location->id, ".def");
         if (!events || !definitions)
             return;
-        location->events.framing =
-            hd_frame_otf2_file(events, (struct hd_otf2_layout){archive->event_chunk, true});
-        location->definitions.framing = hd_frame_otf2_file(
-            definitions, (struct hd_otf2_layout){archive->definition_chunk, false});
+        location->events.framing = hd_frame_otf2_file(
+            events, (struct hd_otf2_layout){archive->event_chunk, HD_OTF2_EVENTS});
+        location->definitions.framing =
+            hd_frame_otf2_file(definitions, (struct hd_otf2_layout){archive->definition_chunk,
+                                                                    HD_OTF2_OWN_DEFINITIONS});
         location->events.refusal = merger->reader ? NULL : "the anchor cannot be opened again";
         *runner = (struct hd_otf2_runner){
             &merger->converter, location,
