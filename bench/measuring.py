@@ -4,6 +4,7 @@ from __future__ import annotations
 import json
 import os
 import pathlib
+import resource
 import statistics
 import subprocess
 import sys
@@ -53,11 +54,22 @@ def seconds(command: Sequence[str]) -> float:
     return time.perf_counter() - start
 
 
-def time_and_memory(command: Sequence[str]) -> tuple[float, float]:
-    """Seconds, and the peak in MB."""
-    start = time.perf_counter()
+def usage_of(command: Sequence[str]) -> resource.struct_rusage:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")
+    return usage
+
+
+def time_and_memory(command: Sequence[str]) -> tuple[float, float]:
+    """Seconds, and the peak in MB."""
+    start = time.perf_counter()
+    usage = usage_of(command)
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
+
+
+def cpu_and_memory(command: Sequence[str]) -> tuple[float, float]:
+    """The same with the CPU time of all threads."""
+    usage = usage_of(command)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6

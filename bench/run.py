@@ -18,6 +18,7 @@ import tempfile
 import time
 from typing import Callable, Iterator, Sequence
 
+import legion_runs
 import mpi_jobs
 from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, lammps, loop_time, report,
                        run, seconds, spread, time_and_memory)
@@ -269,7 +270,7 @@ def memory() -> Iterator[Row]:
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, tasks, memory,
-                 mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks)}
+                 mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion)}
 
 
 def main() -> None:

@@ -26,6 +26,7 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
 {
     HD_AUTO_VECTOR hd_call_sums regions = hd_sum_functions(tree);
     size_t named = 0;
+    bool is_largest = !hd_has_activities(tree->selection.run);
     HD_EACH(region, regions) {
         const char *name = hd_callable_name(tree, region->callable);
         const double percent = hd_percent(region->self, tree->selection.total);
@@ -39,9 +40,10 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
             continue;
         }
         // The graph says more of tasks, of MPI, and of their waits.
+        const bool is_notable = is_largest || percent >= NOTABLE_PERCENT;
+        is_largest = false;
         if (tree->callables.at[region->callable].kind >= HD_FUNCTION_TASK ||
-            named == MOST_REGIONS ||
-            ((named || hd_has_activities(tree->selection.run)) && percent < NOTABLE_PERCENT))
+            named == MOST_REGIONS || !is_notable)
             continue;
         named++;
         const bool is_region = tree->callables.at[region->callable].kind == HD_FUNCTION_REGION;

@@ -1,6 +1,11 @@
-"""Writes Legion Prof's binary logs, in the format of any version from 22.12 (0 here) to 1012."""
+"""Writes Legion Prof's binary logs, in the format of any version from 22.12 (0 here) to 1012.
+
+legion_logs.py FOLDER NODES writes a ring of that many nodes.
+"""
 import gzip
+import pathlib
 import struct
+import sys
 
 OLDEST, MACHINE_DESC, HOPS_BY_FIELD = 0, 1, 2  # 22.12, 23.03 and 23.06 have no numbers.
 VERSIONS = (OLDEST, MACHINE_DESC, HOPS_BY_FIELD, 1002, 1004, 1006, 1007, 1008, 1009, 1010, 1012)
@@ -164,3 +169,32 @@ class Log:
         content = self.content(calibration)
         path.write_bytes(gzip.compress(content, 1) if packed else content)
         return path
+
+
+def ring_node(node, nodes, steps):
+    """Each step waits for a copy from the node before, which also sends a message.
+
+    Clocks are off by up to 6 us, and a message takes 1 us.
+    """
+    log, before = Log(node=node, nodes=nodes), (node - 1) % nodes
+    log.name_task(1, "step")
+    log.add("MetaDesc", kind=1, message=1, name="Halo")
+    log.add("MemDesc", mem_id=memory(node), kind=SYSTEM, capacity=1 << 30)
+    for step in range(steps):
+        number = 10 + 4 * step
+        time, sent = (100_000 * (step + 1) + 1000 * (each % 7) for each in (node, before))
+        sender = event(before, number - 4) if step else 0
+        handler = log.work("MessageInfo", number + 1, time + 1000, time + 2000, on=0, lg_id=1,
+                           op_id=0, spawn=sent, creator=sender)
+        copy = log.work("CopyInfo", number + 2, time + 3000, time + 9000, op_id=0, size=4096,
+                        creator=handler)
+        log.add("CopyInstInfo", src=memory(before), dst=memory(node), fevent=copy, num_hops=1)
+        log.operation(number * nodes + node)
+        log.work("TaskInfo", number, time + 10_000, time + 90_000, op_id=number * nodes + node,
+                 task_id=1, create=time + 2000, creator=handler, critical=copy)
+    return log
+
+
+if __name__ == "__main__":
+    for each in range(int(sys.argv[2])):
+        ring_node(each, int(sys.argv[2]), 2000).write(pathlib.Path(sys.argv[1]))

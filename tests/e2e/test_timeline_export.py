@@ -5,6 +5,7 @@ import resource
 
 from harness import (BUILD, LINK_HEDDLE, PROGRAMS, SOURCE, Case, build, build_traced, need,
                      need_tool, regions_program)
+from legion_logs import ring_node
 from mpi_harness import LAUNCHERS, SETTINGS, program
 from tasks_harness import workload
 from test_calls import calls_program
@@ -157,6 +158,14 @@ class Timeline(Case):
                               if each["name"] == "incident"], [True, True])
             self.assertEqual([each["arguments"]["reason"] for each in slices
                               if each["name"] == "[snapshot]"], ["rare was entered"])
+
+    def test_processors_and_channels_of_legion_are_tracks(self):
+        logs = [ring_node(node, 2, 5).write(self.folder) for node in range(2)]
+        for form in FORMATS:
+            [slices] = self.imported(form, *logs)
+            found = collections.Counter((each["track"], each["name"], each["dur"]) for each in slices)
+            self.assertEqual(found["CPU 1", "step", 80_000], 10)
+            self.assertEqual(found["node 0 System 0 to node 1 System 0", "copy", 6000], 5)
 
     def test_filters(self):
         self.record(calls_program(), "nested", 10, flags=["--calls"])
