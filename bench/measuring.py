@@ -56,6 +56,7 @@ def seconds(command: Sequence[str]) -> float:
 
 def usage_of(command: Sequence[str]) -> resource.struct_rusage:
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        usage: resource.struct_rusage
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"failed: {' '.join(command)}")

@@ -81,7 +81,8 @@ class Archive:
         self.define("Comm", number, self.string(""), 100 + number, NONE, 0)
 
     def define_locally(self, location, record, *fields):
-        call(f"DefWriter_Write{record}", call("Archive_GetDefWriter", self.handle, location), *fields)
+        writer = call("Archive_GetDefWriter", self.handle, location)
+        call(f"DefWriter_Write{record}", writer, *fields)
 
     def event(self, location, tick, record, *fields, **attributes):
         extras = call("AttributeList_New")

@@ -11,7 +11,7 @@ TOP, SOLVE, KERNEL = 1, 2, 3
 
 
 def small_run(version=1012, node=0, nodes=1, shift=0, **options):
-    """`top` runs 1000..9000 and waits 3000..7000, for a copy and `solve`. Times are plus `shift`."""
+    """`top` runs 1000..9000 and waits 3000..7000, for a copy and `solve`; all plus `shift`."""
     log = Log(version, node, nodes, **options)
     base = 10 * node
 
@@ -194,8 +194,8 @@ class Views(LegionCase):
             self.heddle("report", "--view", view, "--format", "csv", *inputs)
         for form in ("pprof", "folded", "perfetto", "fxt", "chrome", "dot"):
             self.heddle("export", "--to", form, "-o", form, *inputs)
-        names = [item.get("name") for item in
-                 json.loads((self.folder / "chrome").read_text())["traceEvents"] if item["ph"] == "B"]
+        events = json.loads((self.folder / "chrome").read_text())["traceEvents"]
+        names = [item.get("name") for item in events if item["ph"] == "B"]
         self.assertEqual((names.count("instance"), names.count("copy")), (4, 2 + 1))
         self.assertEqual((self.folder / "dot").read_text().count("->"), 2)
 
@@ -260,7 +260,8 @@ class ReportedFaults(LegionCase):
         self.assertEqual(
             self.report("messages", "--raw-clocks", inputs=inputs)["received_before_sent"], 2)
         report = self.report("messages", inputs=inputs)
-        self.assertEqual((report["received_before_sent"], report.problems()), (0, {"clock_skew": 1}))
+        self.assertEqual((report["received_before_sent"], report.problems()),
+                         (0, {"clock_skew": 1}))
         self.assertEqual(self.sql_over(inputs, "select distinct received - sent from messages"),
                          [(100,)])
         self.assert_small_run(self.report("tasks", inputs=inputs), nodes=2)

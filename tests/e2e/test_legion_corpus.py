@@ -51,8 +51,9 @@ class RealLogs(Case):
                          **({"stdev_us": "deviation"} if is_rust else {})}
                 self.assertEqual(row["count"], task["invocations"], task["name"])
                 for theirs in pairs.keys() & task.keys():
-                    self.assertAlmostEqual(row[pairs[theirs]] / 1000, task[theirs], msg=(
-                        task["name"], theirs), delta=0.011 + is_rust * (task[theirs] >= 1e6) * task[theirs] / 2000)
+                    rounding = 0.011 + is_rust * (task[theirs] >= 1e6) * task[theirs] / 2000
+                    self.assertAlmostEqual(row[pairs[theirs]] / 1000, task[theirs],
+                                           msg=(task["name"], theirs), delta=rounding)
 
     def test_copies_fills_and_instances(self):
         for logs, entry in self.runs():

@@ -154,7 +154,7 @@ class Reading(ArchiveCase):
         archive = Archive(self.folder, model="OMP")
         archive.process(0, 0, creator=0)
         initial, wait = archive.region("initial task 0", otf2.TASK), archive.region("barrier",
-                                                                                  otf2.BARRIER)
+                                                                                    otf2.BARRIER)
         archive.event(0, 0, "Enter", initial, region_type="initial_task")
         for task in (1, 2):
             archive.event(0, 10 * task, "ThreadTaskCreate", NONE, NONE, 0, unique_id=task,
@@ -264,7 +264,8 @@ class Damage(ArchiveCase):
         archive.visit(0, "first", 0, 5)
         archive.event(0, 6, "Enter", archive.region("second"), **{f"a{i}": 1 for i in range(78)})
         archive.event(0, 7, "ProgramBegin", 0, 77, many)
-        archive.define_locally(0, "MappingTable", 0, call("IdMap_CreateFromUint32Array", 77, many, 0))
+        mapping = call("IdMap_CreateFromUint32Array", 77, many, 0)
+        archive.define_locally(0, "MappingTable", 0, mapping)
         archive.group(0, otf2.COMM_GROUP, [0] * 77)
         anchor = archive.close()
         for name, count in (("traces/0.evt", 77), ("traces/0.evt", 78), ("traces/0.def", 77),
@@ -292,7 +293,8 @@ class Damage(ArchiveCase):
             content = path.read_bytes()
             damaged = bytearray(content)
             for _ in range(choice.randint(1, 3)):
-                damaged[choice.randrange(len(damaged))] = choice.choice((0, 255, choice.randrange(256)))
+                byte = choice.choice((0, 255, choice.randrange(256)))
+                damaged[choice.randrange(len(damaged))] = byte
             path.write_bytes(damaged)
             done = self.heddle("check", "--format", "json", self.folder, status=None)
             self.assertIn(done.returncode, (0, 1), (path, damaged.hex()))

@@ -69,8 +69,8 @@ class RealArchives(Case):
         for inputs, entry in self.archives("tasks"):
             wanted = entry["tasks"]
             edges = self.report("task-graph", inputs=inputs)["rows"]
-            self.assertEqual(sum(row["count"] for row in self.report("tasks", inputs=inputs)["rows"]),
-                             wanted["created"])
+            sites = self.report("tasks", inputs=inputs)["rows"]
+            self.assertEqual(sum(row["count"] for row in sites), wanted["created"])
             self.assertEqual(len(edges), wanted["created"])
             if "created_by_a_created_task" in wanted:
                 self.assertEqual(sum(edge["source"] > 0 for edge in edges),

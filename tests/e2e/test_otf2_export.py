@@ -50,7 +50,8 @@ class Export(mpi_harness.MpiCase, tasks_harness.TaskCase):
                 self.assertAlmostEqual(*waited, delta=waited[0] / 100)
 
     def test_openmp_programs(self):
-        for name in ("fib", "cholesky", "taskgroup_taskloop", "untied_yield", "nested", "imbalance"):
+        for name in ("fib", "cholesky", "taskgroup_taskloop", "untied_yield", "nested",
+                     "imbalance"):
             with self.subTest(program=name):
                 self.record(tasks_harness.workload(name))
                 found, tasks = self.export(self.run_folder), self.counts("tasks")

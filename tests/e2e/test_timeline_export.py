@@ -163,7 +163,8 @@ class Timeline(Case):
         logs = [ring_node(node, 2, 5).write(self.folder) for node in range(2)]
         for form in FORMATS:
             [slices] = self.imported(form, *logs)
-            found = collections.Counter((each["track"], each["name"], each["dur"]) for each in slices)
+            found = collections.Counter((each["track"], each["name"], each["dur"])
+                                        for each in slices)
             self.assertEqual(found["CPU 1", "step", 80_000], 10)
             self.assertEqual(found["node 0 System 0 to node 1 System 0", "copy", 6000], 5)
 

@@ -11,6 +11,7 @@
 
 // libotf2 fixes the arguments of callbacks, and most are of no use here.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 #define NAME "traces"
 
@@ -63,7 +64,7 @@ static void add_ranks(struct hd_otf2_writer *writer)
             writer->groups.at[member->rank].process = member->process;
             writer->group_of[member->process] = member->rank + 1;
         }
-    for (uint32_t rank = 0; rank < writer->ranks && !hd_memory_failed(); rank++)
+    for (uint32_t rank = 0; first_threads && rank < writer->ranks && !hd_memory_failed(); rank++)
         add_thread(writer,
                    writer->groups.at[rank].process ? first_threads[writer->groups.at[rank].process]
                                                    : 0,
@@ -219,3 +220,4 @@ bool hd_export_otf2(struct hd_run *run, const struct hd_query *query, const char
     }
     return error->kind == HD_OK;
 }
+// NOLINTEND(misc-unused-parameters)

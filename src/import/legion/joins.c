@@ -82,7 +82,7 @@ static uint64_t item_around(const struct hd_legion_log *log, const struct timed 
                             size_t count, const struct hd_legion_call *call)
 {
     const size_t last = hd_count_at_most(starts, count, sizeof *starts, call->start);
-    for (size_t i = last; i > 0 && last - i < MOST_ITEMS_PASSED; i--) {
+    for (size_t i = last; starts && i > 0 && last - i < MOST_ITEMS_PASSED; i--) {
         const struct hd_legion_item *item = &log->items.at[starts[i - 1].item - 1];
         if (item->place == call->place && item->stop >= call->stop)
             return starts[i - 1].item;
@@ -113,6 +113,7 @@ static void adopt_orphans(struct hd_legion_log *log, struct hd_legion_call *orph
             log->calls.at[log->calls.count++] = *call;
             continue;
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it doubts that `more` has room.
         HD_PUSH(*more,
                 (struct hd_legion_item){HD_NO_TIME, HD_NO_TIME, call->start, call->stop,
                                         .detail = -1, .type = call->type, .place = call->place,

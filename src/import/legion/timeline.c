@@ -80,7 +80,7 @@ static void write_stretch(struct hd_legion_writer *writer, struct hd_lane *lane,
     uint32_t open = before ? before->call : 0;
     resume_calls(writer, lane, stretch->start, open);
     const size_t after = before ? stretch->wait : item->first_wait - 1,
-                 end = item->first_wait && after < log->waits.count &&
+                 end = item->first_wait && log->waits.at && after < log->waits.count &&
                                log->waits.at[after].item == stretch->item
                            ? log->waits.at[after].next_call
                            : log->calls.count + 1;

@@ -10,6 +10,7 @@
 
 // libotf2 fixes the arguments of callbacks, and most are of no use here.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 const bool hd_has_otf2 = true;
 
@@ -282,3 +283,4 @@ bool hd_read_otf2_definitions(struct hd_otf2_archive *archive, struct hd_error *
     OTF2_Reader_Close(reader);
     return is_usable;
 }
+// NOLINTEND(misc-unused-parameters)

@@ -5,6 +5,7 @@
 
 // libotf2 fixes the arguments of callbacks, and most are of no use here.
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters)
 
 enum { BATCH = 512 };
 
@@ -319,3 +320,4 @@ bool hd_read_otf2_batch(struct hd_otf2_source *source, struct hd_otf2_batch *bat
     }
     return batch->events.count > 0;
 }
+// NOLINTEND(misc-unused-parameters)
