@@ -34,7 +34,7 @@ test-sanitized:
 
 # Without any optional library.
 test-minimal:
-	@$(MAKE) test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names|test_legion$$'" \
+	@$(MAKE) test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names|test_legion' -E corpus" \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
 	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF"
 
