@@ -27,8 +27,11 @@ class Export(mpi_harness.MpiCase, tasks_harness.TaskCase):
                                    self.archive / "traces.otf2")
             self.assertEqual(printed.stderr, "")
             self.assertNotIn("INVALID", printed.stdout)
-        return json.loads(self.command(PYTHON, SOURCE / "tests/tools/read_otf2.py",
-                                       self.archive / "traces.otf2").stdout)
+        found = json.loads(self.command(PYTHON, SOURCE / "tests/tools/read_otf2.py",
+                                        self.archive / "traces.otf2").stdout)
+        if "--end" not in arguments:  # Or a task may be created before the end, and run after it.
+            self.assertEqual(found["never_run"], 0)
+        return found
 
     def counts(self, view, inputs=None):
         return self.report(view, "--metric", "time", inputs=inputs).column("count")

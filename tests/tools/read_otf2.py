@@ -28,8 +28,9 @@ def main():
             elif kind == "ThreadTaskSwitch" and event.generation_number:
                 running.append((event.thread_team, event.creating_thread, event.generation_number))
         claimed = sum(location.number_of_events for location in trace.definitions.locations)
-    assert not any(stacks.values()) and created == set(running) and claimed == sum(kinds.values())
-    json.dump({"kinds": kinds, "visits": visits, "messages": messages}, sys.stdout)
+    assert not any(stacks.values()) and created >= set(running) and claimed == sum(kinds.values())
+    json.dump({"kinds": kinds, "visits": visits, "messages": messages,
+               "never_run": len(created - set(running))}, sys.stdout)
 
 
 main()
