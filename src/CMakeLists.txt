@@ -1,7 +1,7 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect collect/mpi collect/tasking import import/legion import/otf2
-    analyze render export export/sql)
+set(folders base unwind store symbols stacks collect collect/mpi collect/tasking import import/legion
+    import/otf2 import/pprof import/perf import/json import/trace analyze render export export/sql)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
@@ -35,6 +35,8 @@ else()
     target_sources(heddle_core PRIVATE import/otf2/library_none.c export/otf2_none.c)
 endif()
 
+set_source_files_properties(export/flame_graph.c PROPERTIES
+    OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/export/flame_graph.js")
 heddle_own_code(heddle_core)
 target_compile_definitions(heddle_core PUBLIC HD_VERSION="${PROJECT_VERSION}"
     PRIVATE HD_LIBRARIES_FROM_PROGRAM="${HEDDLE_LIBRARIES_FROM_PROGRAM}")

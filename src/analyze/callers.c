@@ -12,7 +12,7 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
         {"guessed", HD_COLUMN_FLAG, 0},
     };
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
+    if (!hd_call_tree_open(&tree, run, query, HD_SELECT_PATHS, error))
         return false;
     hd_selection_describe(&tree.selection, table);
     hd_groups_add_columns(&tree.selection.groups, table, columns, HD_COUNT(columns));

@@ -2,13 +2,14 @@
 
 #include "base/units.h"
 
-enum { FOCUSED = 1, IGNORED = 2, VISIBLE = 4 };
+enum { FOCUSED = 1, IGNORED = 2, VISIBLE = 4, SHOWN_FROM = 8, PRUNED_FROM = 16 };
 
 void hd_filter_deinit(struct hd_filter *filter)
 {
     free(filter->functions.at);
     free(filter->paths.at);
     free(filter->tracks.at);
+    free(filter->label_sets.at);
 }
 
 /** Judges all ids up to `id` in order, so that a verdict may build on that of a parent. */
@@ -37,9 +38,20 @@ static uint8_t judge_function(struct hd_filter *filter, uint32_t id)
 {
     const struct hd_run *run = filter->run;
     const struct hd_function *function = &run->functions.at[id];
-    return (matches(run, &filter->query->focus, function) ? FOCUSED : 0) |
-           (matches(run, &filter->query->ignore, function) ? IGNORED : 0) |
-           (matches(run, &filter->query->hide, function) ? 0 : VISIBLE);
+    const struct hd_query *query = filter->query;
+    const char *name = hd_run_text(run, function->name);
+    HD_AUTO_FREE char *bare =
+        query->prune_from.set ? hd_copy_text(name, hd_length_without_arguments(name)) : NULL;
+    const bool is_visible = !matches(run, &query->hide, function) &&
+                            (!query->show.set || matches(run, &query->show, function));
+    return (matches(run, &query->focus, function) ? FOCUSED : 0) |
+           (matches(run, &query->ignore, function) ? IGNORED : 0) | (is_visible ? VISIBLE : 0) |
+           (is_visible && matches(run, &query->show_from, function) ? SHOWN_FROM : 0) |
+           (is_visible && bare &&
+                    (hd_pattern_matches(&query->prune_from, bare) ||
+                     strcmp(query->prune_from.text, name) == 0)
+                ? PRUNED_FROM
+                : 0);
 }
 
 static uint8_t judge_path(struct hd_filter *filter, uint32_t id)
@@ -57,7 +69,7 @@ static uint8_t judge_path(struct hd_filter *filter, uint32_t id)
 bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path)
 {
     const struct hd_query *query = filter->query;
-    if (!query->focus.set && !query->ignore.set && !query->hide.set)
+    if (!query->focus.set && !query->ignore.set && !query->hide.set && !query->show.set)
         return path != 0;
     const uint8_t found = verdict(filter, &filter->paths, path, judge_path);
     return found & VISIBLE && !(found & IGNORED) && (found & FOCUSED || !query->focus.set);
@@ -65,8 +77,25 @@ bool hd_filter_keeps_path(struct hd_filter *filter, uint32_t path)
 
 bool hd_filter_hides(struct hd_filter *filter, uint32_t function)
 {
-    return filter->query->hide.set &&
+    return (filter->query->hide.set || filter->query->show.set) &&
            !(verdict(filter, &filter->functions, function, judge_function) & VISIBLE);
+}
+
+bool hd_filter_shows_from(struct hd_filter *filter, uint32_t function)
+{
+    return verdict(filter, &filter->functions, function, judge_function) & SHOWN_FROM;
+}
+
+bool hd_filter_prunes_from(struct hd_filter *filter, uint32_t function)
+{
+    return verdict(filter, &filter->functions, function, judge_function) & PRUNED_FROM;
+}
+
+static uint8_t judge_labels(struct hd_filter *filter, uint32_t id)
+{
+    const struct hd_query *query = filter->query;
+    return (!query->tag_focus.text || hd_tag_filter_holds(&query->tag_focus, filter->run, id)) &&
+           !(query->tag_ignore.text && hd_tag_filter_holds(&query->tag_ignore, filter->run, id));
 }
 
 static uint8_t judge_track(struct hd_filter *filter, uint32_t id)
@@ -134,7 +163,8 @@ bool hd_filter_keeps_context(struct hd_filter *filter, const struct hd_context *
     HD_EACH(where, filter->query->wheres)
         if (!holds(filter->run, context, *where))
             return false;
-    return hd_filter_keeps_track(filter, context->track);
+    return verdict(filter, &filter->label_sets, context->labels, judge_labels) &&
+           hd_filter_keeps_track(filter, context->track);
 }
 
 bool hd_filter_keeps(struct hd_filter *filter, const struct hd_context *context)

@@ -19,6 +19,10 @@ void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t tota
                     const char *format, ...) HD_PRINTF(4, 5);
 
 /** From a tree of the metric `cpu`. */
+/** For any other metric than times. */
+void hd_find_costly_code(struct hd_findings *findings, const struct hd_call_tree *tree);
+void hd_list_other_metrics(struct hd_findings *findings, const struct hd_run *run,
+                           const char *shown);
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** For the metric `time`: "regions", "calls and tasks", and so on. */
 const char *hd_timed_things(const struct hd_call_tree *tree);

@@ -191,3 +191,37 @@ void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *t
     HD_EACH(function, functions)
         find_blind_spot(findings, tree, function);
 }
+
+void hd_find_costly_code(struct hd_findings *findings, const struct hd_call_tree *tree)
+{
+    const struct hd_selection *selection = &tree->selection;
+    HD_AUTO_VECTOR hd_call_sums functions = hd_sum_functions(tree);
+    for (size_t i = 0; i < HD_MIN(functions.count, MOST_FUNCTIONS); i++) {
+        const struct hd_call_sum *function = &functions.at[i];
+        const double percent = hd_percent(function->self, selection->total);
+        if (tree->callables.at[function->callable].kind == HD_FUNCTION_CODE && function->self > 0 &&
+            percent >= (i ? NOTABLE_PERCENT : 1) && percent <= 100)
+            hd_add_finding(findings, "hot_function", function->self,
+                           "%s has %.0f%% of %s (%s) in its own code%s.",
+                           hd_callable_name(tree, function->callable), percent,
+                           selection->metric_name,
+                           hd_quantity_text(function->self, selection->unit).text,
+                           main_caller(findings, tree, function));
+    }
+}
+
+void hd_list_other_metrics(struct hd_findings *findings, const struct hd_run *run,
+                           const char *shown)
+{
+    enum { LONGEST_LIST = 300 };
+    HD_AUTO_BUFFER struct hd_buffer names = {0};
+    for (size_t id = 1; id < run->metrics.count && names.count < LONGEST_LIST; id++) {
+        const char *name = hd_run_text(run, run->metrics.at[id].name);
+        if (run->metrics.at[id].kind == HD_METRIC_SAMPLED && strcmp(name, shown) != 0 &&
+            strcmp(name, HD_CPU_METRIC) != 0 && strcmp(name, HD_SAMPLES_METRIC) != 0)
+            hd_buffer_print(&names, "%s%s", names.count ? ", " : "", name);
+    }
+    if (names.count)
+        hd_add_finding(findings, "other_metrics", 0, "--metric also shows %s.",
+                       hd_buffer_text(&names));
+}

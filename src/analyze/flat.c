@@ -15,6 +15,9 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
     const struct hd_groups *groups = &tree->selection.groups;
     hd_selection_describe(&tree->selection, table);
     hd_groups_add_columns(groups, table, columns, HD_COUNT(columns));
+    HD_EACH(column, table->columns)
+        if (column->type == HD_COLUMN_AMOUNT && tree->selection.filter.query->sorts_by_total)
+            column->roles ^= HD_WEIGHT;
     HD_AUTO_VECTOR hd_call_sums sums = hd_sum_functions(tree);
     struct hd_group_cells group = {0};
     HD_EACH(sum, sums) {
@@ -32,7 +35,7 @@ bool hd_view_flat(struct hd_run *run, const struct hd_query *query, struct hd_ta
                   struct hd_error *error)
 {
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, query, HD_SELECT_PATHS, error))
+    if (!hd_call_tree_open(&tree, run, query, HD_SELECT_PATHS, error))
         return false;
     hd_fill_flat(&tree, table);
     return hd_check_memory(error);

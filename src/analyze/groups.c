@@ -128,3 +128,22 @@ void hd_groups_begin_row(const struct hd_groups *groups, struct hd_table *table,
     }
     hd_table_add_cells(table, current->cells, current->count);
 }
+
+size_t hd_group_titles(const struct hd_groups *groups, uint32_t group, struct hd_table *texts,
+                       const char *titles[HD_MOST_SPLITS])
+{
+    struct hd_group_cells by = {0};
+    size_t count = 0;
+    hd_groups_add_columns(groups, texts, NULL, 0);
+    hd_groups_begin_row(groups, texts, &by, group);
+    for (size_t i = 0; i < texts->columns.count; i++) {
+        const struct hd_column *column = &texts->columns.at[i];
+        const char *value = by.cells[i].is_null ? "(none)"
+                            : column->type == HD_COLUMN_TEXT
+                                ? by.cells[i].text
+                                : hd_table_format(texts, "%lld", (long long)by.cells[i].number);
+        if (!(column->roles & HD_SECONDARY))
+            titles[count++] = hd_table_format(texts, "[%s %s]", column->name, value);
+    }
+    return count;
+}

@@ -37,3 +37,7 @@ struct hd_group_cells {
 /** Rows must come group by group. */
 void hd_groups_begin_row(const struct hd_groups *groups, struct hd_table *table,
                          struct hd_group_cells *current, uint32_t group);
+/** One for each split, such as "[thread 12]", which lives as long as the empty table `texts`.
+ * Returns how many. */
+size_t hd_group_titles(const struct hd_groups *groups, uint32_t group, struct hd_table *texts,
+                       const char *titles[HD_MOST_SPLITS]);

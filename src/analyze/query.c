@@ -4,9 +4,15 @@
 
 void hd_query_deinit(struct hd_query *query)
 {
-    hd_pattern_deinit(&query->focus);
-    hd_pattern_deinit(&query->ignore);
-    hd_pattern_deinit(&query->hide);
+    struct hd_pattern *patterns[] = {&query->focus, &query->ignore,    &query->hide,
+                                     &query->show,  &query->show_from, &query->prune_from,
+                                     &query->listed};
+    for (size_t i = 0; i < HD_COUNT(patterns); i++)
+        hd_pattern_deinit(patterns[i]);
+    hd_tag_filter_deinit(&query->tag_focus);
+    hd_tag_filter_deinit(&query->tag_ignore);
+    free(query->source_folders.at);
+    free(query->binaries.at);
     free(query->ranks.at);
     free(query->threads.at);
     free(query->wheres.at);
@@ -70,9 +76,16 @@ bool hd_query_add_split(struct hd_query *query, const char *text, struct hd_erro
     return true;
 }
 
+bool hd_query_reshapes(const struct hd_query *query)
+{
+    return query->show_from.set || query->prune_from.set || query->skips_inlined;
+}
+
 bool hd_query_has_context_filters(const struct hd_query *query)
 {
-    return query->focus.set || query->ignore.set || query->hide.set || query->wheres.count;
+    return query->focus.set || query->ignore.set || query->hide.set || query->show.set ||
+           query->show_from.set || query->wheres.count || query->tag_focus.text ||
+           query->tag_ignore.text;
 }
 
 bool hd_query_has_filters(const struct hd_query *query)

@@ -1,7 +1,8 @@
 // query.h: which part of a run to look at, and how to split it.
 #pragma once
-#include "base/pattern.h"
+#include "analyze/tag_filter.h"
 #include "store/scan.h"
+#include "symbols/finder.h"
 
 enum hd_split_kind {
     HD_BY_RANK,
@@ -29,7 +30,8 @@ struct hd_number_range {
 /** Texts are borrowed. Filters of one kind are alternatives, but each --where must hold. */
 struct hd_query {
     const char *metric; // NULL: the run's default.
-    struct hd_pattern focus, ignore, hide;
+    struct hd_pattern focus, ignore, hide, show;
+    struct hd_tag_filter tag_focus, tag_ignore;
     HD_VECTOR(struct hd_number_range) ranks;
     HD_VECTOR(const char *) threads; // A tid or a name each.
     HD_VECTOR(const char *) wheres;  // "LABEL=VALUE" each.
@@ -37,6 +39,15 @@ struct hd_query {
     struct hd_split splits[HD_MOST_SPLITS];
     size_t split_count;
 
+    // For profiles alone.
+    struct hd_pattern show_from, prune_from;
+    bool skips_inlined, sorts_by_total;
+    enum hd_granularity { HD_BY_FUNCTION, HD_BY_FILE, HD_BY_LINE, HD_BY_ADDRESS } granularity;
+    struct hd_pattern listed; // The functions whose source or instructions are shown.
+    size_t most_listed;       // For people; 0 for all.
+    hd_places source_folders, binaries;
+
+    enum { HD_ANY_GRAPH, HD_TASK_GRAPH, HD_CALL_GRAPH } graph;
     bool shows_runtime;            // The runtime's own tasks too.
     hd_id_vector replayed_threads; // How many threads to replay a task graph on.
     uint32_t subtree;              // The number of the task to draw, or 0 for all.
@@ -57,6 +68,8 @@ static inline bool hd_query_has_range(const struct hd_query *query)
     return query->range.start > 0 || query->range.end < INT64_MAX;
 }
 
-/** --focus, --ignore, --hide or --where: those that choose by more than track and time. */
+/** Whether it changes stacks in a way that only profiles follow. */
+bool hd_query_reshapes(const struct hd_query *query);
+/** Patterns and labels: the filters that choose by more than track and time. */
 bool hd_query_has_context_filters(const struct hd_query *query);
 bool hd_query_has_filters(const struct hd_query *query);

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "store/source.h"
 
 /** What a recording may lack without the user having made a mistake in asking for it. */
 static const struct optional_metric {
@@ -22,17 +23,53 @@ static const struct optional_metric *find_optional(const char *name)
     return NULL;
 }
 
+static bool has_amounts_of(const struct hd_run *run, const char *name)
+{
+    const uint32_t metric = hd_run_find_metric(run, name);
+    return metric && run->metrics.at[metric].kind != HD_METRIC_COUNTER;
+}
+
+static bool is_selected(const struct hd_selection *selection, uint32_t id)
+{
+    const struct hd_metric *metric = &selection->run->metrics.at[id],
+                           *chosen = &selection->run->metrics.at[selection->metric];
+    return metric->name == chosen->name && metric->unit == chosen->unit &&
+           metric->kind != HD_METRIC_COUNTER;
+}
+
 const char *hd_default_metric(const struct hd_run *run)
 {
     // A program too short to be sampled still has its CPU time, all of it unsampled.
     bool has_code = false;
     for (size_t id = 1; id < run->functions.count && !has_code; id++)
         has_code = run->functions.at[id].kind == HD_FUNCTION_CODE;
-    const bool has_time = hd_run_find_metric(run, HD_TIME_METRIC);
-    if (hd_run_find_metric(run, HD_CPU_METRIC) && (has_code || !has_time))
+    const bool has_time = has_amounts_of(run, HD_TIME_METRIC);
+    if (has_amounts_of(run, HD_CPU_METRIC) && (has_code || !has_time))
         return HD_CPU_METRIC;
-    return has_time || run->metrics.count == 1 ? HD_TIME_METRIC
-                                               : hd_run_text(run, run->metrics.at[1].name);
+    const char *own = hd_run_metadata(run, HD_DEFAULT_METRIC_KEY);
+    if (!has_time && own && has_amounts_of(run, own))
+        return own;
+    for (size_t id = 1; !has_time && id < run->metrics.count; id++)
+        if (run->metrics.at[id].kind != HD_METRIC_COUNTER)
+            return hd_run_text(run, run->metrics.at[id].name);
+    return HD_TIME_METRIC;
+}
+
+/** Profiles of different kinds can be merged, but what is shown may then lack some of them. */
+static void check_sources(struct hd_selection *selection)
+{
+    struct hd_run *run = selection->run;
+    HD_EACH(source, run->sources) {
+        bool has_metric = !(*source)->spool_plus_one || !hd_run_metadata(run, "format");
+        HD_EACH(id, (*source)->ids[HD_RECORD_METRIC])
+            has_metric |= is_selected(selection, *id);
+        if (!has_metric && selection->metric && !selection->has_counts &&
+            !hd_run_find_problem(run, "other_metric"))
+            hd_run_problem(
+                run, "other_metric", HD_NOTE, (*source)->path, HD_NO_OFFSET,
+                "it has no metric '%.100s' in %.20s, and so adds nothing; nor may others",
+                selection->metric_name, selection->unit);
+    }
 }
 
 static bool unknown_metric(const struct hd_run *run, const char *name, struct hd_error *error)
@@ -75,12 +112,21 @@ static uint32_t shortened(struct hd_selection *selection, uint32_t path)
 static void take_amount(void *state, const struct hd_context *context, struct hd_amount amount)
 {
     struct hd_selection *selection = state;
-    if (context->metric != selection->metric)
+    if (!is_selected(selection, context->metric))
         return;
     selection->unfiltered_total = hd_add(selection->unfiltered_total, amount.value);
+    selection->unfiltered_count = hd_add(selection->unfiltered_count, amount.count);
     if (!hd_filter_keeps(&selection->filter, context))
         return;
-    const uint32_t path = hd_context_path(context);
+    uint32_t path = hd_context_path(context);
+    if (hd_query_reshapes(selection->filter.query)) {
+        const struct hd_reshaped shape =
+            hd_reshape(&selection->reshaped, selection->run, &selection->filter, path);
+        if (!(path = shape.pruned ? shape.pruned : shape.shown))
+            return;
+        amount.count *= path == shape.shown ||
+                        !selection->has_counts; // A callee's visits are not its caller's.
+    }
     const uint32_t item = selection->items == HD_SELECT_TRACKS  ? context->track
                           : selection->items == HD_SELECT_SPANS ? context->span
                           : selection->items == HD_SELECT_SHORT_PATHS && selection->has_counts
@@ -146,6 +192,7 @@ bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct 
                            .take_amount = selection->metric ? take_amount : NULL,
                            .state = selection};
     hd_run_scan(run, &scan);
+    check_sources(selection);
     selection->covered = scan.covered;
     hd_groups_rank(&selection->groups);
     return hd_check_memory(error);
@@ -157,6 +204,7 @@ void hd_selection_deinit(struct hd_selection *selection)
     hd_groups_deinit(&selection->groups);
     hd_dict_deinit(&selection->rows.dict);
     free(selection->outer_parts.at);
+    free(selection->reshaped.at);
     for (size_t i = 0; selection->by_rank && i < selection->ranks.numbers.count; i++)
         hd_buffer_deinit(&selection->by_rank[i]);
     free(selection->by_rank);

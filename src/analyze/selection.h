@@ -6,6 +6,7 @@
 #include "analyze/filter.h"
 #include "analyze/groups.h"
 #include "analyze/rank_list.h"
+#include "analyze/reshape.h"
 #include "base/buffer.h"
 
 struct hd_selected {
@@ -42,13 +43,15 @@ struct hd_selection {
     struct hd_range covered;
     HD_VECTOR(struct hd_outer_part) outer_parts; // By path.
     bool has_shortened;
+    hd_reshaped_paths reshaped;
+    int64_t unfiltered_count;
     struct hd_rank_list ranks;
     struct hd_buffer *by_rank; // For each of those: a row and a signed value for each amount.
 };
 
 #define HD_AUTO_SELECTION HD_AUTO(hd_selection_deinit)
 
-/** `cpu` where the run has samples, else `time`, else its first metric. */
+/** `cpu` where the run has samples, else `time`, else its file's own. */
 const char *hd_default_metric(const struct hd_run *run);
 
 /** Needs deinit even if it fails. The query must outlive it. */

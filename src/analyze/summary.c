@@ -7,7 +7,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { SECTION_ROWS = 8 };
+enum { SECTION_ROWS = 8, MOST_PATHS_IN_TREE = 1 << 21 };
 
 void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t total,
                     const char *format, ...)
@@ -48,10 +48,14 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
         return true;
     query.metric = metric;
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
-    if (!hd_call_tree_init(&tree, run, &query,
+    if (!hd_call_tree_open(&tree, run, &query,
                            strcmp(metric, HD_TIME_METRIC) == 0 ? HD_SELECT_PATHS_OF_RANKS
                                                                : HD_SELECT_PATHS,
                            error))
+        return false;
+    // Findings of a huge profile do without the names of callers.
+    if ((strcmp(metric, HD_TIME_METRIC) == 0 || run->paths.count < MOST_PATHS_IN_TREE) &&
+        !hd_call_tree_grow(&tree, error))
         return false;
     if (is_main)
         hd_selection_describe(&tree.selection, findings->table);
@@ -65,14 +69,20 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
     } else if (strcmp(metric, HD_CPU_METRIC) == 0) {
         hd_find_hot_code(findings, &tree);
         add_section(findings->table, &tree, "Functions, by CPU time", hd_fill_flat);
-        if (run->sources.count > 1) // Idle time is judged for one file alone.
+        if (run->sources.count > 1 ||
+            hd_run_metadata(run, "format")) // Idle time is judged for one recorded file alone.
             return true;
         HD_AUTO_SELECTION struct hd_selection tracks;
         if (!hd_select(&tracks, run, &query, HD_SELECT_TRACKS, error))
             return false;
         hd_find_idle_time(findings, &tracks);
     } else {
-        add_section(findings->table, &tree, metric, hd_fill_flat);
+        hd_find_costly_code(findings, &tree);
+        add_section(findings->table, &tree,
+                    hd_table_format(findings->table, "%s, by %s",
+                                    strcmp(metric, HD_MARKS_METRIC) == 0 ? "Marks" : "Functions",
+                                    metric),
+                    hd_fill_flat);
     }
     return true;
 }
@@ -137,6 +147,7 @@ bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd
         (is_usual || summarise_metric(&findings, run, query, query.metric, error)) &&
         summarise_metric(&findings, run, query, HD_CPU_METRIC, error) &&
         summarise_metric(&findings, run, query, HD_TIME_METRIC, error);
+    hd_list_other_metrics(&findings, run, query.metric);
     find_circumstances(&findings, run);
 
     HD_SORT(findings.all, compare_largest_first);

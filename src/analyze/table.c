@@ -1,5 +1,7 @@
 #include "analyze/table.h"
 
+#include "base/clock.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -62,7 +64,7 @@ int hd_table_find_role(const struct hd_table *table, enum hd_column_role role)
 }
 
 struct ranked_row {
-    int64_t weight;
+    uint64_t weight;
     size_t row;
 };
 
@@ -78,6 +80,21 @@ static int compare_rows(const void *a, const void *b)
     return HD_COMPARE(((const struct ranked_row *)a)->row, ((const struct ranked_row *)b)->row);
 }
 
+/** Changes may cancel out in a parent, which must stay as long as any of its descendants does. */
+static void raise_ancestors(const struct hd_table *table, struct ranked_row *rows, size_t count)
+{
+    const int column = hd_table_find_role(table, HD_DEPTH);
+    HD_AUTO_FREE uint64_t *heaviest =
+        hd_allocate(count + 1, sizeof *heaviest); // By depth, among later siblings.
+    for (size_t i = count; heaviest && i-- > 0;) {
+        const size_t depth =
+            HD_MIN((size_t)hd_table_row(table, rows[i].row)[column].number, count - 1);
+        rows[i].weight = HD_MAX(rows[i].weight, heaviest[depth + 1]);
+        heaviest[depth] = HD_MAX(heaviest[depth], rows[i].weight);
+        heaviest[depth + 1] = 0;
+    }
+}
+
 void hd_table_cut(struct hd_table *table, size_t most_groups, size_t most_rows)
 {
     const int weight =
@@ -89,11 +106,15 @@ void hd_table_cut(struct hd_table *table, size_t most_groups, size_t most_rows)
         struct hd_table_group *group = &table->groups.at[index];
         chosen.count = 0;
         for (size_t row = group->first_row; row < hd_table_group_end(table, index); row++)
-            HD_PUSH(chosen, (struct ranked_row){
-                                weight >= 0 ? hd_table_row(table, row)[weight].number : 0, row});
+            HD_PUSH(
+                chosen,
+                (struct ranked_row){
+                    weight >= 0 ? hd_size_of(hd_table_row(table, row)[weight].number) : 0, row});
         if (chosen.count > most_rows) {
-            if (weight >= 0)
+            if (weight >= 0) {
+                raise_ancestors(table, chosen.at, chosen.count);
                 HD_SORT(chosen, compare_heaviest_first);
+            }
             group->rows_left_out += chosen.count - most_rows;
             chosen.count = most_rows;
             HD_SORT(chosen, compare_rows);

@@ -27,6 +27,8 @@ enum hd_column_role {
     HD_SECONDARY = 32, // Shown faintly, and left out first when room is short.
     HD_SENTENCE = 64,  // Wrapped, not cut.
     HD_CHART = 128,    // For people alone: digits, each the height of a bar.
+    HD_CODE = 256,     // It loses its end when room is short, where a name would lose its middle.
+    HD_SIGNED = 512,   // People see a plus too.
 };
 
 enum { HD_CHART_HEIGHT = 8 };
@@ -99,6 +101,7 @@ struct hd_table {
     const char
         *total_name; // For people, where the metric's name would not say enough. May be NULL.
     int64_t total, unfiltered_total;
+    int64_t full_bar; // What that stands for, if not the total.
     bool has_range;
     bool hides_rows;    // People see its sections in their place.
     bool keeps_columns; // People see all of them, in their own order.
@@ -112,6 +115,7 @@ struct hd_table {
     HD_VECTOR(struct hd_table_group) groups;
     size_t groups_left_out;
     HD_VECTOR(struct hd_table) sections; // Further tables, for people.
+    size_t sections_left_out;
     struct hd_arena arena;
 };
 

@@ -21,7 +21,7 @@ static int compare_busiest_first(const void *a, const void *b, void *state)
 static void add_idle_threads(struct hd_selection *selection)
 {
     const struct hd_query *query = selection->filter.query;
-    bool about_amounts = query->focus.set || query->wheres.count;
+    bool about_amounts = query->focus.set || query->wheres.count || query->tag_focus.text;
     for (size_t i = 0; i < query->split_count; i++)
         about_amounts |= query->splits[i].kind > HD_BY_THREAD;
     for (uint32_t id = 1; !about_amounts && id < selection->run->tracks.count; id++) {

@@ -10,7 +10,11 @@ struct hd_view {
     const char *name, *description;
     hd_view_fn *compute;
     size_t screenful; // How many rows people are shown by default.
-    bool reads_graph; // Or the causes of activities.
+    enum {
+        HD_READS_GRAPH = 1,    // Or the causes of activities.
+        HD_IS_PROFILE = 2,     // It follows the options that reshape stacks.
+        HD_LISTS_FUNCTIONS = 6 // The same, and its limit counts functions.
+    } traits;
 };
 
 /** Ends with a row of zeros. */
@@ -20,7 +24,8 @@ hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view
     hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_metadata, hd_view_tasks,
     hd_view_task_graph, hd_view_critical_path, hd_view_critical_steps, hd_view_waits,
     hd_view_efficiency, hd_view_messages, hd_view_unfinished, hd_view_durations, hd_view_latencies,
-    hd_view_utilisation, hd_view_memory, hd_view_channels;
+    hd_view_utilisation, hd_view_memory, hd_view_channels, hd_view_source, hd_view_disassembly,
+    hd_view_labels;
 
 #define HD_SLOW_LATENCY INT64_C(1000000)
 

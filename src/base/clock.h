@@ -32,3 +32,9 @@ static inline int64_t hd_add(int64_t a, int64_t b)
     int64_t sum;
     return !__builtin_add_overflow(a, b, &sum) ? sum : a < 0 ? -INT64_MAX : INT64_MAX;
 }
+
+/** Without its sign. */
+static inline uint64_t hd_size_of(int64_t amount)
+{
+    return amount < 0 ? -(uint64_t)amount : (uint64_t)amount;
+}

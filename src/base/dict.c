@@ -48,16 +48,42 @@ uint32_t hd_dict_find(const struct hd_dict *dict, const void *key)
     return probe(dict, key, XXH3_64bits(key, dict->key_size))->id;
 }
 
+static __attribute__((cold)) void index_appended(struct hd_dict *dict)
+{
+    while (dict->index.count + 1 < dict->count && hd_hash_index_reserve(&dict->index)) {
+        const uint32_t id = ++dict->index.count;
+        const uint32_t hash = XXH3_64bits(entry_at(dict, id), dict->key_size);
+        struct hd_hash_slot *slot = probe(dict, entry_at(dict, id), hash);
+        if (!slot->id)
+            *slot = (struct hd_hash_slot){hash, id};
+    }
+}
+
+static bool has_room(struct hd_dict *dict)
+{
+    return dict->count < dict->capacity ||
+           hd_vector_grow(&dict->entries, &dict->capacity, dict->count + 1, dict->entry_size);
+}
+
+uint32_t hd_dict_append(struct hd_dict *dict, const void *entry)
+{
+    if (dict->count >= INT32_MAX || !has_room(dict)) {
+        hd_memory_note_failure();
+        return 0;
+    }
+    memcpy(entry_at(dict, dict->count), entry, dict->entry_size);
+    return dict->count++;
+}
+
 uint32_t hd_dict_put(struct hd_dict *dict, const void *key)
 {
+    if (HD_UNLIKELY(dict->index.count + 1 < dict->count))
+        index_appended(dict);
     const uint32_t hash = XXH3_64bits(key, dict->key_size);
     const uint32_t known = probe(dict, key, hash)->id;
     if (known)
         return known;
-    if (!hd_hash_index_reserve(&dict->index))
-        return 0;
-    if (dict->count == dict->capacity &&
-        !hd_vector_grow(&dict->entries, &dict->capacity, dict->count + 1, dict->entry_size))
+    if (!hd_hash_index_reserve(&dict->index) || !has_room(dict))
         return 0;
 
     const uint32_t id = dict->count++;

@@ -43,3 +43,6 @@ uint32_t hd_dict_find(const struct hd_dict *dict, const void *key);
 uint32_t hd_dict_put(struct hd_dict *dict, const void *key);
 /** Like hd_dict_put, but yields the entry. It stays valid until the next insertion. */
 void *hd_dict_entry(struct hd_dict *dict, const void *key);
+/** Adds an entry without looking for it, which is far quicker. hd_dict_find misses it until the
+ * next put. */
+uint32_t hd_dict_append(struct hd_dict *dict, const void *entry);

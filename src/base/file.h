@@ -17,6 +17,11 @@ bool hd_read_file(const char *path, struct hd_buffer *contents);
 /** The number that a file starts with. */
 bool hd_read_number(const char *path, int64_t *number);
 
+struct hd_file_identity {
+    uint64_t device, inode;
+};
+bool hd_identify_file(const char *path, struct hd_file_identity *identity);
+
 const char *hd_base_name(const char *path);
 bool hd_starts_with(const char *text, const char *prefix);
 bool hd_ends_with(const char *text, const char *suffix);

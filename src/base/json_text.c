@@ -27,12 +27,16 @@ void hd_put_json_string(FILE *out, const char *text)
     fputc('"', out);
 }
 
+void hd_print_real(char *text, size_t size, double real)
+{
+    snprintf(text, size, "%.15g", real);
+    if (strtod(text, NULL) != real)
+        snprintf(text, size, "%.17g", real);
+}
+
 void hd_put_json_real(FILE *out, double real)
 {
     char text[32];
-    snprintf(text, sizeof text, "%.15g", real);
-    if (isfinite(real))
-        fprintf(out, strtod(text, NULL) == real ? "%.15g" : "%.17g", real);
-    else
-        fputs("null", out);
+    hd_print_real(text, sizeof text, real);
+    fputs(isfinite(real) ? text : "null", out);
 }

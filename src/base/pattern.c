@@ -92,3 +92,28 @@ bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text)
     return pattern->set &&
            (regexec(&pattern->compiled, text, 0, NULL, 0) == 0 || strcmp(pattern->text, text) == 0);
 }
+
+bool hd_pattern_is_tame(const char *text)
+{
+    enum { MOST_GROUPS = 32, MOST_REPEATS = 64 };
+    int groups = 0, repeats = 0, doubling = 0;
+    for (const char *next = text; *next; next++) {
+        if (*next == '{' || (*next == '\\' && (!next[1] || strchr("123456789bB`'", *++next))))
+            return false;
+        const bool is_escaped = next > text && next[-1] == '\\';
+        groups += !is_escaped && *next == '(';
+        repeats += !is_escaped && strchr("*+?^$", *next);
+        doubling += !is_escaped && strchr("*+?", *next) && next > text && strchr(")*+?", next[-1]);
+    }
+    return groups <= MOST_GROUPS && repeats <= MOST_REPEATS && doubling <= 8;
+}
+
+size_t hd_length_without_arguments(const char *name)
+{
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *open = strchr(name, '(');
+    while (open && (hd_starts_with(open, anonymous) ||
+                    (open[1] == ')' && open - name >= 8 && hd_starts_with(open - 8, "operator"))))
+        open = strchr(open + 1, '(');
+    return open ? (size_t)(open - name) : strlen(name);
+}

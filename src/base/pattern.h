@@ -20,3 +20,8 @@ typedef HD_VECTOR(struct hd_pattern) hd_pattern_list;
 bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error);
 void hd_pattern_deinit(struct hd_pattern *pattern);
 bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text);
+/** Whether one from a file is safe to use: it has no counted repeats or references back, and few
+ * groups. */
+bool hd_pattern_is_tame(const char *text);
+/** What pprof's drop_frames and prune_from look at: a function's name up to its arguments. */
+size_t hd_length_without_arguments(const char *name);

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "render/terminal.h"
 
-enum { HD_EXIT_OK, HD_EXIT_FAILURE, HD_EXIT_WRONG_CALL };
+enum { HD_EXIT_OK, HD_EXIT_FAILURE, HD_EXIT_WRONG_CALL, HD_EXIT_HAS_GROWN };
 
 struct hd_option {
     const char *name;
@@ -20,7 +20,7 @@ struct hd_option_group {
     const struct hd_option *options;
 };
 
-enum { HD_MOST_OPTION_GROUPS = 3 };
+enum { HD_MOST_OPTION_GROUPS = 4 };
 
 struct hd_command {
     const char *name, *summary;
@@ -33,7 +33,7 @@ struct hd_command {
 };
 
 extern const struct hd_command hd_record_command, hd_report_command, hd_export_command,
-    hd_query_command, hd_check_command, hd_flags_command, hd_doctor_command;
+    hd_query_command, hd_diff_command, hd_check_command, hd_flags_command, hd_doctor_command;
 
 /** Returns the operands, which end with NULL. Or returns NULL with the status to exit with. */
 char **hd_parse_options(const struct hd_command *command, int argc, char **argv, void *settings,

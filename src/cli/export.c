@@ -60,6 +60,14 @@ static bool take_no_fold(void *settings, const char *value, struct hd_error *err
     return true;
 }
 
+static bool take_graph(void *settings, const char *value, struct hd_error *error)
+{
+    static const char *const names[] = {"tasks", "calls", NULL};
+    const int choice = hd_find_choice("graph", value, names, sizeof *names, error);
+    query_of(settings)->graph = choice ? HD_CALL_GRAPH : HD_TASK_GRAPH;
+    return choice >= 0;
+}
+
 static void list_formats(const struct hd_terminal *terminal)
 {
     hd_print_help_title(terminal, "Formats");
@@ -143,10 +151,13 @@ static int run_export(int argc, char **argv)
         return hd_wrong_call(&hd_export_command, "%s is binary, and stdout is a terminal",
                              settings.format->name);
     hd_export_fn *const write = settings.format->write;
-    if ((reading->query.subtree || reading->query.folding) && write != hd_export_svg &&
-        write != hd_export_dot)
+    if ((reading->query.subtree || reading->query.folding || reading->query.graph) &&
+        write != hd_export_svg && write != hd_export_dot)
         return hd_wrong_call(&hd_export_command,
-                             "--task, --fold and --no-fold go with svg and dot");
+                             "--graph, --task, --fold and --no-fold go with svg and dot");
+    if (hd_uses_profile_options(reading) && !settings.format->is_profile)
+        return hd_wrong_call(&hd_export_command, HD_PROFILE_OPTIONS_MESSAGE
+                             "pprof, folded, flamegraph, and the call graph");
     status = hd_open_inputs(reading, inputs, false);
     if (status)
         return status;
@@ -173,6 +184,7 @@ static const struct hd_option options[] = {
 };
 
 static const struct hd_option picture_options[] = {
+    {"graph", 0, "tasks|calls", "what to draw; by default the tasks, if there are any", take_graph},
     {"task", 0, "N", "draw only this task and its descendants", take_task},
     {"fold", 0, NULL, "draw a box for each site; the default above 200 tasks", take_fold},
     {"no-fold", 0, NULL, "draw a box for each task", take_no_fold},
@@ -182,15 +194,17 @@ static const struct hd_option picture_options[] = {
 const struct hd_command hd_export_command = {
     .name = "export",
     .summary = "write a run in another tool's format",
-    .usage = "--to FORMAT -o FILE [options] [RUN...]",
+    .usage = "--to FORMAT -o FILE [options] [INPUT...]",
     .description = "Writes a run in another tool's format. Several runs are merged; with none, it "
                    "takes the newest in this folder.",
     .groups = {{"Options", options},
                {"For svg and dot", picture_options},
-               {"Choosing and splitting", hd_filter_options}},
+               {"Choosing and splitting", hd_filter_options},
+               {"For profiles", hd_profile_options}},
     .list_choices = list_formats,
     .examples = "  heddle export --to pprof -o cpu.pb.gz app.heddle\n"
                 "  heddle export --to folded --metric time -o regions.folded\n"
+                "  heddle export --to flamegraph -o flame.svg perf.data\n"
                 "  heddle export --to svg -o tasks.svg\n"
                 "  heddle export --to perfetto --start 2s --end 2.1s -o app.pftrace\n",
     .run = run_export,

@@ -12,7 +12,7 @@
 
 static const struct hd_command *const commands[] = {
     &hd_record_command, &hd_report_command, &hd_export_command, &hd_query_command,
-    &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
+    &hd_diff_command,   &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
 };
 
 static int print_overview(void)

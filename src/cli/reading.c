@@ -16,7 +16,7 @@ static bool take_metric(void *reading, const char *value, struct hd_error *error
     return true;
 }
 
-static bool take_pattern(struct hd_pattern *pattern, const char *value, struct hd_error *error)
+bool hd_take_pattern(struct hd_pattern *pattern, const char *value, struct hd_error *error)
 {
     if (pattern->set)
         return hd_fail(error, HD_WRONG_CALL,
@@ -26,15 +26,15 @@ static bool take_pattern(struct hd_pattern *pattern, const char *value, struct h
 
 static bool take_focus(void *reading, const char *value, struct hd_error *error)
 {
-    return take_pattern(&query_of(reading)->focus, value, error);
+    return hd_take_pattern(&query_of(reading)->focus, value, error);
 }
 static bool take_ignore(void *reading, const char *value, struct hd_error *error)
 {
-    return take_pattern(&query_of(reading)->ignore, value, error);
+    return hd_take_pattern(&query_of(reading)->ignore, value, error);
 }
 static bool take_hide(void *reading, const char *value, struct hd_error *error)
 {
-    return take_pattern(&query_of(reading)->hide, value, error);
+    return hd_take_pattern(&query_of(reading)->hide, value, error);
 }
 static bool take_rank(void *reading, const char *value, struct hd_error *error)
 {
@@ -96,6 +96,12 @@ static bool take_raw_clocks(void *reading, const char *value, struct hd_error *e
     return ((struct hd_reading *)reading)->keeps_raw_clocks = true;
 }
 
+bool hd_parse_limit(const char *value, int64_t *limit, struct hd_error *error)
+{
+    return hd_parse_integer(value, 0, INT64_MAX, limit) ||
+           hd_fail(error, HD_WRONG_CALL, "--limit takes a number of rows, not '%s'", value);
+}
+
 bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 {
     enum { MOST_JOBS = 1024 };
@@ -106,7 +112,8 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 
 const struct hd_option hd_filter_options[] = {
     {"metric", 'm', "METRIC",
-     "cpu (sampled; the default), time (wall time in regions, calls and tasks) or marks",
+     "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, or one of "
+     "an imported profile's own",
      take_metric},
     {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
     {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
@@ -189,7 +196,8 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
         while (inputs[count])
             count++;
         run->crew = reading->crew = gather_crew(reading);
-        const struct hd_import_options options = {reading->jobs, reading->skips_graph};
+        const struct hd_import_options options = {reading->jobs, reading->skips_graph,
+                                                  reading->demangles, reading->query.binaries};
         if (newest)
             hd_run_add_input(run, newest);
         else if (count && reading->crew && reading->crew->must_be_asked && hd_find_placement().rank)

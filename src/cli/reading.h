@@ -10,14 +10,21 @@ struct hd_reading {
     struct hd_query query;
     enum hd_output_format format;
     bool keeps_raw_clocks;
-    bool strict, skips_graph;
+    bool strict, skips_graph, demangles;
     int64_t snapshot; // From 1; 0 for all.
     struct hd_run run;
     struct hd_crew *crew;
     int64_t jobs; // 0: as many as there are cores.
 };
 
-extern const struct hd_option hd_filter_options[];
+extern const struct hd_option hd_filter_options[], hd_profile_options[];
+#define HD_PROFILE_OPTIONS_MESSAGE \
+    "--show-from, --prune-from, --no-inlines and --granularity go with profiles: "
+bool hd_uses_profile_options(const struct hd_reading *reading);
+bool hd_take_pattern(struct hd_pattern *pattern, const char *value, struct hd_error *error);
+bool hd_take_sort(void *reading, const char *value, struct hd_error *error);
+/** For a file or a folder, which must be there. */
+bool hd_take_place(hd_places *places, const char *value, struct hd_error *error);
 bool hd_take_format(void *reading, const char *value, struct hd_error *error);
 
 /** Frees the query and the run of settings that start with an hd_reading. */
@@ -30,6 +37,7 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
 /** Lists the run's problems on stderr, and returns the command's exit status. */
 int hd_end_reading(const struct hd_reading *reading);
 
+bool hd_parse_limit(const char *value, int64_t *limit, struct hd_error *error);
 bool hd_take_jobs(void *reading, const char *value, struct hd_error *error);
 #define HD_JOBS_OPTION                                                                         \
     {                                                                                          \

@@ -29,8 +29,7 @@ static bool take_view(void *settings, const char *value, struct hd_error *error)
 
 static bool take_limit(void *settings, const char *value, struct hd_error *error)
 {
-    return hd_parse_integer(value, 0, INT64_MAX, &((struct settings *)settings)->limit) ||
-           hd_fail(error, HD_WRONG_CALL, "--limit takes a number of rows, not '%s'", value);
+    return hd_parse_limit(value, &((struct settings *)settings)->limit, error);
 }
 
 static bool take_runtime(void *settings, const char *value, struct hd_error *error)
@@ -50,6 +49,17 @@ static bool take_threads(void *settings, const char *value, struct hd_error *err
            hd_check_memory(error);
 }
 
+static bool take_function(void *settings, const char *value, struct hd_error *error)
+{
+    return hd_take_pattern(&((struct settings *)settings)->reading.query.listed, value, error);
+}
+
+static bool take_source_path(void *settings, const char *value, struct hd_error *error)
+{
+    return hd_take_place(&((struct settings *)settings)->reading.query.source_folders, value,
+                         error);
+}
+
 static void list_views(const struct hd_terminal *terminal)
 {
     hd_print_help_title(terminal, "Views");
@@ -59,6 +69,8 @@ static void list_views(const struct hd_terminal *terminal)
 
 static void cut(const struct settings *settings, struct hd_table *table)
 {
+    if (settings->view->compute == hd_view_disassembly)
+        return;
     if (settings->limit > 0) {
         hd_table_cut(table, SIZE_MAX, settings->limit);
     } else if (settings->limit == DEFAULT_LIMIT && settings->reading.format == HD_FORMAT_TEXT) {
@@ -89,10 +101,31 @@ static void print_for_people(const struct settings *settings, const struct hd_ta
             ? "More: heddle report --view waits|messages|critical-path|efficiency|tree, or --help"
         : has_tasks
             ? "More: heddle report --view flat|tasks|critical-path|waits|efficiency, or --help"
-            : "More: heddle report --view flat|tree|callers|threads, or --help",
+            : "More: heddle report --view flat|tree|callers|source|threads, or --help",
         0, 2);
     hd_set_style(&terminal, HD_PLAIN);
     putchar('\n');
+}
+
+static int check_options(const struct settings *settings)
+{
+    const struct hd_reading *reading = &settings->reading;
+    if (reading->query.shows_runtime && settings->view->compute != hd_view_tasks &&
+        settings->view->compute != hd_view_durations)
+        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks and durations");
+    if (reading->query.replayed_threads.count && settings->view->compute != hd_view_efficiency)
+        return hd_wrong_call(&hd_report_command,
+                             "--threads goes with --view efficiency; --thread keeps one thread");
+    const bool lists_functions = settings->view->traits == HD_LISTS_FUNCTIONS;
+    if (hd_uses_profile_options(reading) && !(settings->view->traits & HD_IS_PROFILE))
+        return hd_wrong_call(&hd_report_command, HD_PROFILE_OPTIONS_MESSAGE
+                             "--view flat, tree, callers, source and disassembly");
+    if ((reading->query.listed.set || reading->query.source_folders.count) && !lists_functions)
+        return hd_wrong_call(&hd_report_command,
+                             "--function and --source-path go with --view source and disassembly");
+    if (reading->query.sorts_by_total && settings->view->compute != hd_view_flat)
+        return hd_wrong_call(&hd_report_command, "--sort goes with --view flat");
+    return HD_EXIT_OK;
 }
 
 static int run_report(int argc, char **argv)
@@ -107,16 +140,20 @@ static int run_report(int argc, char **argv)
     struct hd_error error = {0};
     if (!settings.view)
         settings.view =
-            &hd_views[hd_find_choice("view", reading->query.split_count ? "flat" : "summary",
+            &hd_views[hd_find_choice("view",
+                                     reading->query.split_count || reading->query.sorts_by_total ||
+                                             hd_uses_profile_options(reading)
+                                         ? "flat"
+                                         : "summary",
                                      hd_views, sizeof *hd_views, &error)];
 
-    if (reading->query.shows_runtime && settings.view->compute != hd_view_tasks &&
-        settings.view->compute != hd_view_durations)
-        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks and durations");
-    if (reading->query.replayed_threads.count && settings.view->compute != hd_view_efficiency)
-        return hd_wrong_call(&hd_report_command,
-                             "--threads goes with --view efficiency; --thread keeps one thread");
-    reading->skips_graph = !settings.view->reads_graph;
+    if ((status = check_options(&settings)))
+        return status;
+    const bool is_cut_by_default = reading->format == HD_FORMAT_TEXT && !reading->query.listed.set;
+    reading->query.most_listed = settings.limit != DEFAULT_LIMIT ? (size_t)settings.limit
+                                 : is_cut_by_default             ? settings.view->screenful
+                                                                 : 0;
+    reading->skips_graph = !(settings.view->traits & HD_READS_GRAPH);
     if ((status = hd_open_inputs(reading, inputs, false)))
         return status;
     if (!reading->run.sources.count)
@@ -142,6 +179,11 @@ static const struct hd_option options[] = {
     {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
     {"limit", 'n', "N",
      "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
+    {"sort", 0, "self|total", "order the flat view by this; by default by self", hd_take_sort},
+    {"function", 0, "REGEX", "in source and disassembly, list the functions that match",
+     take_function},
+    {"source-path", 0, "FOLDER", "where to look for source files; may be repeated",
+     take_source_path},
     {"runtime", 0, NULL, "in tasks and durations, show the runtime's own tasks and calls too",
      take_runtime},
     {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated",
@@ -152,15 +194,20 @@ static const struct hd_option options[] = {
 const struct hd_command hd_report_command = {
     .name = "report",
     .summary = "show where the time went",
-    .usage = "[options] [RUN...]",
-    .description = "Shows where a run's time went. Several runs are merged; with none, it takes "
-                   "the newest in this folder. "
-                   "What cannot be read is named on stderr, and the rest is shown.",
-    .groups = {{"Options", options}, {"Choosing and splitting", hd_filter_options}},
+    .usage = "[options] [INPUT...]",
+    .description =
+        "Shows where the time went. An input is a run, or another tool's profile or trace; - is "
+        "stdin. Several are merged; with none, it takes the newest run in this folder. "
+        "What cannot be read is named on stderr, and the rest is shown.",
+    .groups = {{"Options", options},
+               {"Choosing and splitting", hd_filter_options},
+               {"For profiles", hd_profile_options}},
     .list_choices = list_views,
     .examples = "  heddle report\n"
                 "  heddle report --view tree --focus solve app.heddle\n"
                 "  heddle report --view critical-path\n"
+                "  heddle report --view source --function solve cpu.pb.gz\n"
+                "  perf script | heddle report -\n"
                 "  heddle report --by region --start 2s --format json\n",
     .run = run_report,
 };

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "collect/calls.h"
+#include "collect/jit_folder.h"
 
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
@@ -61,6 +62,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
     collector->tasks.rank_track =
         hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
     collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
+    collector->start_realtime = header.start_realtime;
     prepare_tracing(collector);
     collector->binaries = hd_binaries_create();
     collector->namer = hd_namer_create(collector->builder, hd_has_peers(options->placement));
@@ -82,6 +84,7 @@ void hd_collector_deinit(struct hd_collector *collector)
     hd_namer_destroy(collector->namer);
     hd_binaries_destroy(collector->binaries);
     hd_builder_destroy(collector->builder);
+    hd_remove_jit_folder(collector->rings.cookie);
     hd_rings_deinit(&collector->rings);
     hd_perf_close(&collector->perf);
     hd_map_deinit(&collector->tasks.process_by_pid);

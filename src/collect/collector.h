@@ -53,6 +53,7 @@ struct hd_collector {
 
     // The current pass.
     uint64_t pass;
+    int64_t start_realtime;
     int64_t now;
     uint64_t slots_read;
     HD_VECTOR(struct hd_used_ring *)

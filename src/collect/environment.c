@@ -1,6 +1,7 @@
 // The variables through which the program finds the probes and the collector.
 #include "base/file.h"
 #include "base/hash.h"
+#include "collect/jit_folder.h"
 #include "collect/program.h"
 #include "wire/control.h"
 
@@ -104,7 +105,8 @@ bool hd_prepare_environment(const char *probes, const struct hd_record_options *
         hd_buffer_print(&preload, ":%s/" HD_TIMER_PROBE, folder);
     if (!options->skips_mpi)
         hd_buffer_print(&preload, ":%s/" HD_MPI_PROBE, folder);
-    if (!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload))
+    if ((!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload)) ||
+        (ready->sampler != HD_SAMPLER_NONE && !hd_ask_for_jit_dumps(ready->cookie)))
         return hd_fail(error, HD_NO_MEMORY, "out of memory");
     // For a program whose own __asan_default_options hides the probe's.
     return (set_variable("LD_PRELOAD", hd_format("%s", hd_buffer_text(&preload))) &&

@@ -1,6 +1,7 @@
 // Keeps each process's mappings of code, from the kernel's records or from /proc.
 #include "base/file.h"
 #include "collect/calls.h"
+#include "collect/jit_folder.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -36,6 +37,10 @@ void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
                            hd_base_name(report->path));
     }
     hd_note_library(collector, process, report->path);
+    if (hd_is_jit_dump(report->path) && !process->jit.dump.fd_plus_one) {
+        hd_open_jit_dump(&process->jit, report->path);
+        hd_remove_jit_dump(collector->rings.cookie, report->path);
+    }
     if (collector->sampler == HD_SAMPLER_NONE && !collector->calls &&
         !collector->wants_breakpoints && collector->options->skips_openmp &&
         collector->options->skips_mpi)
@@ -150,9 +155,9 @@ const struct hd_sampled_stack *hd_unwind_in(struct hd_collector *collector,
                                             const struct hd_memory *copy)
 {
     struct hd_sampled_stack *stack = &collector->stack;
-    hd_unwind(stack, &process->space, registers, copy);
+    hd_unwind(stack, &process->space, &process->jit, registers, copy);
     if (stack->ending == HD_STACK_UNKNOWN_CODE && look_for_new_code(collector, process))
-        hd_unwind(stack, &process->space, registers, copy);
+        hd_unwind(stack, &process->space, &process->jit, registers, copy);
     return stack;
 }
 

@@ -5,14 +5,9 @@
 #pragma once
 #include "base/error.h"
 #include "base/vector.h"
+#include "stacks/perf_registers.h"
 
 #include <linux/perf_event.h>
-
-#ifdef __x86_64__
-#include "collect/perf_registers_x86_64.h"
-#else
-#include "collect/perf_registers_aarch64.h"
-#endif
 
 /** What a sample copies at least, and on a CPU whose ring is smaller than the rest. */
 enum { HD_SMALLEST_STACK = 8 << 10 };

@@ -122,6 +122,7 @@ static void on_exec(struct hd_collector *collector, struct hd_thread *survivor, 
 {
     hd_end_image(collector, survivor->process, time);
     hd_space_clear(&survivor->process->space);
+    hd_jit_code_deinit(&survivor->process->jit);
     survivor->has_ended = false;
     survivor->process->lineage = ++collector->programs;
 }

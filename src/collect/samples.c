@@ -24,7 +24,7 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
         hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
                            "sampled stacks hang under " HD_TRUNCATED_NAME ", because %s",
                            causes[stack->ending]);
-    else if (stack->has_guess)
+    else if (stack->has_guess || stack->has_jit_code)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
             "sampled stacks pass through code without unwind tables, whose callers were inferred");
@@ -37,13 +37,16 @@ static uint32_t stack_of(struct hd_collector *collector, struct hd_process *proc
         return hd_builder_synthetic_path(
             collector->builder, hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
             HD_UNKNOWN_NAME);
+    hd_update_jit_code(&process->jit, (struct hd_jit_moment){
+                                          process->pid, collector->timebase.origin + sample->time,
+                                          collector->start_realtime - HD_SECOND, INT64_MAX});
     const struct hd_sampled_stack *stack =
         hd_unwind_in(collector, process, sample->registers, &sample->stack);
     // In exec and exit the kernel works for a program that is not there.
     if (sample->in_kernel && !stack->frames.count)
         return 0;
     report_flaws(collector, sample->time);
-    return hd_stack_path(stack, collector->builder, collector->namer);
+    return hd_stack_path(stack, collector->builder, collector->namer, &process->jit);
 }
 
 static void explain(struct hd_collector *collector, struct hd_thread *thread, int64_t cpu_time)

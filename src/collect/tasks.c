@@ -132,6 +132,7 @@ static void forget_process(struct hd_collector *collector, struct hd_process *pr
     if (hd_find_process(&collector->tasks, process->pid) == process)
         hd_map_remove(&collector->tasks.process_by_pid, process->pid);
     hd_space_clear(&process->space);
+    hd_jit_code_deinit(&process->jit);
     free(process);
 }
 

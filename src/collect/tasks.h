@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "stacks/address_space.h"
 #include "stacks/fiber_stacks.h"
+#include "stacks/jit_code.h"
 #include "wire/event.h"
 
 struct hd_collector;
@@ -14,6 +15,7 @@ struct hd_process {
     uint64_t lineage; // Changes at exec, and is inherited by fork, as breakpoints are.
     bool is_paused;
     struct hd_address_space space;
+    struct hd_jit_code jit;
     struct hd_fiber_stacks fibers;
     struct hd_task_scope *task_scope; // NULL until it tells of tasks.
     struct hd_mpi_process *mpi;       // NULL until it calls MPI.

@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "export/dot_text.h"
 #include "export/formats.h"
+#include "store/activities.h"
 
 #include <unistd.h>
 
@@ -115,6 +116,12 @@ static void write_with_caption(struct drawing *drawing, const struct hd_query *q
 static bool export_picture(struct hd_run *run, const struct hd_query *query, size_t most_items,
                            FILE *out, struct hd_error *error)
 {
+    const bool asks_for_tasks = query->graph == HD_TASK_GRAPH || query->subtree || query->folding;
+    if (query->graph == HD_CALL_GRAPH ||
+        (!asks_for_tasks && !hd_has_task_steps(run) && !hd_has_activities(run)))
+        return hd_export_call_graph(run, query, out, error);
+    if (hd_query_reshapes(query) || query->granularity)
+        return hd_fail(error, HD_WRONG_CALL, "the options for profiles go with --graph calls");
     HD_AUTO(drawing_deinit) struct drawing drawing = {0};
     if (!hd_open_graph(&drawing.graph, run, query, HD_NARROWS_BY_TIME, "a picture", error) ||
         !hd_chains_init(&drawing.chains, &drawing.graph, error))

@@ -26,8 +26,7 @@ static void put_character(FILE *out, const char *start, const char *end, int32_t
         fwrite(start, 1, end - start, out);
 }
 
-/** Within quotes. The middle of a long text is left out. */
-static void put_text(FILE *out, const char *text, size_t longest)
+void hd_put_dot_text(FILE *out, const char *text, size_t longest)
 {
     size_t length = 0;
     for (const char *next = text; *next; hd_utf8_next(&next))
@@ -54,11 +53,11 @@ static void put_label(const struct hd_picture *picture, const struct hd_picture_
                       FILE *out)
 {
     fputs("label=\"", out);
-    put_text(out, name_of(picture, node), LONGEST_LABEL);
+    hd_put_dot_text(out, name_of(picture, node), LONGEST_LABEL);
     if (node->kind == HD_NODE_STAGE) {
         fputs("\\nafter ", out);
-        put_text(out, node->wait ? hd_site_name(picture->graph, node->wait) : "others end",
-                 LONGEST_LABEL);
+        hd_put_dot_text(out, node->wait ? hd_site_name(picture->graph, node->wait) : "others end",
+                        LONGEST_LABEL);
     }
     if (node->kind != HD_NODE_JUNCTION) {
         fputs("\\n", out);
@@ -83,10 +82,10 @@ static void put_node(const struct hd_picture *picture, uint32_t id, int64_t most
     fprintf(out, "  n%u [", id);
     put_label(picture, node, out);
     fputs(", tooltip=\"", out);
-    put_text(out, name_of(picture, node), LONGEST_TOOLTIP);
+    hd_put_dot_text(out, name_of(picture, node), LONGEST_TOOLTIP);
     if (site->file && node->kind != HD_NODE_JUNCTION) {
         fputs(", at ", out);
-        put_text(out, hd_run_text(picture->graph->run, site->file), LONGEST_TOOLTIP);
+        hd_put_dot_text(out, hd_run_text(picture->graph->run, site->file), LONGEST_TOOLTIP);
         fprintf(out, ":%u", site->line);
     }
     const double scale = sqrt(hd_ratio(node->work, most_work)); // The area grows with the time.
@@ -110,7 +109,7 @@ static void put_arrow_label(const struct hd_picture *picture, const struct hd_ar
     fputs(", label=\"", out);
     if (arrow->variable) {
         fputs(INDENT, out);
-        put_text(out, hd_run_text(picture->graph->run, arrow->variable), LONGEST_LABEL);
+        hd_put_dot_text(out, hd_run_text(picture->graph->run, arrow->variable), LONGEST_LABEL);
         fputs(arrow->has_other_variables ? ", …\\l" : "\\l", out);
     }
     if (arrow->kind == HD_EDGE_DEPENDS)
@@ -164,7 +163,7 @@ void hd_write_dot(const struct hd_picture *picture, const char *const *caption, 
             "fontsize=12, labelloc=t, labeljust=l, label=\"",
             is_wide(picture) ? "LR" : "TB");
     for (; *caption; caption++) {
-        put_text(out, *caption, LONGEST_CAPTION);
+        hd_put_dot_text(out, *caption, LONGEST_CAPTION);
         fputs("\\l", out);
     }
     fputs(" \\l\"];\n", out);

@@ -20,19 +20,10 @@ static void append_frame(struct hd_buffer *line, const char *name)
 
 static void append_group(struct hd_buffer *line, const struct hd_groups *groups, uint32_t group)
 {
-    HD_AUTO_TABLE struct hd_table table = {0};
-    struct hd_group_cells by = {0};
-    hd_groups_add_columns(groups, &table, NULL, 0);
-    hd_groups_begin_row(groups, &table, &by, group);
-    for (size_t i = 0; i < table.columns.count; i++) {
-        const struct hd_column *column = &table.columns.at[i];
-        const char *value = by.cells[i].is_null ? "(none)"
-                            : column->type == HD_COLUMN_TEXT
-                                ? by.cells[i].text
-                                : hd_table_format(&table, "%" PRId64, by.cells[i].number);
-        if (!(column->roles & HD_SECONDARY))
-            append_frame(line, hd_table_format(&table, "[%s %s]", column->name, value));
-    }
+    HD_AUTO_TABLE struct hd_table texts = {0};
+    const char *titles[HD_MOST_SPLITS];
+    for (size_t i = 0, count = hd_group_titles(groups, group, &texts, titles); i < count; i++)
+        append_frame(line, titles[i]);
 }
 
 bool hd_export_folded(struct hd_run *run, const struct hd_query *query, FILE *out,

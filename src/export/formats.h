@@ -15,7 +15,7 @@ typedef bool hd_export_folder_fn(struct hd_run *run, const struct hd_query *quer
 struct hd_export_format {
     const char *name, *description;
     hd_export_fn *write;
-    bool is_binary;
+    bool is_binary, is_profile;        // The latter follows the options that reshape stacks.
     hd_export_folder_fn *write_folder; // In place of `write`.
 };
 
@@ -23,5 +23,5 @@ struct hd_export_format {
 extern const struct hd_export_format hd_export_formats[];
 
 hd_export_fn hd_export_pprof, hd_export_folded, hd_export_perfetto, hd_export_fxt, hd_export_chrome,
-    hd_export_dot, hd_export_svg, hd_export_sqlite;
+    hd_export_dot, hd_export_svg, hd_export_sqlite, hd_export_flame_graph, hd_export_call_graph;
 hd_export_folder_fn hd_export_otf2;

@@ -149,7 +149,9 @@ static void put_event(void *state, const struct hd_trace_event *event)
     if (source)
         add_word(fxt, STRING_ARGUMENT | 1 << 4 | (uint64_t)SOURCE_KEY << 16 | source << 32);
     for (size_t i = 0; i < event->argument_count; i++) {
-        const struct hd_bytes value = cut_to(event->arguments[i].value, LONGEST_VALUE);
+        const struct hd_bytes value =
+            cut_to(event->arguments[i].value,
+                   i ? LONGEST_VALUE : LONGEST_NAME); // The first may be a stack.
         begin_argument(fxt, STRING_ARGUMENT, event->arguments[i].key, words_of(value),
                        inline_reference(value));
         add_text(fxt, value);

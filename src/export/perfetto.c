@@ -241,7 +241,7 @@ static void put_sample(void *state, const struct hd_trace_track *thread, int64_t
     hd_proto_number(&trace->message, SAMPLE_TID, thread->tid);
     hd_proto_number(&trace->message, SAMPLE_CALLSTACK, intern_callstack(trace, stack));
     hd_proto_number(&trace->message, SAMPLE_MODE, USER_MODE);
-    hd_proto_number(&trace->message, SAMPLE_CLOCK, trace->sampled_time += weight);
+    hd_proto_number(&trace->message, SAMPLE_CLOCK, trace->sampled_time += (uint64_t)weight);
     end_timed_packet(trace, PERF_SAMPLE, time);
 }
 

@@ -251,18 +251,25 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
         return;
     struct hd_trace_event event;
     const struct hd_trace_track thread = hd_trace_track_for(tracer, context->track, HD_SIDE_OWN);
+    const bool is_cpu =
+        strcmp(hd_run_text(tracer->run, tracer->run->metrics.at[context->metric].name),
+               HD_CPU_METRIC) == 0;
+    char weight[24];
     if (!context->stack) {
         hd_trace_begin_event(&event, HD_TRACE_INSTANT, thread, time,
                              hd_leaf_function(tracer->run, path)->name);
     } else if (writer->sample) {
-        writer->sample(writer->state, &thread, time, path, amount.value);
+        writer->sample(writer->state, &thread, time, path, is_cpu ? amount.value : 0);
         return;
     } else {
         hd_trace_begin_event(&event, HD_TRACE_INSTANT,
                              hd_trace_track_for(tracer, context->track, HD_SIDE_SAMPLES), time,
-                             string_for(tracer, "[sample]"));
+                             string_for(tracer, HD_SAMPLE_NAME));
         hd_trace_add_source(tracer, &event, tracer->run->paths.at[path].location);
         hd_trace_add_argument(&event, "stack", stack_text(tracer, path));
+        snprintf(weight, sizeof weight, "%" PRId64, amount.value);
+        if (is_cpu)
+            hd_trace_add_argument(&event, HD_CPU_METRIC, weight);
     }
     hd_trace_write_event(tracer, &event, context->labels);
 }

@@ -5,10 +5,13 @@
 #pragma once
 #include "store/folder.h"
 #include "store/run.h"
+#include "symbols/finder.h"
 
 struct hd_import_options {
     size_t threads;   // 0: as many as there are cores.
     bool skips_graph; // Nothing will be asked of the task graph, or of causes.
+    bool demangles;
+    hd_places binaries;
 };
 
 /** Gives a new run all its inputs. */

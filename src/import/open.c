@@ -3,6 +3,9 @@
 #include "base/parallel.h"
 #include "base/units.h"
 #include "import/importer.h"
+#include "store/content.h"
+
+#include <sys/stat.h>
 
 /** What one importer gets at once. With none, it is ours. */
 struct batch {
@@ -39,6 +42,38 @@ static const struct hd_importer *importer_of_folder(const char *folder)
     return *importer;
 }
 
+/** What is in a pipe, or is packed, can be told only by reading it. */
+static const struct hd_importer unknown_stream = {0};
+
+static bool needs_stream(const char *path)
+{
+    struct stat status;
+    if (strcmp(path, "-") == 0 ||
+        (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode))))
+        return true;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    HD_AUTO_STREAM struct hd_stream stream;
+    hd_stream_open(&stream, path);
+    return stream.packing != HD_NOT_PACKED;
+}
+
+static void import_streams(struct hd_import *import, const hd_path_list *paths)
+{
+    HD_AUTO_DICT HD_DICT(struct hd_file_identity) seen;
+    if (!HD_SET_INIT(seen))
+        return;
+    HD_EACH(path, *paths) {
+        struct hd_file_identity identity;
+        const size_t known = seen.count;
+        if (hd_identify_file(*path, &identity) && hd_dict_put(&seen.dict, &identity) < known)
+            hd_run_problem(&import->notes, "repeated", HD_NOTE, *path, HD_NO_OFFSET,
+                           HD_REPEATED_MESSAGE);
+        else if (!hd_memory_failed())
+            hd_import_stream(import, *path);
+    }
+}
+
 static void sort_input(struct hd_import *import, batch_list *batches, const char *input)
 {
     HD_AUTO(hd_found_runs_deinit) hd_found_runs runs = hd_find_runs(input);
@@ -50,11 +85,14 @@ static void sort_input(struct hd_import *import, batch_list *batches, const char
                        runs.at[runs.count - 1].name);
     } else if (runs.count && runs.at->paths.count) {
         const char *first = runs.at->paths.at[0];
-        const struct hd_importer *importer = hd_importer_of(first) ?: importer_of_folder(first);
+        const struct hd_importer *importer =
+            hd_importer_of(first, false) ?: importer_of_folder(first);
         HD_EACH(path, runs.at->paths)
             add_to_batch(batches, importer, true, *path == first, *path);
     } else {
-        add_to_batch(batches, hd_importer_of(input), false, false, input);
+        const struct hd_importer *importer = hd_importer_of(input, true);
+        add_to_batch(batches, importer || !needs_stream(input) ? importer : &unknown_stream, false,
+                     false, input);
     }
 }
 
@@ -74,7 +112,8 @@ void hd_open_run(struct hd_run *run, const char *const *paths, size_t count,
 {
     options.threads = options.threads ? options.threads : hd_affordable_threads();
     HD_AUTO(hd_import_deinit)
-    struct hd_import import = {options, .keeps_raw_clocks = run->keeps_raw_clocks};
+    struct hd_import import = {options, .keeps_raw_clocks = run->keeps_raw_clocks,
+                               .has_several_inputs = count > 1};
     HD_AUTO_VECTOR batch_list batches = {0};
     hd_run_init(&import.notes);
     import.notes.progress = run->progress;
@@ -86,6 +125,8 @@ void hd_open_run(struct hd_run *run, const char *const *paths, size_t count,
     HD_EACH(batch, batches) {
         if (!batch->importer)
             ours = batch->paths;
+        else if (!batch->importer->convert)
+            import_streams(&import, &batch->paths);
         else if (!hd_memory_failed())
             batch->importer->convert(&import, &batch->paths);
     }

@@ -6,13 +6,9 @@
 
 enum { DEEPEST_FOLDER = 32 };
 
-struct identity {
-    uint64_t device, inode;
-};
-
 struct search {
     hd_found_runs runs;
-    HD_DICT(struct identity) visited; // Links may lead in circles.
+    HD_DICT(struct hd_file_identity) visited; // Links may lead in circles.
 };
 
 void hd_found_runs_deinit(hd_found_runs *runs)
@@ -59,8 +55,8 @@ static void search_in(struct search *search, const char *folder, int depth, bool
     struct stat status;
     const size_t known = search->visited.count, first = search->runs.count;
     if (depth > DEEPEST_FOLDER || stat(folder, &status) != 0 || !S_ISDIR(status.st_mode) ||
-        hd_dict_put(&search->visited.dict, &(struct identity){status.st_dev, status.st_ino}) <
-            known ||
+        hd_dict_put(&search->visited.dict,
+                    &(struct hd_file_identity){status.st_dev, status.st_ino}) < known ||
         !hd_list_folder(folder, &entries))
         return;
     if (hd_holds_run_file(&entries)) {
@@ -68,7 +64,7 @@ static void search_in(struct search *search, const char *folder, int depth, bool
         return;
     }
     HD_EACH(path, entries) {
-        const struct hd_importer *importer = hd_importer_of(*path);
+        const struct hd_importer *importer = hd_importer_of(*path, false);
         if (importer && importer->run_name)
             add_path(&search->runs, first, importer->run_name(*path), *path);
         else if (importer)

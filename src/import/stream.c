@@ -1,71 +1,92 @@
 #include "import/stream.h"
 
+#include "base/bytes.h"
 #include "base/file.h"
 #include "import/inflater.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+#include <zstd.h>
 
 #define GZIP_MAGIC "\x1f\x8b"
-enum { PACKED_AT_ONCE = 64 << 10 };
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+#define PARALLEL_ZSTD_MAGIC "\x50\x2a\x4d\x18"
+enum { PACKED_AT_ONCE = 64 << 10, WANTED_AT_ONCE = 256 << 10, MAGIC_SIZE = 4 };
 
-static size_t read_on(struct hd_stream *stream, void *bytes, size_t size)
+/** Less than `size` only at the end. */
+static size_t read_on(struct hd_stream *stream, uint8_t *bytes, size_t size)
 {
-    const ssize_t got = hd_read_at(stream->fd, bytes, size, stream->file_offset);
-    if (got < 0) {
-        stream->state = HD_STREAM_UNREADABLE;
-        stream->cause = errno;
-        return 0;
+    enum { MILLISECONDS_FOR_A_WRITER = 1000 };
+    size_t got = 0;
+    for (bool has_waited = stream->file_offset > 0; got < size;) {
+        const ssize_t more = read(stream->fd, bytes + got, size - got);
+        struct pollfd waiting = {stream->fd, POLLIN, 0};
+        if (more > 0) {
+            got += more;
+        } else if (more < 0 && (errno == EAGAIN || errno == EINTR)) {
+            poll(&waiting, 1, -1);
+        } else if (more < 0) {
+            stream->state = HD_STREAM_UNREADABLE;
+            stream->cause = errno;
+            break;
+        } else if (got || has_waited) {
+            break;
+        } else { // A named pipe that nobody has opened yet looks as if it had ended.
+            poll(&waiting, 1, MILLISECONDS_FOR_A_WRITER);
+            has_waited = true;
+        }
     }
     stream->file_offset += got;
     return got;
 }
 
-static bool starts_member(struct hd_bytes bytes)
+static void read_packed(struct hd_stream *stream, size_t size)
 {
-    return bytes.size >= 2 && memcmp(bytes.data, GZIP_MAGIC, 2) == 0;
+    struct hd_buffer *packed = &stream->packed;
+    memmove(packed->at, stream->unused.data, stream->unused.size);
+    stream->unused.data = (const char *)packed->at;
+    stream->unused.size += read_on(stream, packed->at + stream->unused.size, size);
 }
 
 void hd_stream_open(struct hd_stream *stream, const char *path)
 {
-    *stream = (struct hd_stream){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)};
-    if (stream->fd < 0) {
+    *stream = (struct hd_stream){.fd = strcmp(path, "-") == 0
+                                           ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                           : open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+                                 .unused = hd_bytes_of("")};
+    if (stream->fd < 0 || !HD_RESERVE(stream->packed, PACKED_AT_ONCE + MAGIC_SIZE)) {
         stream->state = HD_STREAM_UNREADABLE;
         stream->cause = errno;
         return;
     }
-    char start[2];
-    stream->is_packed =
-        starts_member((struct hd_bytes){start, read_on(stream, start, sizeof start)});
-    stream->file_offset = 0;
+    read_packed(stream, MAGIC_SIZE);
+    if (hd_begins(stream->unused, GZIP_MAGIC))
+        stream->packing = HD_GZIP;
+    else if (hd_begins(stream->unused, ZSTD_MAGIC) ||
+             hd_begins(stream->unused, PARALLEL_ZSTD_MAGIC))
+        stream->packing = HD_ZSTD;
+    else if (stream->unused.size)
+        hd_buffer_append(&stream->window, stream->unused.data, stream->unused.size);
+    else if (stream->state == HD_STREAM_GOES_ON)
+        stream->state = HD_STREAM_ENDED;
 }
 
 void hd_stream_close(struct hd_stream *stream)
 {
     hd_close_at(&stream->fd);
     hd_inflater_destroy(stream->inflater);
+    ZSTD_freeDCtx(stream->zstd);
     hd_buffer_deinit(&stream->window);
     hd_buffer_deinit(&stream->packed);
 }
 
-static void read_packed(struct hd_stream *stream)
+static void unpack_gzip(struct hd_stream *stream)
 {
-    stream->file_offset -= stream->unused.size;
-    const size_t size = HD_RESERVE(stream->packed, PACKED_AT_ONCE)
-                            ? read_on(stream, stream->packed.at, PACKED_AT_ONCE)
-                            : 0;
-    stream->unused = (struct hd_bytes){(const char *)stream->packed.at, size};
-}
-
-static void inflate_some(struct hd_stream *stream)
-{
-    if (!stream->unused.size || !stream->inflater)
-        read_packed(stream);
-    if (stream->state != HD_STREAM_GOES_ON)
-        return;
     // Like gzip, we pass over whatever follows the last member.
     if (!stream->inflater &&
-        (!starts_member(stream->unused) || !(stream->inflater = hd_inflater_create()))) {
+        (!hd_begins(stream->unused, GZIP_MAGIC) || !(stream->inflater = hd_inflater_create()))) {
         stream->state = HD_STREAM_ENDED;
         return;
     }
@@ -80,6 +101,39 @@ static void inflate_some(struct hd_stream *stream)
         stream->state = unused ? HD_STREAM_DAMAGED : HD_STREAM_CUT;
 }
 
+static void unpack_zstd(struct hd_stream *stream)
+{
+    if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx()))
+        hd_memory_note_failure();
+    if (!stream->zstd || (!stream->is_within_frame && !stream->unused.size)) {
+        stream->state = HD_STREAM_ENDED;
+        return;
+    }
+    struct hd_buffer *window = &stream->window;
+    ZSTD_inBuffer in = {stream->unused.data, stream->unused.size, 0};
+    ZSTD_outBuffer out = {window->at, window->capacity, window->count};
+    const size_t wanted = ZSTD_decompressStream(stream->zstd, &out, &in);
+    if (ZSTD_isError(wanted))
+        stream->state = HD_STREAM_DAMAGED;
+    else if (!in.pos && out.pos == window->count && wanted)
+        stream->state = HD_STREAM_CUT;
+    stream->is_within_frame = wanted != 0;
+    stream->unused = hd_after(stream->unused, in.pos);
+    window->count = out.pos;
+}
+
+static void unpack_some(struct hd_stream *stream)
+{
+    if (stream->unused.size < MAGIC_SIZE)
+        read_packed(stream, PACKED_AT_ONCE);
+    const uint64_t unpacked = stream->origin + stream->window.count;
+    if (unpacked > HD_ALWAYS_UNPACKED &&
+        unpacked / HD_MOST_EXPANSION > hd_stream_file_offset(stream))
+        stream->state = HD_STREAM_TOO_LARGE;
+    if (stream->state == HD_STREAM_GOES_ON)
+        (stream->packing == HD_GZIP ? unpack_gzip : unpack_zstd)(stream);
+}
+
 bool hd_stream_refill(struct hd_stream *stream, size_t size)
 {
     struct hd_buffer *window = &stream->window;
@@ -91,13 +145,32 @@ bool hd_stream_refill(struct hd_stream *stream, size_t size)
     window->count = rest.size;
     if (stream->state != HD_STREAM_GOES_ON || !HD_RESERVE(*window, rest.size + size))
         return false;
-    if (!stream->is_packed) {
+    if (!stream->packing) {
         window->count += read_on(stream, window->at + rest.size, size);
         if (window->count == rest.size && stream->state == HD_STREAM_GOES_ON)
             stream->state = HD_STREAM_ENDED;
     }
-    while (stream->is_packed && stream->state == HD_STREAM_GOES_ON &&
+    while (stream->packing && stream->state == HD_STREAM_GOES_ON &&
            window->count < rest.size + size / 2 + 1)
-        inflate_some(stream);
+        unpack_some(stream);
     return window->count > rest.size;
+}
+
+bool hd_stream_want(struct hd_stream *stream, size_t size)
+{
+    // The window grows with what has come, and not with what a length claims.
+    for (size_t has; (has = stream->window.count - stream->taken) < size;)
+        if (!hd_stream_refill(stream, HD_MAX(has, WANTED_AT_ONCE)))
+            return false;
+    return true;
+}
+
+bool hd_stream_skip(struct hd_stream *stream, uint64_t size)
+{
+    while (size && hd_stream_want(stream, 1)) {
+        const size_t step = HD_MIN(size, hd_stream_rest(stream).size);
+        stream->taken += step;
+        size -= step;
+    }
+    return !size;
 }

@@ -1,8 +1,10 @@
 // Tables for people.
+#include "base/utf8.h"
 #include "render/render.h"
 #include "render/text_layout.h"
 
 #include <limits.h>
+#include <math.h>
 
 struct page {
     const struct hd_terminal *terminal;
@@ -47,6 +49,15 @@ static int put_name(const struct hd_terminal *terminal, const char *name, int wi
     return hd_put_fitted(terminal, shorter ? shorter : name, width);
 }
 
+static int put_code(const struct hd_terminal *terminal, const char *code, int width)
+{
+    const char *end = code;
+    for (int i = 0; *end && i < width; i++)
+        hd_utf8_next(&end);
+    HD_AUTO_FREE char *start = hd_copy_text(code, end - code);
+    return hd_put_fitted(terminal, start ? start : code, width);
+}
+
 static int put_text_field(const struct page *page, const struct hd_field *field,
                           const struct hd_cell *row)
 {
@@ -67,8 +78,9 @@ static int put_text_field(const struct page *page, const struct hd_field *field,
     hd_set_style(terminal, page->table->columns.at[field->column].roles & HD_SECONDARY ? HD_FAINT
                            : is_ours                                                   ? HD_YELLOW
                                                                                        : HD_PLAIN);
-    taken += put_name(terminal, text,
-                      terminal->width ? field->width - taken - (int)strlen(remarks.text) : INT_MAX);
+    taken += (page->table->columns.at[field->column].roles & HD_CODE ? put_code : put_name)(
+        terminal, text,
+        terminal->width ? field->width - taken - (int)strlen(remarks.text) : INT_MAX);
     hd_set_style(terminal, HD_FAINT);
     return taken + fprintf(terminal->out, "%s", remarks.text);
 }
@@ -103,14 +115,17 @@ static int put_field(const struct page *page, const struct hd_field *field,
     case HD_FIELD_FIGURE:
         hd_set_style(terminal, column->roles & HD_WEIGHT ? HD_BOLD : HD_PLAIN);
         return fprintf(terminal->out, "%*s", field->width,
-                       hd_figure_text(page->table, column->type, cell).text);
+                       hd_figure_text(page->table, column, cell).text);
     case HD_FIELD_SHARE:
         hd_set_style(terminal, column->roles & HD_WEIGHT ? HD_PLAIN : HD_FAINT);
         return fprintf(terminal->out, "%*.1f%%", field->width - 1,
                        100 * fraction_of(page->table, cell.number));
     case HD_FIELD_BAR:
         hd_set_style(terminal, HD_CYAN);
-        hd_put_bar(terminal, fraction_of(page->table, cell.number), field->width);
+        hd_put_bar(terminal,
+                   fabs(hd_ratio(cell.number, page->table->full_bar ? page->table->full_bar
+                                                                    : page->table->total)),
+                   field->width);
         return field->width;
     case HD_FIELD_TEXT: break;
     }
@@ -128,7 +143,7 @@ static void put_row(const struct page *page, const struct hd_cell *row)
 {
     int owed = 0; // Spaces are written only if something follows them.
     HD_EACH(field, page->layout.fields) {
-        if (field->kind == HD_FIELD_TEXT && row[field->column].is_null) {
+        if (row[field->column].is_null) {
             owed += field->width + HD_FIELD_GAP;
             continue;
         }
@@ -165,7 +180,7 @@ static void put_group_heading(const struct page *page, const struct hd_table_gro
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     for (size_t i = 0; i < table->columns.count && table->columns.at[i].roles & HD_BY; i++) {
         const struct hd_column *column = &table->columns.at[i];
-        const struct hd_short_text figure = hd_figure_text(table, column->type, row[i]);
+        const struct hd_short_text figure = hd_figure_text(table, column, row[i]);
         const char *value = row[i].is_null                   ? "(none)"
                             : column->type == HD_COLUMN_TEXT ? row[i].text
                                                              : figure.text;
@@ -232,10 +247,7 @@ void hd_render_text(const struct hd_terminal *terminal, const struct hd_table *t
     if (table->remarks.count)
         fputc('\n', terminal->out);
     const int sentences = hd_table_find_role(table, HD_SENTENCE);
-    if (table->hides_rows && table->sections.count) {
-        hd_render_text(terminal, table->sections.at);
-        return;
-    }
+    const bool shows_rows = !table->hides_rows || !table->sections.count;
     if (!hd_table_rows(table) && !table->sections.count) {
         hd_put_wrapped(terminal, table->why_empty ? table->why_empty : "There is nothing to show.",
                        0, 0);
@@ -243,11 +255,14 @@ void hd_render_text(const struct hd_terminal *terminal, const struct hd_table *t
     } else if (sentences >= 0) {
         for (size_t row = 0; row < hd_table_rows(table); row++)
             hd_render_sentence(terminal, hd_table_row(table, row)[sentences].text);
-    } else {
+    } else if (shows_rows) {
         put_grid(terminal, table);
     }
     HD_EACH(section, table->sections) {
-        fputc('\n', terminal->out);
+        if (shows_rows || section != table->sections.at)
+            fputc('\n', terminal->out);
         hd_render_text(terminal, section);
     }
+    put_omission(&(struct page){terminal, .table = table}, table->sections_left_out,
+                 "more function", "more functions");
 }

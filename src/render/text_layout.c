@@ -11,8 +11,8 @@ enum {
     WIDEST_SECONDARY = 24
 };
 
-struct hd_short_text hd_figure_text(const struct hd_table *table, enum hd_column_type type,
-                                    struct hd_cell cell)
+static struct hd_short_text plain_figure(const struct hd_table *table, enum hd_column_type type,
+                                         struct hd_cell cell)
 {
     struct hd_short_text out = {""};
     if (cell.is_null)
@@ -29,6 +29,17 @@ struct hd_short_text hd_figure_text(const struct hd_table *table, enum hd_column
         return out;
     default: snprintf(out.text, sizeof out.text, "%" PRId64, cell.number); return out;
     }
+}
+
+struct hd_short_text hd_figure_text(const struct hd_table *table, const struct hd_column *column,
+                                    struct hd_cell cell)
+{
+    struct hd_short_text out = plain_figure(table, column->type, cell);
+    if (column->roles & HD_SIGNED && !cell.is_null && cell.number > 0) {
+        memmove(out.text + 1, out.text, sizeof out.text - 2);
+        out.text[0] = '+';
+    }
+    return out;
 }
 
 struct hd_short_text hd_remarks_of(const struct hd_table *table, const struct hd_cell *row)
@@ -52,7 +63,7 @@ static int cell_width(const struct hd_table *table, const struct hd_text_layout 
     if (cell.is_null)
         return 0;
     if (field->kind == HD_FIELD_FIGURE)
-        return (int)strlen(hd_figure_text(table, table->columns.at[field->column].type, cell).text);
+        return (int)strlen(hd_figure_text(table, &table->columns.at[field->column], cell).text);
     int width = hd_text_width(cell.text);
     if (field->is_name)
         width += (int)strlen(hd_remarks_of(table, row).text);

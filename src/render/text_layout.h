@@ -25,7 +25,7 @@ struct hd_text_layout {
 
 struct hd_text_layout hd_lay_out(const struct hd_table *table, int width);
 
-struct hd_short_text hd_figure_text(const struct hd_table *table, enum hd_column_type type,
+struct hd_short_text hd_figure_text(const struct hd_table *table, const struct hd_column *column,
                                     struct hd_cell cell);
 /** " (inlined)", from the row's flags. */
 struct hd_short_text hd_remarks_of(const struct hd_table *table, const struct hd_cell *row);

@@ -5,7 +5,8 @@
 
 static void describe_amount(struct hd_buffer *text, const struct hd_table *table)
 {
-    hd_buffer_print(text, "; %s %s", table->total_name ? table->total_name : table->metric,
+    hd_buffer_print(text, "%s%s %s", text->count ? "; " : "",
+                    table->total_name ? table->total_name : table->metric,
                     hd_quantity_text(table->total, table->unit).text);
     if (table->total != table->unfiltered_total)
         hd_buffer_print(text, " of %s before filters",
@@ -30,15 +31,19 @@ void hd_render_heading(const struct hd_terminal *terminal, const struct hd_run *
 
     const struct hd_run_size size = hd_run_measure(run);
     text.count = 0;
-    hd_buffer_print(&text, "%s in all, ", hd_time_text(run->duration).text);
+    if (run->duration > 1 || !hd_run_metadata(run, "format")) // A profile may not say.
+        hd_buffer_print(&text, "%s in all, ", hd_time_text(run->duration).text);
     if (size.ranks > 1)
         hd_buffer_print(&text, "%s, ", hd_plural(size.ranks, "rank", "ranks").text);
     if (size.processes > 1)
         hd_buffer_print(&text, "%s, ", hd_plural(size.processes, "process", "processes").text);
-    hd_buffer_print(&text, "%s",
-                    size.processors && size.processors == size.threads
-                        ? hd_plural(size.threads, "processor", "processors").text
-                        : hd_plural(size.threads, "thread", "threads").text);
+    if (!size.threads && hd_run_metadata(run, "format"))
+        text.count -= HD_MIN(text.count, strlen(", "));
+    else
+        hd_buffer_print(&text, "%s",
+                        size.processors && size.processors == size.threads
+                            ? hd_plural(size.threads, "processor", "processors").text
+                            : hd_plural(size.threads, "thread", "threads").text);
     if (status && strcmp(status, "0") != 0 && run->sources.count == 1)
         hd_buffer_print(&text, ", exit status %s", status);
     if (table && table->metric)

@@ -20,7 +20,7 @@ struct hd_binaries {
 
 struct hd_binaries *hd_binaries_create(void) { return hd_allocate(1, sizeof(struct hd_binaries)); }
 
-static void destroy_binary(struct hd_binary *binary)
+void hd_binary_destroy(struct hd_binary *binary)
 {
     hd_symbolizer_destroy(binary->symbolizer);
     hd_function_list_deinit(&binary->functions);
@@ -39,7 +39,7 @@ static void destroy_where(struct hd_binaries *binaries, bool even_if_used)
                 link = &binary->next_with_path;
             } else {
                 *link = binary->next_with_path;
-                destroy_binary(binary);
+                hd_binary_destroy(binary);
             }
         }
     }
@@ -136,8 +136,7 @@ static void open_file(struct hd_binary *binary, const struct hd_mapping_report *
             binary->fault = NULL;
 }
 
-/** All processes of one machine have the same vDSO, so ours serves. */
-static void open_vdso(struct hd_binary *binary)
+void hd_binary_open_vdso(struct hd_binary *binary)
 {
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (header)
@@ -165,27 +164,35 @@ static struct hd_binary *find_open(struct hd_binary *binary, const struct hd_map
     return NULL;
 }
 
-static struct hd_binary *add_binary(struct hd_binary **first, struct hd_bytes path,
-                                    const struct hd_mapping_report *report)
+struct hd_binary *hd_binary_create(struct hd_bytes path)
 {
     struct hd_binary *binary = hd_allocate(1, sizeof *binary);
     if (!binary)
         return NULL;
     *binary = (struct hd_binary){.path = hd_copy_text(path.data, path.size), .fd = -1};
     if (!binary->path || !HD_DICT_INIT(binary->sites, function_start)) {
-        destroy_binary(binary);
+        hd_binary_destroy(binary);
         return NULL;
     }
+    return binary;
+}
+
+static struct hd_binary *add_binary(struct hd_binary **first, struct hd_bytes path,
+                                    const struct hd_mapping_report *report)
+{
+    struct hd_binary *binary = hd_binary_create(path);
+    if (!binary)
+        return NULL;
     if (binary->path[0] == '/')
         open_file(binary, report);
     else
-        open_vdso(binary);
+        hd_binary_open_vdso(binary);
     hd_elf_release_pages(binary->code.file.elf); // Most are never looked at again.
     if (binary->fault)
         binary->build_id = report->build_id;
     for (struct hd_binary *same = *first; binary->fault && same; same = same->next_with_path) {
         if (same->fault == binary->fault && hd_build_id_equal(&same->build_id, &binary->build_id)) {
-            destroy_binary(binary);
+            hd_binary_destroy(binary);
             return same;
         }
     }

@@ -69,3 +69,9 @@ void hd_binaries_trim(struct hd_binaries *binaries);
 struct hd_site *hd_site_at(struct hd_binary *binary, uint64_t address);
 /** A handle of the caller's own. */
 bool hd_binary_open(const struct hd_binary *binary, struct hd_elf_file *file);
+
+/** One of the caller's own, with no file yet. */
+struct hd_binary *hd_binary_create(struct hd_bytes path);
+void hd_binary_destroy(struct hd_binary *binary);
+/** All processes of one machine have the same vDSO, so ours serves. */
+void hd_binary_open_vdso(struct hd_binary *binary);

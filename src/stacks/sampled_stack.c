@@ -4,6 +4,7 @@ enum { MOST_FRAMES = 8192 }; // As many as the largest copy can hold.
 
 struct walk {
     const struct hd_address_space *space;
+    struct hd_jit_code *jit;
     const struct hd_memory *copy;
     struct hd_registers registers;
     bool is_exact; // The address is where the frame was interrupted, not where a call returns to.
@@ -62,6 +63,18 @@ static bool step_by_guess(struct walk *walk, struct hd_stack_frame frame, uint64
     return nearest_target || possible == 1;
 }
 
+/** A function that a runtime has told of keeps a frame pointer, from its third instruction on. */
+static bool step_out_of_jit_code(struct walk *walk, uint64_t offset)
+{
+    const bool is_early = walk->is_exact && offset < HD_FRAME_SET_UP;
+    const struct hd_rule rule = hd_guessed_rule(!is_early ? HD_GUESS_FRAME_POINTER
+                                                : offset  ? HD_GUESS_ONE_WORD
+                                                          : HD_GUESS_NO_FRAME);
+    return hd_step_simple(&rule, &walk->registers, walk->copy) &&
+           judge_caller(walk, walk->registers.value[HD_PROGRAM_COUNTER], (struct hd_stack_frame){0},
+                        0, &(uint64_t){0}) != IMPOSSIBLE;
+}
+
 static bool step_by_rule(struct walk *walk, struct hd_stack_frame frame, const struct hd_rule *rule)
 {
     struct hd_frame_entry entry;
@@ -101,7 +114,13 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
         if (starts_fiber || starts_goroutine || starts_thread || site.rule.kind == HD_RULE_ROOT)
             return HD_STACK_WHOLE;
 
-        if (site.rule.kind == HD_RULE_NONE) {
+        const struct hd_jit_function *compiled =
+            frame.binary ? NULL : hd_jit_function_at(walk->jit, address);
+        if (compiled) {
+            stack->has_jit_code = true;
+            if (!step_out_of_jit_code(walk, address - compiled->start))
+                return HD_STACK_NO_TABLE;
+        } else if (site.rule.kind == HD_RULE_NONE) {
             stack->has_guess = true;
             if (!step_by_guess(walk, frame, site.function_start))
                 return HD_STACK_NO_TABLE;
@@ -116,12 +135,12 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
 }
 
 void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,
-               struct hd_registers registers, const struct hd_memory *copy)
+               struct hd_jit_code *jit, struct hd_registers registers, const struct hd_memory *copy)
 {
     stack->frames.count = 0;
-    stack->has_guess = false;
+    stack->has_guess = stack->has_jit_code = false;
     size_t trusted = 0;
-    struct walk walk = {space, copy, registers, true};
+    struct walk walk = {space, jit, copy, registers, true};
     stack->ending = walk_up(stack, &walk, &trusted);
     stack->beyond =
         (struct hd_stack_frame){.stack_pointer = walk.registers.value[HD_STACK_POINTER],
@@ -134,7 +153,7 @@ void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *sp
 }
 
 uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
-                       struct hd_namer *namer)
+                       struct hd_namer *namer, struct hd_jit_code *jit)
 {
     uint32_t path = stack->ending == HD_STACK_WHOLE
                         ? 0
@@ -148,7 +167,7 @@ uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *
         const uint32_t location =
             frame->binary
                 ? hd_namer_locate(namer, frame->binary, hd_site_at(frame->binary, frame->address))
-                : hd_builder_synthetic(builder, "[generated code]");
+                : hd_locate_jit_code(jit, builder, frame->address);
         path = hd_builder_path(builder, path, location);
     }
     return path;

@@ -1,6 +1,7 @@
 // sampled_stack.h: from a sample's registers and stack bytes, read in place, to a path in the run.
 #pragma once
 #include "stacks/address_space.h"
+#include "stacks/jit_code.h"
 #include "stacks/namer.h"
 
 enum hd_stack_ending {
@@ -22,11 +23,13 @@ struct hd_sampled_stack {
     struct hd_stack_frame beyond; // The registers that the last step gave, as far as it came.
     enum hd_stack_ending ending;
     bool has_guess; // Some step had no table. Such steps are kept only if the root was reached.
+    bool has_jit_code;
 };
 
 void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,
-               struct hd_registers registers, const struct hd_memory *copy);
+               struct hd_jit_code *jit, struct hd_registers registers,
+               const struct hd_memory *copy);
 
 /** The stack's path, which hangs under [truncated] unless the stack is whole. */
 uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
-                       struct hd_namer *namer);
+                       struct hd_namer *namer, struct hd_jit_code *jit);

@@ -22,12 +22,17 @@ struct hd_builder *hd_builder_create(int fd, struct hd_file_header header, uint6
         return NULL;
     }
     builder->timeline_room = timeline_budget;
-    builder->keeps_timeline = timeline_budget > 0;
-    if (!builder->keeps_timeline) {
-        hd_buffer_varint(hd_builder_begin_record(builder), 0);
-        hd_builder_define(builder, HD_RECORD_TIMELINE_END);
-    }
+    builder->keeps_timeline = true;
+    if (!timeline_budget)
+        hd_builder_forgo_timeline(builder);
     return builder;
+}
+
+void hd_builder_forgo_timeline(struct hd_builder *builder)
+{
+    builder->keeps_timeline = false;
+    hd_buffer_varint(hd_builder_begin_record(builder), 0);
+    hd_builder_define(builder, HD_RECORD_TIMELINE_END);
 }
 
 void hd_builder_destroy(struct hd_builder *builder)

@@ -36,6 +36,10 @@ void hd_builder_flush(struct hd_builder *builder, int64_t time);
 void hd_builder_keep_last(struct hd_builder *builder, size_t size);
 /** A full timeline loses its last epoch. True when that would be much of it, and so should end. */
 bool hd_builder_wants_flush(const struct hd_builder *builder);
+/** For amounts that have no times. It comes before any. */
+void hd_builder_forgo_timeline(struct hd_builder *builder);
+/** Writes the totals so far if they are many, without ending the epoch. */
+void hd_builder_spill_totals(struct hd_builder *builder);
 /** Lowers what is left of the budget. */
 void hd_builder_limit_timeline(struct hd_builder *builder, uint64_t room);
 /** Writes what has been kept, as one epoch, and forgets it. */
@@ -65,6 +69,8 @@ uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, con
 /** The location that stands for a region, a mark or a frame of our own making. */
 uint32_t hd_builder_named_location(struct hd_builder *builder, enum hd_function_kind kind,
                                    struct hd_bytes name);
+uint32_t hd_builder_location_of_name(struct hd_builder *builder, enum hd_function_kind kind,
+                                     uint32_t string);
 static inline uint32_t hd_builder_synthetic(struct hd_builder *builder, const char *name)
 {
     return hd_builder_named_location(builder, HD_FUNCTION_SYNTHETIC, hd_bytes_of(name));
@@ -77,6 +83,10 @@ static inline uint32_t hd_builder_synthetic_path(struct hd_builder *builder, uin
 /** The set `labels` with `key` set to `value`, or without it if `value` is NULL. */
 uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct hd_bytes key,
                             const struct hd_bytes *value);
+struct hd_label hd_builder_label(struct hd_builder *builder, struct hd_bytes key,
+                                 struct hd_bytes value);
+/** The set of at most HD_MOST_LABELS, which it reorders. Of those with one key the last holds. */
+uint32_t hd_builder_labels(struct hd_builder *builder, struct hd_label *labels, size_t count);
 
 // These make a new id at each call.
 uint32_t hd_builder_add_module(struct hd_builder *builder, struct hd_module module);
@@ -86,6 +96,13 @@ uint32_t hd_builder_add_location(struct hd_builder *builder, uint32_t module, ui
  */
 uint32_t hd_builder_add_site(struct hd_builder *builder, uint32_t module, uint64_t address,
                              struct hd_function function);
+/** One that is told from others by its frames too, which come outermost first. */
+uint32_t hd_builder_add_framed_location(struct hd_builder *builder, uint32_t module,
+                                        uint64_t address, const struct hd_frame *frames,
+                                        size_t count);
+/** Paths of call stacks, each within the one before, with ids in a row. Returns the first. */
+uint32_t hd_builder_add_branch(struct hd_builder *builder, uint32_t parent,
+                               const uint32_t *locations, size_t count);
 uint32_t hd_builder_add_track(struct hd_builder *builder, enum hd_track_kind kind, uint32_t parent,
                               int64_t number, int64_t begin);
 
@@ -107,6 +124,12 @@ void hd_builder_metadata(struct hd_builder *builder, struct hd_bytes key, struct
 void hd_builder_problem(struct hd_builder *builder, const char *kind, enum hd_severity severity,
                         int64_t time, int64_t count, const char *format, ...) HD_PRINTF(6, 7);
 
+/** An amount for the totals alone. */
+void hd_builder_add_amount(struct hd_builder *builder, struct hd_context context,
+                           struct hd_amount amount);
+/** Like hd_builder_add_amount, but faster, for a context that will not come again in this epoch. */
+void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
+                        struct hd_amount amount);
 /** An amount at one moment: a sample or a mark. A time before the epoch is moved up to it. */
 void hd_builder_point(struct hd_builder *builder, int64_t time, struct hd_context context,
                       struct hd_amount amount);

@@ -106,24 +106,58 @@ uint32_t hd_builder_add_site(struct hd_builder *builder, uint32_t module, uint64
                   hd_builder_function(builder, function));
 }
 
-void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
-                              const struct hd_frame *frames, size_t count)
+static void put_frames(struct hd_buffer *record, const struct hd_frame *frames, size_t count)
 {
     count = HD_MIN(count, HD_MOST_FRAMES);
-    struct hd_buffer *record = hd_builder_begin_record(builder);
-    hd_buffer_varint(record, location);
     hd_buffer_varint(record, count);
     for (size_t i = 0; i < count; i++) {
         hd_buffer_varint(record, frames[i].function);
         hd_buffer_varint(record, frames[i].line);
     }
+}
+
+void hd_builder_name_location(struct hd_builder *builder, uint32_t location,
+                              const struct hd_frame *frames, size_t count)
+{
+    struct hd_buffer *record = hd_builder_begin_record(builder);
+    hd_buffer_varint(record, location);
+    put_frames(record, frames, count);
     hd_builder_define(builder, HD_RECORD_FRAMES);
+}
+
+uint32_t hd_builder_add_framed_location(struct hd_builder *builder, uint32_t module,
+                                        uint64_t address, const struct hd_frame *frames,
+                                        size_t count)
+{
+    struct hd_buffer *record = hd_builder_begin_record(builder);
+    hd_buffer_varint(record, module);
+    hd_buffer_varint(record, address);
+    hd_buffer_varint(record, 0);
+    put_frames(record, frames, count);
+    return hd_builder_define(builder, HD_RECORD_LOCATION);
+}
+
+uint32_t hd_builder_add_branch(struct hd_builder *builder, uint32_t parent,
+                               const uint32_t *locations, size_t count)
+{
+    struct hd_buffer *record = hd_builder_begin_record(builder);
+    hd_buffer_varint(record, parent);
+    for (size_t i = 0; i < count; i++)
+        hd_buffer_varint(record, locations[i]);
+    hd_builder_define(builder, HD_RECORD_BRANCH);
+    builder->last_id[HD_RECORD_PATH] += count;
+    return builder->last_id[HD_RECORD_PATH] + 1 - count;
 }
 
 uint32_t hd_builder_named_location(struct hd_builder *builder, enum hd_function_kind kind,
                                    struct hd_bytes name)
 {
-    const uint32_t string = hd_builder_string(builder, name);
+    return hd_builder_location_of_name(builder, kind, hd_builder_string(builder, name));
+}
+
+uint32_t hd_builder_location_of_name(struct hd_builder *builder, enum hd_function_kind kind,
+                                     uint32_t string)
+{
     hd_id_vector *locations = &builder->named_locations[kind];
     while (locations->count <= string)
         if (!HD_PUSH(*locations, 0))

@@ -77,3 +77,47 @@ uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct 
         set[place].value = folded_value(builder, key);
     return intern_set(builder, set, count);
 }
+
+struct hd_label hd_builder_label(struct hd_builder *builder, struct hd_bytes key,
+                                 struct hd_bytes value)
+{
+    struct hd_label label = {hd_builder_string(builder, key),
+                             hd_builder_find_string(builder, value)};
+    if ((label.value || !value.size) && hd_dict_find(&builder->label_values.dict, &label))
+        return label;
+    const uint32_t values = hd_builder_tally(builder, HD_RECORD_LABELS, label.key);
+    if (values > HD_MOST_LABEL_VALUES) {
+        label.value = values == HD_MOST_LABEL_VALUES + 1
+                          ? folded_value(builder, label.key)
+                          : hd_builder_string(builder, hd_bytes_of(HD_OTHER_NAME));
+        return label;
+    }
+    label.value = hd_builder_string(builder, value);
+    hd_dict_put(&builder->label_values.dict, &label);
+    return label;
+}
+
+uint32_t hd_builder_labels(struct hd_builder *builder, struct hd_label *labels, size_t count)
+{
+    size_t sorted = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct hd_label label = labels[i];
+        size_t place = sorted;
+        while (place && labels[place - 1].key > label.key)
+            place--;
+        if (place && labels[place - 1].key == label.key)
+            place--;
+        else
+            memmove(labels + place + 1, labels + place, (sorted++ - place) * sizeof *labels);
+        labels[place] = label;
+    }
+    if (builder->label_sets.items.count >= HD_MOST_LABEL_SETS && sorted &&
+        !hd_interner_find(&builder->label_sets, bytes_of_set(labels, sorted))) {
+        const uint32_t other = hd_builder_tally(builder, HD_RECORD_LABELS, UINT32_MAX) == 1
+                                   ? folded_value(builder, labels->key)
+                                   : hd_builder_string(builder, hd_bytes_of(HD_OTHER_NAME));
+        for (size_t i = 0; i < sorted; i++)
+            labels[i].value = other;
+    }
+    return intern_set(builder, labels, sorted);
+}

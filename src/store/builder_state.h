@@ -92,11 +92,6 @@ uint32_t hd_builder_tally(struct hd_builder *builder, enum hd_record_type topic,
 void hd_builder_define_snapshot(struct hd_builder *builder, struct hd_snapshot snapshot);
 void hd_builder_flush_problems(struct hd_builder *builder);
 
-void hd_builder_add_amount(struct hd_builder *builder, struct hd_context context,
-                           struct hd_amount amount);
-/** Like hd_builder_add_amount, but faster, for a context that will not come again in this epoch. */
-void hd_builder_add_row(struct hd_builder *builder, struct hd_context context,
-                        struct hd_amount amount);
 void hd_builder_flush_totals(struct hd_builder *builder);
 
 /**

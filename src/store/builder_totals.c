@@ -97,3 +97,10 @@ void hd_builder_flush_totals(struct hd_builder *builder)
     write_amount_rows(builder);
     flush_readings(builder);
 }
+
+void hd_builder_spill_totals(struct hd_builder *builder)
+{
+    enum { MOST_PENDING = 1 << 18 };
+    if (builder->amounts.count + builder->readings.count > MOST_PENDING)
+        hd_builder_flush_totals(builder);
+}

@@ -76,6 +76,7 @@ enum hd_record_type {
     HD_RECORD_CLOCK,
     HD_RECORD_MEMBER,
     HD_RECORD_TRACK_FACTS,
+    HD_RECORD_BRANCH,
     // In totals.
     HD_RECORD_AMOUNTS = 32,
     HD_RECORD_READINGS,

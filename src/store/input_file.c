@@ -1,31 +1,10 @@
 // Tells what a file is, by its content, and adds it to a run.
 #include "base/file.h"
+#include "store/content.h"
 #include "store/source.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-
-static const char *guess_content(const char *start, size_t size)
-{
-    static const struct {
-        const char *magic, *name;
-    } kinds[] = {
-        {"\177ELF", "a program"},          {"\x1f\x8b", "gzip data"},
-        {"\x28\xb5\x2f\xfd", "zstd data"}, {"PK\3\4", "a zip archive"},
-        {"PERFILE2", "a perf.data file"},  {"\x89PNG", "a picture"},
-    };
-    for (size_t i = 0; i < HD_COUNT(kinds); i++)
-        if (size >= strlen(kinds[i].magic) &&
-            memcmp(start, kinds[i].magic, strlen(kinds[i].magic)) == 0)
-            return kinds[i].name;
-    size_t controls = 0, zeros = 0;
-    for (size_t i = 0; i < size; i++) {
-        zeros += !start[i];
-        controls += (uint8_t)start[i] < ' ' && !isspace(start[i]);
-    }
-    return zeros == size ? "nothing but zeros" : controls ? "binary data" : "text";
-}
 
 static bool is_run_file(const char *start, size_t size)
 {
@@ -52,6 +31,6 @@ void hd_read_input_file(struct hd_run *run, const char *path, uint32_t file,
     else if (is_run_file(start, size) || (hd_ends_with(path, HD_FILE_SUFFIX) && hd_holds_chunk(fd)))
         hd_source_load(run, path, file, fd);
     else
-        hd_run_problem(run, "foreign", if_foreign, path, 0, "not a heddle run: it looks like %s",
-                       guess_content(start, size));
+        hd_run_problem(run, "foreign", if_foreign, path, 0, HD_FOREIGN_MESSAGE,
+                       hd_guess_content((struct hd_bytes){start, size}));
 }

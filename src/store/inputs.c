@@ -2,10 +2,9 @@
 #include "store/inputs.h"
 
 #include "base/file.h"
+#include "store/content.h"
 #include "store/folder.h"
 #include "store/shares.h"
-
-#include <sys/stat.h>
 
 static void files_deinit(hd_input_files *files)
 {
@@ -42,23 +41,19 @@ static void list_input(struct hd_run *run, hd_input_files *files, const char *in
 
 static void drop_repeats(struct hd_run *run, hd_input_files *files)
 {
-    struct identity {
-        uint64_t device, inode;
-    };
-    HD_AUTO_DICT HD_DICT(struct identity) seen;
+    HD_AUTO_DICT HD_DICT(struct hd_file_identity) seen;
     size_t kept = 0;
     if (!HD_SET_INIT(seen))
         return;
     HD_EACH(file, *files) {
-        struct stat status;
+        struct hd_file_identity identity;
         const size_t known = seen.count;
-        if (stat(file->path, &status) != 0 ||
-            hd_dict_put(&seen.dict, &(struct identity){status.st_dev, status.st_ino}) >= known) {
+        if (!hd_identify_file(file->path, &identity) ||
+            hd_dict_put(&seen.dict, &identity) >= known) {
             files->at[kept++] = *file;
             continue;
         }
-        hd_run_problem(run, "repeated", HD_NOTE, file->path, HD_NO_OFFSET,
-                       "the file was given twice, and is counted once");
+        hd_run_problem(run, "repeated", HD_NOTE, file->path, HD_NO_OFFSET, HD_REPEATED_MESSAGE);
         free(file->path);
     }
     files->count = kept;

@@ -1,5 +1,7 @@
 #include "store/model.h"
 
+#include <string.h>
+
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -31,4 +33,15 @@ const char *hd_function_kind_name(uint32_t kind)
     static const char *const names[] = {"function",  "region", "mark",     "synthetic", "task",
                                         "construct", "wait",   "variable", "mpi"};
     return kind < HD_COUNT(names) ? names[kind] : "other";
+}
+
+bool hd_is_synthetic_name(const char *name)
+{
+    static const char *const names[] = {HD_TRUNCATED_NAME, HD_UNSAMPLED_NAME, HD_KERNEL_NAME,
+                                        HD_OVERHEAD_NAME,  HD_UNKNOWN_NAME,   HD_DEEPER_NAME,
+                                        HD_GENERATED_NAME};
+    for (size_t i = 0; i < HD_COUNT(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
 }

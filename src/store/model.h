@@ -38,6 +38,8 @@ static inline bool hd_is_site_kind(uint32_t kind)
 #define HD_UNKNOWN_NAME "[unknown]"
 #define HD_DEEPER_NAME "[deeper]"
 #define HD_OTHER_NAME "[other]"
+#define HD_SAMPLE_NAME "[sample]" // In traces that have no samples of their own.
+#define HD_GENERATED_NAME "[generated code]"
 #define HD_SERIAL_NAME "serial code"
 /** In OTF2: the attribute of an entry that is no new visit. */
 #define HD_OTF2_CONTINUED "heddle:continued"
@@ -93,6 +95,11 @@ enum hd_metric_kind {
 #define HD_CPU_METRIC "cpu"
 #define HD_TIME_METRIC "time"
 #define HD_MARKS_METRIC "marks"
+#define HD_SAMPLES_METRIC "samples"
+
+// Metadata of imported profiles.
+#define HD_DEFAULT_METRIC_KEY "default_metric"
+#define HD_LABEL_UNIT_PREFIX "unit of label " // Its values are numbers.
 
 /** What an amount is charged to. */
 struct hd_context {
@@ -134,3 +141,5 @@ static inline struct hd_readings hd_one_reading(int64_t time, double value)
 void hd_readings_add(struct hd_readings *into, const struct hd_readings *more);
 const char *hd_track_kind_name(uint32_t kind);
 const char *hd_function_kind_name(uint32_t kind);
+/** Whether it is one of the names above, as our exports have them. */
+bool hd_is_synthetic_name(const char *name);

@@ -13,6 +13,8 @@
 
 struct hd_location {
     uint64_t address;
+    uint64_t variant; // A hash of its frames, if it came with them: another tool's addresses may
+                      // mean anything.
     uint32_t module;
     uint32_t function;                 // For one that is only a name; for a site, its construct.
     uint32_t first_frame, frame_count; // Outermost first; there is at least one.
@@ -134,6 +136,11 @@ static inline struct hd_frames hd_run_frames(const struct hd_run *run, uint32_t 
     const struct hd_location *found = &run->locations.at[location];
     return (struct hd_frames){&run->frames.at[found->first_frame], found->frame_count};
 }
+
+/** The location with just these frames, of which there is at least one. They must not be the run's
+ * own. */
+uint32_t hd_put_framed_location(struct hd_run *run, uint32_t module, uint64_t address,
+                                struct hd_frames frames);
 
 /** The function of a path's innermost frame. */
 static inline const struct hd_function *hd_leaf_function(const struct hd_run *run, uint32_t path)

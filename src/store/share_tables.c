@@ -116,7 +116,10 @@ static void merge_location(const struct merger *merger, struct hd_location locat
     }
     map_id(merger, HD_RECORD_MODULE, &location.module);
     map_id(merger, HD_RECORD_FUNCTION, &location.function);
-    const uint32_t id = hd_put_location(merger->run, location);
+    const uint32_t id = location.variant
+                            ? hd_put_framed_location(merger->run, location.module, location.address,
+                                                     (struct hd_frames){frames, count})
+                            : hd_put_location(merger->run, location);
     add_id(merger, HD_RECORD_LOCATION, id);
     if (count > 1 || (count && (frames->function != location.function || frames->line)))
         hd_set_frames(merger->run, id, frames, count);

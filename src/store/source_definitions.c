@@ -1,5 +1,6 @@
 // Reads definitions, and merges them with those of the run's other files.
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/launcher.h"
 #include "store/builder.h"
 #include "store/source.h"
@@ -46,6 +47,16 @@ uint32_t hd_put_location(struct hd_run *run, struct hd_location location)
     const uint32_t id = hd_dict_put(&run->locations.dict, &location);
     if (location.function && !run->locations.at[id].frame_count)
         set_single_frame(run, id, location.function);
+    return id;
+}
+
+uint32_t hd_put_framed_location(struct hd_run *run, uint32_t module, uint64_t address,
+                                struct hd_frames frames)
+{
+    const uint64_t variant = XXH3_64bits(frames.at, frames.count * sizeof *frames.at) | 1;
+    const uint32_t id =
+        hd_put_location(run, (struct hd_location){address, variant, .module = module});
+    hd_set_frames(run, id, frames.at, frames.count);
     return id;
 }
 
@@ -119,12 +130,29 @@ static uint32_t read_function(struct hd_chunk_reader *reader, struct hd_cursor *
     return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->functions.dict, &function) : 0;
 }
 
+static size_t read_frame_list(struct hd_chunk_reader *reader, struct hd_cursor *fields,
+                              struct hd_frame *frames)
+{
+    const size_t count = hd_cursor_bounded(fields, HD_MOST_FRAMES, "the number of frames");
+    for (size_t i = 0; i < count; i++) {
+        frames[i].function = read_id(reader, fields, HD_RECORD_FUNCTION);
+        frames[i].line = read_number(fields);
+    }
+    return count;
+}
+
 static uint32_t read_location(struct hd_chunk_reader *reader, struct hd_cursor *fields)
 {
     struct hd_location location = {.module = read_id(reader, fields, HD_RECORD_MODULE)};
     location.address = hd_cursor_varint(fields, "an address");
     location.function = read_id(reader, fields, HD_RECORD_FUNCTION);
-    return hd_cursor_ok(fields) ? hd_put_location(reader->run, location) : 0;
+    struct hd_frame frames[HD_MOST_FRAMES];
+    const size_t count = hd_cursor_more(fields) ? read_frame_list(reader, fields, frames) : 0;
+    if (!hd_cursor_ok(fields))
+        return 0;
+    return count ? hd_put_framed_location(reader->run, location.module, location.address,
+                                          (struct hd_frames){frames, count})
+                 : hd_put_location(reader->run, location);
 }
 
 static uint32_t read_path(struct hd_chunk_reader *reader, struct hd_cursor *fields)
@@ -137,6 +165,22 @@ static uint32_t read_path(struct hd_chunk_reader *reader, struct hd_cursor *fiel
     if (!path.location)
         hd_cursor_fail(fields, HD_CORRUPT, "a path", "has no location");
     return hd_cursor_ok(fields) ? hd_dict_put(&reader->run->paths.dict, &path) : 0;
+}
+
+static void read_branch(struct hd_chunk_reader *reader, struct hd_cursor *fields)
+{
+    struct hd_run *run = reader->run;
+    struct hd_path path = {.parent = read_id(reader, fields, HD_RECORD_PATH)};
+    while (hd_cursor_more(fields)) {
+        path.location = read_id(reader, fields, HD_RECORD_LOCATION);
+        if (!path.location) {
+            hd_cursor_fail(fields, HD_CORRUPT, "a path", "has no location");
+            return;
+        }
+        // Only another file can have had it before.
+        path.parent = (run->sources.count ? hd_dict_put : hd_dict_append)(&run->paths.dict, &path);
+        HD_PUSH(reader->source->ids[HD_RECORD_PATH], path.parent);
+    }
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -217,11 +261,7 @@ static void read_frames(struct hd_chunk_reader *reader, struct hd_cursor *fields
 {
     const uint32_t id = read_id(reader, fields, HD_RECORD_LOCATION);
     struct hd_frame frames[HD_MOST_FRAMES];
-    const size_t count = hd_cursor_bounded(fields, HD_MOST_FRAMES, "the number of frames");
-    for (size_t i = 0; i < count; i++) {
-        frames[i].function = read_id(reader, fields, HD_RECORD_FUNCTION);
-        frames[i].line = read_number(fields);
-    }
+    const size_t count = read_frame_list(reader, fields, frames);
     if (hd_cursor_ok(fields))
         hd_set_frames(reader->run, id, frames, count);
 }
@@ -353,6 +393,7 @@ void hd_read_definition(void *state, uint64_t type, struct hd_cursor *fields)
     }
     switch (type) {
     case HD_RECORD_IDS: read_ids(source, fields); break;
+    case HD_RECORD_BRANCH: read_branch(reader, fields); break;
     case HD_RECORD_FRAMES: read_frames(reader, fields); break;
     case HD_RECORD_TRACK_NAME:
     case HD_RECORD_TRACK_FACTS:

@@ -131,7 +131,8 @@ bool hd_is_fortran(Dwarf_Die *unit)
 static struct hd_source_frame frame_for(struct unit *unit, Dwarf_Die *function)
 {
     struct hd_source_frame frame = {.folder = text_attribute(&unit->top, DW_AT_comp_dir),
-                                    .is_fortran = hd_is_fortran(&unit->content)};
+                                    .is_fortran = hd_is_fortran(&unit->content),
+                                    .is_julia = dwarf_srclang(&unit->content) == DW_LANG_Julia};
     if (function) {
         frame.name = text_attribute(function, DW_AT_name);
         frame.linkage_name = text_attribute(function, DW_AT_linkage_name);

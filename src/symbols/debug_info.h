@@ -9,7 +9,7 @@ struct hd_source_frame {
     const char *name, *linkage_name;
     const char *file, *folder; // The folder applies if the file's path is relative.
     uint32_t line;
-    bool is_fortran;
+    bool is_fortran, is_julia;
 };
 
 typedef HD_VECTOR(struct hd_source_frame) hd_source_frames;

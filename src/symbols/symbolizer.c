@@ -4,6 +4,7 @@
 #include "symbols/debug_file.h"
 #include "symbols/debug_info.h"
 #include "symbols/demangle.h"
+#include "symbols/jit_names.h"
 #include "symbols/symbol_table.h"
 
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 struct hd_symbolizer {
     struct hd_elf_file file, debug, mini;
     char *short_name;
+    bool may_be_julias;
     struct hd_symbol_table table;
     struct hd_debug_info *info;
     hd_source_frames scratch;
@@ -45,6 +47,7 @@ struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *
         return NULL;
     }
     symbolizer->file = file;
+    symbolizer->may_be_julias = strstr(path, "julia");
     symbolizer->info = hd_debug_info_open(file.elf);
     hd_symbol_table_add(&symbolizer->table, file.elf);
     if (!symbolizer->info || !symbolizer->table.has_locals) {
@@ -88,13 +91,21 @@ static char *source_path(const struct hd_source_frame *source)
 }
 
 /** `symbol` is from the symbol table, and NULL for an inlined function. */
-static struct hd_named_frame name_frame(const struct hd_source_frame *source, const char *symbol)
+static struct hd_named_frame name_frame(const struct hd_symbolizer *symbolizer,
+                                        const struct hd_source_frame *source, const char *symbol)
 {
     struct hd_named_frame frame = {.file = source_path(source), .line = source->line};
     const char *system_name = symbol ? symbol : source->linkage_name;
+    const struct hd_bytes julias =
+        hd_julia_name(hd_bytes_of(symbolizer->may_be_julias ? symbol : NULL));
+    if (source->is_julia && source->name) // That of an inlined function ends in a semicolon.
+        frame.name =
+            hd_copy_text(source->name, strlen(source->name) - hd_ends_with(source->name, ";"));
+    else if (julias.size)
+        frame.name = hd_copy_text(julias.data, julias.size);
     // In C the symbol is the better name: "malloc", where the source says "__libc_malloc".
-    if (system_name &&
-        (hd_is_mangled(system_name) || !source->name || (symbol && !source->is_fortran)))
+    else if (system_name &&
+             (hd_is_mangled(system_name) || !source->name || (symbol && !source->is_fortran)))
         frame.name = hd_display_name(system_name);
     else
         frame.name = copy_of(source->name);
@@ -131,7 +142,7 @@ hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
         return frames;
     for (size_t i = 0; i < sources->count; i++) {
         const char *symbol = i ? NULL : hd_symbol_at(&symbolizer->table, address, function_start);
-        struct hd_named_frame frame = name_frame(&sources->at[i], symbol);
+        struct hd_named_frame frame = name_frame(symbolizer, &sources->at[i], symbol);
         if (!frame.name)
             frame.name = name_without_symbol(symbolizer, address, function_start);
         HD_PUSH(frames, frame);

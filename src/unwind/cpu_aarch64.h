@@ -12,6 +12,7 @@ enum {
     HD_REGISTER_COUNT = 33,
     HD_MOST_SAVED = 12, // x19 to x30.
     HD_LONGEST_CALL = 4,
+    HD_FRAME_SET_UP = 4, // Bytes of the instruction that saves the frame pointer.
     HD_RED_ZONE = 0,
     HD_CALL_PUSHES = false
 };

@@ -12,6 +12,7 @@ enum {
     HD_REGISTER_COUNT = 17,
     HD_MOST_SAVED = 7,   // rbx, rbp, r12 to r15, and the return address.
     HD_LONGEST_CALL = 8, // Bytes.
+    HD_FRAME_SET_UP = 4, // Bytes: push rbp; mov rbp, rsp.
     HD_RED_ZONE = 128,
     HD_CALL_PUSHES = true // The return address is on the stack, not in a register.
 };

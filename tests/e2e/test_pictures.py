@@ -78,6 +78,7 @@ class Pictures(TaskCase):
 
     def test_a_run_without_tasks(self):
         self.record(regions_program(), "phases")
-        self.assertIn("no task graph", self.heddle("export", "--to", "svg", "-o", "-").stdout)
+        drawn = self.heddle("export", "--to", "svg", "--graph", "tasks", "-o", "-")
+        self.assertIn("no task graph", drawn.stdout)
         for view in ("tasks", "task-graph", "critical-path", "waits", "efficiency"):
             self.assertEqual(self.report(view)["rows"], [])

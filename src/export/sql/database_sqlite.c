@@ -122,7 +122,7 @@ static void insert_row(void *state, enum hd_relation relation, const struct hd_c
 static bool fill(struct database *database, struct hd_run *run, const struct hd_query *query,
                  const char *sql)
 {
-    if (query->split_count || query->metric || query->hide.set)
+    if (query->split_count || query->metric || query->hide.set || query->show.set)
         return hd_fail(database->error, HD_WRONG_CALL,
                        "--by, --metric and --hide do not apply to SQL tables");
     struct hd_rows rows = {

@@ -63,7 +63,7 @@ static bool fail_here(struct reader *reader, const char *cause)
     log->has_offset = true;
     hd_fail(&log->fault, HD_CORRUPT,
             "the log is damaged%s (%s); the %s before it are read, and the rest cannot be",
-            reader->stream.is_packed ? " at this byte of its unpacked content" : "", cause,
+            reader->stream.packing ? " at this byte of its unpacked content" : "", cause,
             hd_plural(log->records, "record", "records").text);
     log->fault.offset = reader->stream.origin + reader->stream.taken;
     return false;
@@ -106,6 +106,9 @@ void hd_legion_stream_failed(struct hd_legion_log *log, const struct hd_stream *
     if (stream->state == HD_STREAM_UNREADABLE) {
         log->fault_kind = "unreadable";
         hd_fail(&log->fault, HD_SYSTEM, "the log cannot be read: %s", strerror(stream->cause));
+    } else if (stream->state == HD_STREAM_TOO_LARGE) {
+        log->fault_kind = "too_large";
+        hd_fail(&log->fault, HD_CORRUPT, HD_EXPANSION_MESSAGE);
     } else if (stream->state == HD_STREAM_DAMAGED) {
         log->fault_kind = "corrupt";
         hd_fail(&log->fault, HD_CORRUPT,

@@ -1,0 +1,13 @@
+// jit_folder.h: where Julia is to tell of the code that it compiles.
+//
+// LLVM makes the folder if it is needed. Its name comes from the recording's secret, so nobody else
+// can have made it.
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/** Sets the variables in this process, unless the user has. False when memory runs out. */
+bool hd_ask_for_jit_dumps(uint64_t cookie);
+/** For one that has been opened. One outside the folder is the user's, and stays. */
+void hd_remove_jit_dump(uint64_t cookie, const char *path);
+void hd_remove_jit_folder(uint64_t cookie);

@@ -1,0 +1,14 @@
+// events.h: what perf's two forms share.
+#pragma once
+#include "import/intake.h"
+
+/** From a name such as "cycles:u" or "cpu/branch-misses,period=50/". Its clocks are `cpu`. */
+uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event);
+/** The name without its options. */
+struct hd_bytes hd_perf_event_name(struct hd_bytes event);
+
+/** The set with the label "event". */
+uint32_t hd_perf_labels(struct hd_intake *intake, struct hd_bytes event);
+
+#define HD_PERF_LOST_MESSAGE "perf lost records, since it could not keep up"
+#define HD_BRANCHES_MESSAGE "branches of a hardware trace such as Intel PT are not read"
