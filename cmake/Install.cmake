@@ -7,6 +7,12 @@ install(FILES include/heddle.h include/heddle.hpp include/heddle.f90
     DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+# The module finds the program from its own place, so the build tree has it there too.
+install(DIRECTORY julia DESTINATION share/heddle)
+file(GLOB_RECURSE julia_files RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS julia/*)
+foreach(file ${julia_files})
+    configure_file(${file} "${PROJECT_BINARY_DIR}/share/heddle/${file}" COPYONLY)
+endforeach()
 install(EXPORT heddle NAMESPACE heddle:: FILE heddle-targets.cmake DESTINATION "${package_folder}")
 
 write_basic_package_version_file(heddle-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -45,7 +45,7 @@ static void add_section(struct hd_table *table, const struct hd_listing *listing
         .title = hd_table_format(
             table, "%s, in %s%s", hd_run_text(run, first->name), hd_run_text(run, first->file),
             !text || !text->line_starts.count ? " (not found; --source-path takes its folder)"
-            : is_newer                        ? " (changed since the run)"
+            : is_newer                        ? " (newer than the run)"
                                               : ""),
         .unit = table->unit,
         .total = table->total};

@@ -1,3 +1,4 @@
+#include "base/file.h"
 #include "base/process.h"
 #include "base/shell.h"
 #include "cli/command.h"
@@ -90,6 +91,19 @@ static bool add_link_flags(struct hd_buffer *line, const struct way *way, bool i
     return hd_check_memory(error);
 }
 
+static int print_julia_folder(void)
+{
+    HD_AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
+    HD_AUTO_FREE char *expected = program ? hd_format("%.*s../share/heddle/julia", (int)(hd_base_name(program) - program), program) : NULL;
+    HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
+    if (!folder) {
+        hd_say("heddle is not installed whole: share/heddle/julia is missing");
+        return HD_EXIT_FAILURE;
+    }
+    puts(folder);
+    return hd_finish_output();
+}
+
 static int run_flags(int argc, char **argv)
 {
     struct settings settings = {0};
@@ -99,6 +113,8 @@ static int run_flags(int argc, char **argv)
         return status;
     if (operands[0] && operands[1])
         return hd_wrong_call(&hd_flags_command, "flags takes one compiler");
+    if (*operands && strcmp(*operands, "julia") == 0)
+        return print_julia_folder();
     const char *usual = getenv("CC"), *compiler = *operands         ? *operands
                                                   : usual && *usual ? usual
                                                                     : "cc";
@@ -138,7 +154,7 @@ const struct hd_command hd_flags_command = {
     .description = "Asks a compiler (by default $CC, or cc) which hooks it can put on calls, and "
                    "prints the flags for the cheapest. "
                    "`heddle record --calls` then traces all code that was built with them. Without "
-                   "heddle the program runs as before, a few nanoseconds slower for each call.",
+                   "heddle the program runs as before, a few nanoseconds slower for each call. For `julia` it prints the folder of the module Heddle, for LOAD_PATH.",
     .groups = {{"Options", options}},
     .examples = "  heddle flags clang++\n"
                 "  gcc -O2 -g $(heddle flags gcc) app.c -o app\n"

@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "collect/calls.h"
-#include "collect/jit_folder.h"
 
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
@@ -84,7 +83,6 @@ void hd_collector_deinit(struct hd_collector *collector)
     hd_namer_destroy(collector->namer);
     hd_binaries_destroy(collector->binaries);
     hd_builder_destroy(collector->builder);
-    hd_remove_jit_folder(collector->rings.cookie);
     hd_rings_deinit(&collector->rings);
     hd_perf_close(&collector->perf);
     hd_map_deinit(&collector->tasks.process_by_pid);

@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "collect/jit_folder.h"
 #include "collect/calls.h"
 #include "collect/collector_process.h"
 #include "collect/run_description.h"
@@ -372,6 +373,7 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options,
     serve(&service);
     struct hd_message done = {.kind = HD_MESSAGE_DONE};
     finish(&service, &done);
+    hd_remove_jit_folder(ready.cookie);
     if (close(run_fd) != 0 && !*done.text) // A network file system may tell of a failure only now.
         snprintf(done.text, sizeof done.text, "the run could not be written: %s", strerror(errno));
     hd_send_message(socket, &done);

@@ -24,7 +24,9 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
         hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
                            "sampled stacks hang under " HD_TRUNCATED_NAME ", because %s",
                            causes[stack->ending]);
-    else if (stack->has_guess || stack->has_jit_code)
+    else if (stack->has_jit_code && !stack->has_guess)
+        hd_builder_problem(collector->builder, "guessed_stack", HD_NOTE, time, 1, "sampled stacks pass through JIT code, whose callers were found by frame pointers");
+    else if (stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
             "sampled stacks pass through code without unwind tables, whose callers were inferred");

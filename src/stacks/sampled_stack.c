@@ -70,9 +70,12 @@ static bool step_out_of_jit_code(struct walk *walk, uint64_t offset)
     const struct hd_rule rule = hd_guessed_rule(!is_early ? HD_GUESS_FRAME_POINTER
                                                 : offset  ? HD_GUESS_ONE_WORD
                                                           : HD_GUESS_NO_FRAME);
-    return hd_step_simple(&rule, &walk->registers, walk->copy) &&
-           judge_caller(walk, walk->registers.value[HD_PROGRAM_COUNTER], (struct hd_stack_frame){0},
-                        0, &(uint64_t){0}) != IMPOSSIBLE;
+    if (!hd_step_simple(&rule, &walk->registers, walk->copy))
+        return false;
+    // Whom the caller has called says nothing, since dispatchers jump on.
+    const uint64_t return_address = walk->registers.value[HD_PROGRAM_COUNTER];
+    const struct hd_mapping *mapping = hd_space_find(walk->space, return_address - 1);
+    return !mapping || !mapping->binary || hd_code_follows_call(&mapping->binary->code, return_address - mapping->shift, &(uint64_t){0});
 }
 
 static bool step_by_rule(struct walk *walk, struct hd_stack_frame frame, const struct hd_rule *rule)

@@ -290,6 +290,21 @@ void hd_lane_set_labels(struct hd_lane *lane, int64_t time, uint32_t labels)
     lane->labels = labels;
 }
 
+void hd_lane_show_labels(struct hd_lane *lane, int64_t time, uint32_t labels)
+{
+    if (labels != lane->labels)
+        hd_lane_log(lane, time, HD_STEP_LABELS, labels);
+    lane->labels = labels;
+}
+
+void hd_lane_claim_for_labels(struct hd_lane *lane, uint32_t metric, struct hd_amount amount)
+{
+    struct hd_span_node *node = lane->pen.current;
+    node->time -= amount.value;
+    node->count -= amount.count;
+    hd_builder_add_row(lane->builder, (struct hd_context){metric, lane->track, .span = node->path, lane->labels}, amount);
+}
+
 void hd_lane_hide(struct hd_lane *lane, int64_t time, enum hd_lane_hiding reason, bool hide)
 {
     const unsigned hidden = hide ? lane->hidden | reason : lane->hidden & ~reason;

@@ -100,6 +100,12 @@ void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread);
 void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct hd_span_key key,
                        uint32_t location);
 void hd_lane_set_labels(struct hd_lane *lane, int64_t time, uint32_t labels);
+/**
+ * For labels that change with nearly every span: this sets them in the timeline alone, and the caller
+ * claims their part of the current span's amounts. They must be 0 again before a flush.
+ */
+void hd_lane_show_labels(struct hd_lane *lane, int64_t time, uint32_t labels);
+void hd_lane_claim_for_labels(struct hd_lane *lane, uint32_t metric, struct hd_amount amount);
 void hd_lane_hide(struct hd_lane *lane, int64_t time, enum hd_lane_hiding reason, bool hide);
 
 /** How many spans are open. */

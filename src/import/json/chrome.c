@@ -29,7 +29,7 @@ struct parser {
     } threads[256]; // The latest, by a hash.
 };
 
-static struct owner take_owner(struct hd_json *json)
+static struct owner take_owner_slowly(struct hd_json *json)
 {
     enum { FIRST_MADE_UP = 1 << 30 };
     struct hd_bytes text, rest;
@@ -41,9 +41,20 @@ static struct owner take_owner(struct hd_json *json)
     return (struct owner){(int64_t)FIRST_MADE_UP + owner.name, owner.name};
 }
 
+static inline __attribute__((always_inline)) struct owner take_owner(struct hd_json *json)
+{
+    int64_t number;
+    return hd_json_plain_number(json, 0, &number) ? (struct owner){number, 0} : take_owner_slowly(json);
+}
+
 static void take_arguments(struct parser *parser)
 {
     struct hd_bytes value;
+    const char *start = hd_json_near(parser->json, 2);
+    if (start && memcmp(start, "{}", 2) == 0) {
+        parser->json->at = start + 2;
+        return;
+    }
     HD_EACH_MEMBER(key, parser->json) {
         if (!HD_RESERVE(parser->key, key.size + 1))
             return;
@@ -53,41 +64,78 @@ static void take_arguments(struct parser *parser)
     }
 }
 
-static void mix_into_id(struct hd_json *json, struct event *event, uint64_t salt)
+static inline void mix_into_id(struct hd_json *json, struct event *event, uint64_t salt)
 {
     struct hd_bytes text;
-    if (hd_json_scalar(json, &text))
+    if (hd_json_scalar(json, &text) && event->phase != 'X')
         event->id += XXH3_64bits_withSeed(text.data, text.size, salt);
 }
 
-static void take_member(struct parser *parser, struct event *event, struct hd_bytes key)
+enum member { NO_MORE, PHASE, TIME, PROCESS, THREAD, DURATION, NAME, CATEGORY, ARGUMENTS, ID, SCOPED_ID, SCOPE, OTHER };
+
+static enum member next_member_slowly(struct hd_json *json)
+{
+    static const char *const keys[] = {"", "ph", "ts", "pid", "tid", "dur", "name", "cat", "args", "id", "id2", "scope"};
+    struct hd_bytes key;
+    if (!hd_json_member(json, &key))
+        return NO_MORE;
+    enum member member = PHASE;
+    while (member < OTHER && (!key.size || *key.data != *keys[member] || !hd_is(key, keys[member])))
+        member++;
+    return member;
+}
+
+/** The usual keys are told by one comparison each, with their quotes and their colon. */
+static inline enum member next_member(struct hd_json *json)
+{
+    const char *next = hd_json_near(json, 16);
+    if (!next)
+        return next_member_slowly(json);
+    next = hd_json_past(hd_json_past(next, ','), ' ');
+#define TRY(text, member)                              \
+    if (memcmp(next, text, sizeof(text) - 1) == 0) {   \
+        json->at = next + sizeof(text) - 1;            \
+        return member;                                 \
+    }
+    TRY("\"ph\":", PHASE)
+    TRY("\"ts\":", TIME)
+    TRY("\"pid\":", PROCESS)
+    TRY("\"tid\":", THREAD)
+    TRY("\"name\":", NAME)
+    TRY("}", NO_MORE)
+    TRY("\"dur\":", DURATION)
+    TRY("\"cat\":", CATEGORY)
+    TRY("\"args\":", ARGUMENTS)
+    TRY("\"tts\":", OTHER)
+    TRY("\"tdur\":", OTHER)
+#undef TRY
+    return next_member_slowly(json);
+}
+
+static inline void take_member(struct parser *parser, struct event *event, enum member member)
 {
     struct hd_json *json = parser->json;
     struct hd_bytes text;
-    if (hd_is(key, "ph")) {
-        event->phase = hd_json_scalar(json, &text) && text.size == 1 ? *text.data : '?';
-    } else if (hd_is(key, "ts")) {
-        event->has_time = hd_json_number(json, 3, &event->time);
-    } else if (hd_is(key, "pid")) {
-        event->process = take_owner(json);
-    } else if (hd_is(key, "tid")) {
-        event->thread = take_owner(json);
-    } else if (hd_is(key, "dur")) {
-        event->has_duration = hd_json_number(json, 3, &event->duration);
-    } else if (hd_is(key, "name")) {
-        event->name = hd_json_string(json);
-    } else if (hd_is(key, "args")) {
-        take_arguments(parser);
-    } else if (hd_is(key, "id") || hd_is(key, "scope") ||
-               (hd_is(key, "cat") && event->phase != 'X')) {
-        mix_into_id(json, event, key.size);
-    } else if (hd_is(key, "id2")) {
+    switch (member) {
+    case PHASE: event->phase = hd_json_scalar(json, &text) && text.size == 1 ? *text.data : '?'; break;
+    case TIME: event->has_time = hd_json_number(json, 3, &event->time); break;
+    case PROCESS: event->process = take_owner(json); break;
+    case THREAD: event->thread = take_owner(json); break;
+    case DURATION: event->has_duration = hd_json_number(json, 3, &event->duration); break;
+    case NAME: event->name = hd_json_string(json); break;
+    case ARGUMENTS: take_arguments(parser); break;
+    case CATEGORY:
+    case ID:
+    case SCOPE: mix_into_id(json, event, member); break;
+    case SCOPED_ID:
         HD_EACH_MEMBER(scope, json) {
             event->is_global = hd_is(scope, "global");
-            mix_into_id(json, event, strlen("id"));
+            mix_into_id(json, event, ID);
         }
-    } else {
-        hd_json_skip(json);
+        break;
+    default:
+        if (!hd_json_plain_number(json, 0, &(int64_t){0}))
+            hd_json_skip(json);
     }
 }
 
@@ -176,10 +224,9 @@ static void read_event(struct parser *parser)
     struct event event = {0};
     bool has_members = false;
     parser->timeline->arguments.count = 0;
-    HD_EACH_MEMBER(key, json) {
-        take_member(parser, &event, key);
-        has_members = true;
-    }
+    if (hd_json_enter(json, '{'))
+        for (enum member member; (member = next_member(json)) != NO_MORE; has_members = true)
+            take_member(parser, &event, member);
     if (json->state)
         hd_json_tell_failure(json, offset, "an event");
     else if (event.phase)

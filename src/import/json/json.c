@@ -1,9 +1,5 @@
 #include "import/json/json.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 static void look_at_window(struct hd_json *json)
 {
     const struct hd_bytes rest = hd_stream_rest(&json->intake->stream);
@@ -62,24 +58,6 @@ char hd_json_peek_slowly(struct hd_json *json)
     return '\0';
 }
 
-/** The first quote, backslash or line ending, or the end. */
-static inline const char *find_special(const char *next, const char *end)
-{
-#ifdef __SSE2__
-    for (; end - next >= 16; next += 16) {
-        const __m128i bytes = _mm_loadu_si128((const __m128i *)next);
-        const int found = _mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
-                                            _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')) |
-                                            _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\n')));
-        if (found)
-            return next + __builtin_ctz(found);
-    }
-#endif
-    while (next < end && *next != '"' && *next != '\\' && *next != '\n')
-        next++;
-    return next;
-}
-
 static uint32_t take_code_unit(struct hd_bytes *text)
 {
     uint64_t unit;
@@ -130,7 +108,7 @@ static __attribute__((noinline)) bool take_string_slowly(struct hd_json *json,
                                                          struct hd_bytes *text)
 {
     for (size_t size = 1;;) {
-        const char *special = find_special(json->at + size, json->end);
+        const char *special = hd_json_find_special(json->at + size, json->end);
         size = special - json->at;
         if (special == json->end || (*special == '\\' && special + 1 == json->end)) {
             if (!refill(json))
@@ -149,7 +127,7 @@ static __attribute__((noinline)) bool take_string_slowly(struct hd_json *json,
 
 static inline bool take_string(struct hd_json *json, struct hd_bytes *text)
 {
-    const char *end = find_special(json->at + 1, json->end);
+    const char *end = hd_json_find_special(json->at + 1, json->end);
     if (HD_UNLIKELY(end == json->end || *end != '"'))
         return take_string_slowly(json, text);
     *text = (struct hd_bytes){json->at + 1, end - json->at - 1};
@@ -235,7 +213,7 @@ static void skip_within(struct hd_json *json, int depth)
 
 void hd_json_skip(struct hd_json *json) { skip_within(json, 0); }
 
-bool hd_json_scalar(struct hd_json *json, struct hd_bytes *text)
+bool hd_json_scalar_slowly(struct hd_json *json, struct hd_bytes *text)
 {
     const char next = hd_json_peek(json);
     if (next == '"')
@@ -246,7 +224,7 @@ bool hd_json_scalar(struct hd_json *json, struct hd_bytes *text)
     return false;
 }
 
-bool hd_json_number(struct hd_json *json, int shift, int64_t *number)
+bool hd_json_number_slowly(struct hd_json *json, int shift, int64_t *number)
 {
     struct hd_bytes text;
     return hd_json_scalar(json, &text) && hd_take_decimal(&text, shift, number) && !text.size;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 enum { MOST_TYPES = 64 };
+#define AHEAD ((size_t)4)
 
 struct converter {
     struct hd_profile *profile;
@@ -14,6 +15,7 @@ struct converter {
     int64_t scales[MOST_TYPES];
     size_t types;
     bool first_type_counts; // Its values say how many samples or calls the others stand for.
+    bool counts_calls;
     uint32_t *label_sets;
 };
 
@@ -56,7 +58,7 @@ static void define_metrics(struct converter *converter)
     HD_AUTO(hd_interner_deinit) struct hd_interner names = {0};
     const struct hd_bytes wanted = hd_profile_string(profile, profile->default_type);
     struct hd_bytes chosen = {0};
-    bool counts_calls = false, has_wanted = false;
+    bool has_wanted = false;
     converter->types = count_types(profile);
     for (size_t i = 0; i < converter->types; i++) {
         const struct hd_profile_type type =
@@ -70,13 +72,13 @@ static void define_metrics(struct converter *converter)
         name = hd_interned(
             &names, hd_intern(&names, name.size && !is_repeated ? name : hd_bytes_of(numbered)));
         if (!i) { // As we write them.
-            counts_calls = hd_is(name, "calls");
-            converter->first_type_counts = counts_calls || hd_is(name, HD_SAMPLES_METRIC) ||
+            converter->counts_calls = hd_is(name, "calls");
+            converter->first_type_counts = converter->counts_calls || hd_is(name, HD_SAMPLES_METRIC) ||
                                            hd_is(name, "sample") || hd_is(name, "events");
         }
         converter->metrics[i] =
             hd_builder_metric(converter->intake->builder, name, unit,
-                              counts_calls && i ? HD_METRIC_MEASURED : HD_METRIC_SAMPLED);
+                              converter->counts_calls && i ? HD_METRIC_MEASURED : HD_METRIC_SAMPLED);
         chosen = has_wanted ? chosen : name;
         has_wanted |= hd_is(name, wanted.data);
     }
@@ -166,7 +168,7 @@ static void add_amounts(struct converter *converter, const struct hd_profile_sam
         int64_t value = HD_MAX(values[sample->first_value + i], -INT64_MAX);
         const int64_t limit = value < 0 ? -INT64_MAX : INT64_MAX;
         value = __builtin_mul_overflow(value, converter->scales[i], &value) ? limit : value;
-        if (value || count)
+        if (value || (count && converter->counts_calls))
             hd_builder_add_row(converter->intake->builder,
                                (struct hd_context){converter->metrics[i], .stack = path,
                                                    .labels = converter->label_sets[sample->labels]},
@@ -184,6 +186,12 @@ static void add_samples(struct converter *converter, const struct hd_profile_sta
         const struct hd_profile_stack *stack = &stacks[i];
         const struct hd_profile_sample *sample = &profile->samples.at[stack->sample];
         uint32_t shared = 0;
+        if (i + 2 * AHEAD < profile->samples.count) { // They lie all over memory.
+            __builtin_prefetch(&profile->samples.at[stack[2 * AHEAD].sample]);
+            __builtin_prefetch(stack[2 * AHEAD].locations);
+            __builtin_prefetch((const void *)((uintptr_t)stack[2 * AHEAD].locations + 64));
+            __builtin_prefetch((const void *)((uintptr_t)profile->values.at + profile->samples.at[stack[AHEAD].sample].first_value * sizeof(int64_t)));
+        }
         while (i && shared < HD_MIN(stack->depth, stack[-1].depth) &&
                stack->locations[shared] == stack[-1].locations[shared])
             shared++;

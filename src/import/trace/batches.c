@@ -1,14 +1,13 @@
 // Sorts slices in batches, packs them, and merges those of a track again.
-#include "base/cursor.h"
 #include "base/radix.h"
 #include "import/trace/timeline.h"
 
 enum {
-    MOST_PENDING = 1 << 19,
+    MOST_PENDING = 1 << 17,
     GOES_ON = 8,
     HAS_VALUE = 16,
     HAS_LABELS = 32,
-    LARGEST_SLICE = 1 + 3 * HD_VARINT_MAX
+    LARGEST_SLICE = 1 + 4 * HD_VARINT_MAX
 };
 
 /** Times are kept above this, so that they sort as unsigned numbers do. */
@@ -17,7 +16,8 @@ enum {
 bool hd_timeline_init(struct hd_timeline *timeline, struct hd_intake *intake)
 {
     *timeline = (struct hd_timeline){intake, .earliest = HD_LATEST_TIME, .latest = EARLIEST_TIME};
-    return hd_intake_begin(intake, 0);
+    timeline->children = hd_allocate(HD_KNOWN_CHILDREN, sizeof *timeline->children);
+    return timeline->children && hd_intake_begin(intake, 0);
 }
 
 void hd_timeline_deinit(struct hd_timeline *timeline)
@@ -30,35 +30,37 @@ void hd_timeline_deinit(struct hd_timeline *timeline)
     free(timeline->batches.at);
     free(timeline->busy_strands.at);
     free(timeline->names.at);
+    free(timeline->children);
     hd_buffer_deinit(&timeline->arguments);
     hd_async_tracks_destroy(timeline->async);
 }
 
 static void pack_strand(struct hd_timeline *timeline, uint32_t id)
 {
+    enum { WORTH_KEEPING = 1024 };
     struct hd_strand *strand = &timeline->strands.at[id];
     struct hd_slice_batch batch = {.strand = id, .serial = timeline->batches.count};
-    if ((!strand->is_unsorted || HD_RADIX_SORT(strand->pending)) &&
-        HD_RESERVE(batch.bytes, strand->pending.count * (LARGEST_SLICE + HD_VARINT_MAX))) {
-        uint8_t *out = batch.bytes.at;
+    struct hd_buffer *scratch = &timeline->intake->scratch;
+    if ((!strand->is_unsorted || HD_RADIX_SORT(strand->pending)) && HD_RESERVE(*scratch, strand->pending.count * LARGEST_SLICE)) {
+        uint8_t *out = scratch->at;
         int64_t before = 0;
         HD_EACH(slice, strand->pending) {
-            *out++ = slice->kind | slice->goes_on * GOES_ON | (slice->value ? HAS_VALUE : 0) |
-                     (slice->labels ? HAS_LABELS : 0);
+            *out++ = slice->kind | slice->goes_on * GOES_ON | (slice->value ? HAS_VALUE : 0) | (slice->labels ? HAS_LABELS : 0);
             out = hd_put_varint(hd_put_varint(out, slice->time - before), slice->subject);
             out = slice->value ? hd_put_varint(out, slice->value) : out;
             out = slice->labels ? hd_put_varint(out, slice->labels) : out;
             before = slice->time;
         }
-        const size_t size = out - batch.bytes.at;
-        HD_AUTO_FREE uint8_t *roomy = batch.bytes.at; // A copy leaves no holes in the heap.
-        batch.bytes = (struct hd_buffer){0};
-        hd_buffer_append(&batch.bytes, roomy, size);
+        hd_buffer_append(&batch.bytes, scratch->at, out - scratch->at);
         if (!HD_PUSH(timeline->batches, batch))
             hd_buffer_deinit(&batch.bytes);
     }
-    free(strand->pending.at);
-    *strand = (struct hd_strand){0};
+    // A few busy ones keep their room for the next batch.
+    if (strand->pending.count < WORTH_KEEPING || timeline->strands.count > MOST_PENDING / WORTH_KEEPING) {
+        free(strand->pending.at);
+        *strand = (struct hd_strand){0};
+    }
+    strand->pending.count = strand->moves = strand->is_unsorted = 0;
 }
 
 static void pack_all(struct hd_timeline *timeline)
@@ -66,6 +68,21 @@ static void pack_all(struct hd_timeline *timeline)
     HD_EACH(id, timeline->busy_strands)
         pack_strand(timeline, *id);
     timeline->pending = timeline->busy_strands.count = 0;
+}
+
+/** Most traces are nearly in order, with a parent just after its children. Past a budget of moves, the rest is left to a sort. */
+static void insert(struct hd_strand *strand, struct hd_slice slice)
+{
+    enum { MOVES_FOR_EACH = 16, MOVES_AT_FIRST = 1024 };
+    if (!HD_RESERVE(strand->pending, strand->pending.count + 1))
+        return;
+    struct hd_slice *place = strand->pending.at + strand->pending.count++;
+    const struct hd_slice *const last = place;
+    for (; !strand->is_unsorted && place > strand->pending.at && place[-1].time > slice.time; place--)
+        *place = place[-1];
+    *place = slice;
+    strand->moves += last - place;
+    strand->is_unsorted |= strand->moves > MOVES_AT_FIRST + MOVES_FOR_EACH * strand->pending.count;
 }
 
 void hd_add_slice(struct hd_timeline *timeline, uint32_t track, struct hd_slice slice)
@@ -84,11 +101,9 @@ void hd_add_slice(struct hd_timeline *timeline, uint32_t track, struct hd_slice 
     timeline->latest = HD_MAX(timeline->latest, slice.time + (is_whole ? slice.value : 0));
     slice.time -= EARLIEST_TIME;
     struct hd_strand *strand = &timeline->strands.at[id];
-    if (strand->pending.count)
-        strand->is_unsorted |= slice.time < strand->pending.at[strand->pending.count - 1].time;
-    else
+    if (!strand->pending.count)
         HD_PUSH(timeline->busy_strands, id);
-    HD_PUSH(strand->pending, slice);
+    insert(strand, slice);
     timeline->intake->records++;
     if (++timeline->pending == MOST_PENDING)
         pack_all(timeline);
@@ -97,20 +112,34 @@ void hd_add_slice(struct hd_timeline *timeline, uint32_t track, struct hd_slice 
 struct head {
     struct hd_slice slice;
     const struct hd_slice_batch *batch;
-    struct hd_cursor rest;
+    const uint8_t *next;
 };
+
+/** Of our own making, so it needs no check. */
+static inline uint64_t take_varint(const uint8_t **next)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0;; shift += 7) {
+        const uint8_t byte = *(*next)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
 
 static inline bool advance(struct head *head)
 {
-    if (!hd_cursor_left(&head->rest))
+    const uint8_t *next = head->next;
+    if (next == head->batch->bytes.at + head->batch->bytes.count)
         return false;
-    const unsigned code = head->rest.data[head->rest.pos++];
+    const unsigned code = *next++;
     head->slice.kind = code % GOES_ON;
     head->slice.goes_on = code & GOES_ON;
-    head->slice.time += (int64_t)hd_cursor_varint(&head->rest, "");
-    head->slice.subject = hd_cursor_varint(&head->rest, "");
-    head->slice.value = code & HAS_VALUE ? (int64_t)hd_cursor_varint(&head->rest, "") : 0;
-    head->slice.labels = code & HAS_LABELS ? hd_cursor_varint(&head->rest, "") : 0;
+    head->slice.time += (int64_t)take_varint(&next);
+    head->slice.subject = take_varint(&next);
+    head->slice.value = code & HAS_VALUE ? (int64_t)take_varint(&next) : 0;
+    head->slice.labels = code & HAS_LABELS ? take_varint(&next) : 0;
+    head->next = next;
     return true;
 }
 
@@ -120,7 +149,7 @@ static bool comes_before(const struct head *one, const struct head *other)
                                                 : one->batch < other->batch;
 }
 
-static void sift_down(struct head *heap, size_t count, size_t place)
+static inline void sift_down(struct head *heap, size_t count, size_t place)
 {
     for (size_t child; (child = 2 * place + 1) < count; place = child) {
         child += child + 1 < count && comes_before(&heap[child + 1], &heap[child]);
@@ -135,14 +164,13 @@ static void sift_down(struct head *heap, size_t count, size_t place)
 void hd_merge_batches(const struct hd_slice_batch *batches, size_t count, hd_slice_fn *take,
                       void *state)
 {
-    struct hd_error error = {0};
     HD_AUTO_FREE struct head *heap = hd_allocate(count, sizeof *heap);
     if (hd_memory_failed())
         return;
     for (size_t i = count; i-- > 0;) {
         heap[i] = (struct head){{.time = EARLIEST_TIME},
                                 &batches[i],
-                                hd_cursor_over(hd_buffer_bytes(&batches[i].bytes), &error)};
+                                batches[i].bytes.at};
         advance(&heap[i]);
         sift_down(heap, count, i);
     }

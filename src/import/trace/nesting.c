@@ -30,7 +30,9 @@ struct nester {
     HD_VECTOR(struct open_slice) open;
     HD_VECTOR(struct waiting_slice) waiting; // Whole slices of the current time.
     size_t entered;                          // Of those.
-    bool is_sorted;
+    bool is_sorted, is_new_visit;
+    uint32_t time_metric;
+    size_t room; // For steps of the lane's pen.
     HD_VECTOR(struct tie) ties;
     hd_id_vector open_ties; // While they are looked for: for each open slice its place among those,
                             // plus 1, or 0.
@@ -66,6 +68,35 @@ static int64_t first_end(const struct nester *nester)
     return nester->open.count ? nester->open.at[nester->open.count - 1].first_end : OPEN;
 }
 
+/** Uses one step of it up. */
+static inline bool has_room(struct nester *nester)
+{
+    if (!nester->room && !(nester->room = hd_lane_pen_room(nester->lane)))
+        return false;
+    nester->room--;
+    return true;
+}
+
+static inline void show_labels(struct nester *nester, int64_t time, uint32_t labels)
+{
+    if (labels != nester->lane->labels) {
+        hd_lane_show_labels(nester->lane, in_run(nester, time), labels);
+        nester->room = 0;
+    }
+}
+
+/** Before each step: a slice's labels apply to its own time, and to its visit. */
+static inline void settle_labels(struct nester *nester, int64_t time)
+{
+    struct hd_lane *lane = nester->lane;
+    if (lane->labels && lane->pen.current->path) {
+        if (!nester->time_metric)
+            nester->time_metric = hd_builder_metric(lane->builder, hd_bytes_of(HD_TIME_METRIC), "ns", HD_METRIC_MEASURED);
+        hd_lane_claim_for_labels(lane, nester->time_metric, (struct hd_amount){HD_MAX(in_run(nester, time) - lane->pen.time, 0), nester->is_new_visit});
+    }
+    nester->is_new_visit = false;
+}
+
 static void enter(struct nester *nester, int64_t time, struct open_slice slice, bool goes_on)
 {
     slice.first_end = HD_MIN(slice.end, first_end(nester));
@@ -75,21 +106,34 @@ static void enter(struct nester *nester, int64_t time, struct open_slice slice, 
             "more than 524,288 slices are open at once on one track; further ones are left out");
         return;
     }
-    hd_lane_set_labels(nester->lane, in_run(nester, time), slice.labels);
-    (goes_on ? hd_lane_resume : hd_lane_enter)(nester->lane, in_run(nester, time),
-                                               (struct hd_span_key){slice.location, HD_CALL_KEY},
-                                               slice.location);
+    settle_labels(nester, time);
+    nester->is_new_visit = !goes_on;
+    show_labels(nester, time, slice.labels);
+    struct hd_lane *lane = nester->lane;
+    const uint32_t parent = hd_lane_node(lane);
+    uint32_t *known = &nester->timeline->children[(parent * 0x9e3779b1u + slice.location * 0x85ebca6bu) >> 16 & (HD_KNOWN_CHILDREN - 1)];
+    struct hd_span_node *child = &lane->pen.nodes[*known < lane->nodes.count ? *known : 0];
+    if (child->parent == parent && child->location == slice.location && !goes_on && has_room(nester)) {
+        hd_pen_visit(&lane->pen, in_run(nester, time), child);
+        return;
+    }
+    (goes_on ? hd_lane_resume : hd_lane_enter)(lane, in_run(nester, time), (struct hd_span_key){slice.location, HD_CALL_KEY}, slice.location);
+    *known = hd_lane_node(lane);
+    nester->room = 0;
 }
 
 /** Those within it go on under its parent. */
 static void leave(struct nester *nester, int64_t time, size_t place)
 {
     const size_t count = nester->open.count;
-    for (; nester->open.count > place && hd_lane_depth(nester->lane); nester->open.count--)
-        hd_lane_leave(nester->lane, in_run(nester, time));
-    nester->open.count = place;
-    hd_lane_set_labels(nester->lane, in_run(nester, time),
-                       place ? nester->open.at[place - 1].labels : 0);
+    settle_labels(nester, time);
+    for (; nester->open.count > place; nester->open.count--) {
+        if (has_room(nester))
+            hd_pen_leave(&nester->lane->pen, in_run(nester, time));
+        else
+            hd_lane_leave(nester->lane, in_run(nester, time));
+    }
+    show_labels(nester, time, place ? nester->open.at[place - 1].labels : 0);
     for (size_t inner = place + 1; inner < count; inner++) {
         const struct open_slice slice = nester->open.at[inner];
         nester->crossed += slice.end - ROUNDING > time;
@@ -184,14 +228,13 @@ static void end_moment(struct nester *nester)
     nester->is_sorted = false;
 }
 
-static void take(void *state, const struct hd_slice *slice)
+static __attribute__((flatten)) void take(void *state, const struct hd_slice *slice)
 {
     struct nester *nester = state;
     if (slice->time != nester->now) {
         end_moment(nester);
         leave_up_to(nester, nester->now = slice->time);
-        hd_builder_spill_totals(nester->lane->builder);
-    }
+        }
     if (slice->kind == HD_SLICE_WHOLE) {
         HD_PUSH(nester->waiting, (struct waiting_slice){*slice, nester->waiting.count});
     } else if (slice->kind == HD_SLICE_BEGIN) {
@@ -211,6 +254,7 @@ static void take(void *state, const struct hd_slice *slice)
         take_end(nester, slice);
     } else {
         take_point(nester, slice);
+        hd_builder_spill_totals(nester->lane->builder);
     }
 }
 
@@ -234,7 +278,9 @@ void hd_nest_batches(struct hd_timeline *timeline, const struct hd_slice_batch *
                    "a slice ends before one within it, which goes on without it");
     hd_count_flaws(intake, "surplus_end", HD_NOTE, nester.surplus,
                    "a slice is ended that is not open");
-    hd_lane_destroy(nester.lane, nester.open.count ? intake->end : nester.lane->pen.time);
+    while (nester.open.count)
+        leave(&nester, timeline->latest, nester.open.count - 1);
+    hd_lane_destroy(nester.lane, nester.lane->pen.time);
     free(nester.open.at);
     free(nester.waiting.at);
     free(nester.ties.at);

@@ -5,6 +5,8 @@
 #pragma once
 #include "import/intake.h"
 
+enum { HD_KNOWN_CHILDREN = 1 << 15 };
+
 enum hd_slice_kind {
     HD_SLICE_BEGIN,
     HD_SLICE_END,
@@ -34,6 +36,7 @@ struct hd_slice_batch {
  * matters. */
 struct hd_strand {
     HD_VECTOR(struct hd_slice) pending;
+    size_t moves;
     bool is_unsorted;
 };
 
@@ -48,6 +51,7 @@ struct hd_timeline {
     struct hd_buffer arguments;
     struct hd_async_tracks *async;
     int64_t ignored, bad_times;
+    uint32_t *children; // Guesses at a lane's nodes, by a hash of parent and location.
 };
 
 #define HD_AUTO_TIMELINE HD_AUTO(hd_timeline_deinit)
