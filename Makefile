@@ -21,15 +21,16 @@ test:
 	@scripts/install-packages build test
 	@scripts/install-perfetto
 	@scripts/install-libomp
+	@scripts/install-julia
 	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
 # With clang, under ASan and UBSan, and with a short pass of each fuzz target. To save time,
-# with one kind of hook where tests would try three, with one MPI, without Perfetto's importer, and
-# without the tests of how long tasks and waits take.
+# with one kind of hook where tests would try three, with one MPI, without Perfetto's importer and
+# Julia, and without the tests of how long tasks and waits take.
 test-sanitized:
 	@HEDDLE_HOOKS=instrument HEDDLE_MPIS=mpich $(MAKE) test BUILD=$(BUILD)-sanitized \
-	    CTEST_FLAGS="-E 'timeline_export|_times'" \
+	    CTEST_FLAGS="-E 'timeline_export|_times|julia'" \
 	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 
 # Without any optional library.
@@ -44,7 +45,7 @@ lint:
 
 bench: all
 	@scripts/install-packages bench
-	cmake --build $(BUILD) --target make_job
+	cmake --build $(BUILD) --target make_job make_trace
 	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
 
 format:

@@ -1,4 +1,5 @@
-// make_trace MEGABYTES: prints Chrome trace JSON of that size, and on stderr how many slices it has.
+// make_trace MEGABYTES: prints Chrome trace JSON of that size, and on stderr how many slices it
+// has.
 //
 // Eight threads take turns at running call trees. As in Chrome's own, a slice is told once it has
 // ended, so children come before their parents. A tenth have arguments.
@@ -26,10 +27,13 @@ static void run_slice(unsigned thread, int64_t *now, unsigned depth)
         run_slice(thread, now, depth + 1);
     }
     *now += 1 + below(20000);
-    written += printf("%s\n{\"pid\":4711,\"tid\":%u,\"ts\":%" PRId64 ".%03d,\"ph\":\"X\",\"cat\":\"solver\","
+    written += printf("%s\n{\"pid\":4711,\"tid\":%u,\"ts\":%" PRId64
+                      ".%03d,\"ph\":\"X\",\"cat\":\"solver\","
                       "\"name\":\"Layer%u::step_%u\",\"dur\":%" PRId64 ".%03d,\"args\":{",
-                      slices++ ? "," : "", 4711 + thread, start / 1000, (int)(start % 1000), depth, name, (*now - start) / 1000, (int)((*now - start) % 1000));
-    written += below(10) ? printf("}}") : printf("\"block\":%u,\"src\":\"solver/step.cc\"}}", below(16));
+                      slices++ ? "," : "", 4711 + thread, start / 1000, (int)(start % 1000), depth,
+                      name, (*now - start) / 1000, (int)((*now - start) % 1000));
+    written +=
+        below(10) ? printf("}}") : printf("\"block\":%u,\"src\":\"solver/step.cc\"}}", below(16));
 }
 
 int main(int argc, char **argv)

@@ -20,6 +20,7 @@ from typing import Callable, Iterator, Sequence
 
 import legion_runs
 import mpi_jobs
+import profiles
 from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, lammps, loop_time, report,
                        run, seconds, spread, time_and_memory)
 
@@ -270,7 +271,8 @@ def memory() -> Iterator[Row]:
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, tasks, memory,
-                 mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion)}
+                 mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
+                 profiles.big_pprof, profiles.chrome_json)}
 
 
 def main() -> None:

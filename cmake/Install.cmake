@@ -7,12 +7,16 @@ install(FILES include/heddle.h include/heddle.hpp include/heddle.f90
     DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
-# The module finds the program from its own place, so the build tree has it there too.
-install(DIRECTORY julia DESTINATION share/heddle)
+
+# The Julia module finds the rest from its own place, so the build tree has it there too.
 file(GLOB_RECURSE julia_files RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS julia/*)
 foreach(file ${julia_files})
     configure_file(${file} "${PROJECT_BINARY_DIR}/share/heddle/${file}" COPYONLY)
 endforeach()
+file(RELATIVE_PATH programs_from_prefix "${CMAKE_INSTALL_PREFIX}" "${CMAKE_INSTALL_FULL_BINDIR}")
+configure_file(cmake/layout.jl.in share/heddle/julia/Heddle/src/layout.jl @ONLY)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/share/heddle/julia" DESTINATION share/heddle)
+
 install(EXPORT heddle NAMESPACE heddle:: FILE heddle-targets.cmake DESTINATION "${package_folder}")
 
 write_basic_package_version_file(heddle-config-version.cmake COMPATIBILITY AnyNewerVersion)

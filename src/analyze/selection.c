@@ -44,11 +44,11 @@ const char *hd_default_metric(const struct hd_run *run)
     for (size_t id = 1; id < run->functions.count && !has_code; id++)
         has_code = run->functions.at[id].kind == HD_FUNCTION_CODE;
     const bool has_time = has_amounts_of(run, HD_TIME_METRIC);
-    if (has_amounts_of(run, HD_CPU_METRIC) && (has_code || !has_time))
-        return HD_CPU_METRIC;
     const char *own = hd_run_metadata(run, HD_DEFAULT_METRIC_KEY);
     if (!has_time && own && has_amounts_of(run, own))
         return own;
+    if (has_amounts_of(run, HD_CPU_METRIC) && (has_code || !has_time))
+        return HD_CPU_METRIC;
     for (size_t id = 1; !has_time && id < run->metrics.count; id++)
         if (run->metrics.at[id].kind != HD_METRIC_COUNTER)
             return hd_run_text(run, run->metrics.at[id].name);

@@ -69,11 +69,11 @@ bool hd_take_number(struct hd_bytes *text, unsigned base, uint64_t *number)
 }
 
 /** Takes digits into `value` while it has room. Returns how many, and counts the others. */
-static int64_t take_digits(struct hd_bytes *text, uint64_t *value, int64_t *dropped)
+static int64_t take_digits(struct hd_bytes *text, unsigned __int128 *value, int64_t *dropped)
 {
     const char *next = text->data, *const end = next + text->size;
-    uint64_t sum = *value;
-    for (; next < end && hd_is_digit(*next) && sum < UINT64_MAX / 10; next++)
+    unsigned __int128 sum = *value;
+    for (; next < end && hd_is_digit(*next) && sum <= UINT64_MAX; next++)
         sum = sum * 10 + (*next - '0');
     const int64_t kept = next - text->data;
     for (; next < end && hd_is_digit(*next); next++)
@@ -101,16 +101,15 @@ bool hd_take_decimal(struct hd_bytes *text, int shift, int64_t *number)
 {
     struct hd_bytes rest = past_space(*text);
     const bool is_negative = hd_take(&rest, "-");
-    uint64_t value = 0;
+    unsigned __int128 value = 0; // With a digit more than any result, for rounding.
     int64_t power = shift;
     const int64_t whole = take_digits(&rest, &value, &power);
     const int64_t fraction = hd_take(&rest, ".") ? take_digits(&rest, &value, &(int64_t){0}) : 0;
     if (!whole && !fraction)
         return false;
     power += take_exponent(&rest) - fraction;
-    for (; value && power > 0; power--)
-        if (__builtin_mul_overflow(value, 10, &value))
-            return false;
+    for (; value && value <= INT64_MAX && power > 0; power--)
+        value *= 10;
     for (; value && power < 0; power++)
         value = value / 10 + (power == -1 && value % 10 >= 5);
     if (value > INT64_MAX)

@@ -14,6 +14,11 @@ struct hd_option {
     bool (*take)(void *settings, const char *value, struct hd_error *error);
 };
 
+static inline bool hd_may_lack_value(const struct hd_option *option)
+{
+    return option->argument && option->argument[0] == '[' && option->argument[1] == '=';
+}
+
 /** Its options end with a row of zeros. */
 struct hd_option_group {
     const char *title;

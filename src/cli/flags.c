@@ -94,7 +94,10 @@ static bool add_link_flags(struct hd_buffer *line, const struct way *way, bool i
 static int print_julia_folder(void)
 {
     HD_AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
-    HD_AUTO_FREE char *expected = program ? hd_format("%.*s../share/heddle/julia", (int)(hd_base_name(program) - program), program) : NULL;
+    HD_AUTO_FREE char *expected = program
+                                      ? hd_format("%.*s../share/heddle/julia",
+                                                  (int)(hd_base_name(program) - program), program)
+                                      : NULL;
     HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
     if (!folder) {
         hd_say("heddle is not installed whole: share/heddle/julia is missing");
@@ -154,7 +157,8 @@ const struct hd_command hd_flags_command = {
     .description = "Asks a compiler (by default $CC, or cc) which hooks it can put on calls, and "
                    "prints the flags for the cheapest. "
                    "`heddle record --calls` then traces all code that was built with them. Without "
-                   "heddle the program runs as before, a few nanoseconds slower for each call. For `julia` it prints the folder of the module Heddle, for LOAD_PATH.",
+                   "heddle the program runs as before, a few nanoseconds slower for each call. For "
+                   "`julia` it prints the folder of the module Heddle, for LOAD_PATH.",
     .groups = {{"Options", options}},
     .examples = "  heddle flags clang++\n"
                 "  gcc -O2 -g $(heddle flags gcc) app.c -o app\n"

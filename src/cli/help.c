@@ -32,8 +32,7 @@ static void print_options(const struct hd_terminal *terminal, const struct hd_op
         if (option->letter)
             snprintf(letter, sizeof letter, "-%c, ", option->letter);
         snprintf(term, sizeof term, "%s--%s%s%s", letter, option->name,
-                 option->argument && *option->argument == '[' ? "" : " ",
-                 option->argument ? option->argument : "");
+                 hd_may_lack_value(option) ? "" : " ", option->argument ? option->argument : "");
         hd_print_help_entry(terminal, term, option->help);
     }
 }

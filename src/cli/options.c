@@ -52,9 +52,9 @@ static void prepare(struct parser *parser, const struct hd_command *command)
              option && option->name; option++) {
             parser->long_options[parser->count] =
                 (struct option){option->name,
-                                !option->argument          ? no_argument
-                                : *option->argument == '[' ? optional_argument
-                                                           : required_argument,
+                                !option->argument           ? no_argument
+                                : hd_may_lack_value(option) ? optional_argument
+                                                            : required_argument,
                                 NULL, FIRST_INDEX + (int)parser->count};
             parser->options[parser->count++] = *option;
             if (option->letter)

@@ -2,9 +2,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
-#include "collect/jit_folder.h"
 #include "collect/calls.h"
 #include "collect/collector_process.h"
+#include "collect/jit_folder.h"
 #include "collect/run_description.h"
 #include "store/folder.h"
 

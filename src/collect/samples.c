@@ -25,7 +25,9 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
                            "sampled stacks hang under " HD_TRUNCATED_NAME ", because %s",
                            causes[stack->ending]);
     else if (stack->has_jit_code && !stack->has_guess)
-        hd_builder_problem(collector->builder, "guessed_stack", HD_NOTE, time, 1, "sampled stacks pass through JIT code, whose callers were found by frame pointers");
+        hd_builder_problem(
+            collector->builder, "guessed_stack", HD_NOTE, time, 1,
+            "sampled stacks pass through JIT code, whose callers were found by frame pointers");
     else if (stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
@@ -41,7 +43,7 @@ static uint32_t stack_of(struct hd_collector *collector, struct hd_process *proc
             HD_UNKNOWN_NAME);
     hd_update_jit_code(&process->jit, (struct hd_jit_moment){
                                           process->pid, collector->timebase.origin + sample->time,
-                                          collector->start_realtime - HD_SECOND, INT64_MAX});
+                                          collector->start_realtime - HD_SECOND, INT64_MAX, true});
     const struct hd_sampled_stack *stack =
         hd_unwind_in(collector, process, sample->registers, &sample->stack);
     // In exec and exit the kernel works for a program that is not there.

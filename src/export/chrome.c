@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 
+/** In JSON, Perfetto sorts an end before the begin that it ties with. */
+enum { SHORTEST_SLICE = 1 };
+
 struct chrome {
     const struct hd_run *run;
     FILE *out;
@@ -92,7 +95,8 @@ bool hd_export_chrome(struct hd_run *run, const struct hd_query *query, FILE *ou
     struct chrome chrome = {run, out, false};
     fputs("{\"traceEvents\":[", out);
     const bool written = hd_write_trace(
-        run, query, &(struct hd_trace_writer){&chrome, put_track, put_event, put_counter, NULL},
+        run, query,
+        &(struct hd_trace_writer){&chrome, put_track, put_event, put_counter, NULL, SHORTEST_SLICE},
         error);
     fputs("\n],\"displayTimeUnit\":\"ns\"}\n", out);
     return written;

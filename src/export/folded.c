@@ -13,9 +13,10 @@ static void append_frame(struct hd_buffer *line, const char *name)
     const size_t start = line->count;
     hd_buffer_print(line, "%s", *name ? name : "[unnamed]");
     for (size_t i = start; i < line->count; i++)
-        line->at[i] = line->at[i] == ';'                         ? ':'
-                      : line->at[i] < ' ' || line->at[i] == 0x7f ? '?'
-                                                                 : line->at[i];
+        if (line->at[i] == ';')
+            line->at[i] = ':';
+        else if ((line->at[i] < ' ' && line->at[i] != '\t') || line->at[i] == 0x7f)
+            line->at[i] = '?';
 }
 
 static void append_group(struct hd_buffer *line, const struct hd_groups *groups, uint32_t group)

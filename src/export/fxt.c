@@ -189,7 +189,8 @@ bool hd_export_fxt(struct hd_run *run, const struct hd_query *query, FILE *out,
     end_record(fxt, INITIALISATION, 0);
     define_string(fxt, SOURCE_KEY, "source");
     const bool written = hd_write_trace(
-        run, query, &(struct hd_trace_writer){fxt, put_track, put_event, put_counter, NULL}, error);
+        run, query, &(struct hd_trace_writer){fxt, put_track, put_event, put_counter, NULL, 0},
+        error);
     hd_buffer_deinit(&fxt->body);
     return written;
 }

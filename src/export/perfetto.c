@@ -268,5 +268,5 @@ bool hd_export_perfetto(struct hd_run *run, const struct hd_query *query, FILE *
     end_packet(&trace, 0, STATE_CLEARED);
     return hd_write_trace(
         run, query,
-        &(struct hd_trace_writer){&trace, put_track, put_event, put_counter, put_sample}, error);
+        &(struct hd_trace_writer){&trace, put_track, put_event, put_counter, put_sample, 0}, error);
 }

@@ -154,7 +154,7 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
     hd_trace_begin_event(&event, HD_TRACE_BEGIN,
                          hd_trace_track_for(tracer, context->track, HD_SIDE_OWN), time,
                          function->name);
-    track->earliest_end = time + 1;
+    track->earliest_end = time + tracer->writer->shortest_slice;
     if (track->depth > HD_DEEPEST_SLICE) {
         event.name = string_for(tracer, HD_DEEPER_NAME);
         tracer->has_cut_depth = true;

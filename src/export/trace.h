@@ -48,6 +48,7 @@ struct hd_trace_writer {
     /** If NULL, samples become instants with their stacks as text. */
     void (*sample)(void *state, const struct hd_trace_track *thread, int64_t time, uint32_t stack,
                    int64_t weight);
+    int64_t shortest_slice;
 };
 
 /** It adds strings to the run. */

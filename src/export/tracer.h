@@ -18,7 +18,7 @@ struct hd_track_state {
     int64_t latest;
     uint32_t call; // The MPI call that is open, among the messages' calls; or 0.
     size_t call_depth;
-    int64_t earliest_end; // Some viewers sort an end before the begin that it ties with.
+    int64_t earliest_end;
 };
 
 struct hd_tracer {

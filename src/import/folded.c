@@ -24,14 +24,13 @@ static bool claims(const struct hd_foreign_file *file)
     struct hd_bytes rest = file->start, line;
     while (stacks + others < LINES_TRIED && (line = hd_take_telling_line(&rest)).size) {
         const bool is_deep = hd_holds(line, ";");
+        if (!stacks && !rest.size && is_deep && line.size > UINT16_MAX) // It fills the whole start.
+            return file->is_named && hd_is_text(file->start);
         int64_t amount;
         const bool is_stack = take_amount(&line, &amount, &(bool){0});
         stacks += is_stack;
         deep_stacks += is_stack && is_deep;
         others += !is_stack && (rest.size || !stacks); // The last may be cut.
-        if (!stacks && !rest.size && is_deep &&
-            line.size > UINT16_MAX) // One line fills the whole start.
-            return file->is_named && hd_is_text(file->start);
     }
     return (deep_stacks ? stacks >= others : file->is_named && stacks && !others) &&
            hd_is_text(file->start);

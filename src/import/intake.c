@@ -166,6 +166,9 @@ void hd_import_stream(struct hd_import *import, const char *path)
     }
     importer->read(&intake);
     tell_stream_failure(&intake);
+    hd_count_flaws(&intake, "long_name", HD_NOTE,
+                   intake.builder ? hd_builder_cut_strings(intake.builder) : 0,
+                   "a name is longer than 65,536 bytes, and is cut");
     hd_end_draft(&intake.draft, intake.end);
     if (intake.draft.failure || (intake.builder && (intake.records || !intake.has_errors)))
         hd_add_image(import, &intake.draft, intake.path);

@@ -24,13 +24,13 @@ bool hd_next_line(struct hd_intake *intake, struct hd_bytes *line)
             continue;
         }
         stream->taken += size - rest.size;
-        if (!intake->line_is_ended && has_more) {
-            if (!is_skipped)
-                hd_flaw(intake, "too_large", HD_ERROR, (int64_t)intake->line_offset,
-                        "a line is longer than 64 MiB, and is skipped");
+        if (line->size >= HD_LARGEST_RECORD && !is_skipped) {
+            hd_flaw(intake, "too_large", HD_ERROR, (int64_t)intake->line_offset,
+                    "a line is longer than 64 MiB, and is skipped");
             is_skipped = true;
-            continue;
         }
+        if (!intake->line_is_ended && has_more && is_skipped)
+            continue;
         line->size = is_skipped ? 0 : line->size - hd_ends(*line, "\r");
         hd_take(line, HD_BYTE_ORDER_MARK); // Files that were joined have several.
         return intake->line_is_ended || (size && stream->state == HD_STREAM_ENDED);

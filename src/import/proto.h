@@ -42,7 +42,7 @@ static inline bool hd_next_field(struct hd_cursor *message, struct hd_proto_fiel
 /** Loops with `field` as each one of a message. A failure goes into that error, and ends it. */
 #define HD_EACH_FIELD(field, bytes, failure)                                                 \
     for (struct hd_cursor field##_rest = hd_cursor_over(bytes, failure); field##_rest.error; \
-         field##_rest.error = NULL)                                                        \
+         field##_rest.error = NULL)                                                          \
         for (struct hd_proto_field field; hd_next_field(&field##_rest, &field);)
 
 /** Repeated numbers may be packed, or come one by one. */

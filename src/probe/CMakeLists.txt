@@ -56,8 +56,10 @@ endfunction()
 heddle_module(timer)
 heddle_module(openmp)
 heddle_module(mpi)
+heddle_module(julia)
 file(GLOB unwinder CONFIGURE_DEPENDS ../unwind/*.c)
 target_sources(heddle_mpi PRIVATE ${unwinder})
+target_sources(heddle_julia PRIVATE ${unwinder})
 heddle_module(gomp)
 target_compile_options(heddle_gomp PRIVATE -ffreestanding) # It runs before libc is ready.
 

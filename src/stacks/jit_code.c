@@ -2,6 +2,7 @@
 
 #include "symbols/jit_names.h"
 
+#include <sys/uio.h>
 #include <unistd.h>
 
 void hd_jit_code_deinit(struct hd_jit_code *jit)
@@ -47,6 +48,20 @@ const struct hd_jit_function *hd_jit_function_at(struct hd_jit_code *jit, uint64
     const size_t count = count_up_to(jit, address);
     const struct hd_jit_function *below = count ? &jit->functions.at[count - 1] : NULL;
     return below && address - below->start < below->size ? below : NULL;
+}
+
+enum hd_guess hd_jit_frame_at(const struct hd_jit_code *jit, const struct hd_jit_function *function,
+                              uint64_t address)
+{
+    const uint64_t offset = address - function->start;
+    if (offset < HD_FRAME_SET_UP)
+        return offset ? HD_GUESS_ONE_WORD : HD_GUESS_NO_FRAME;
+    // Only the code tells a return that is not at its end, and the copies in dumps are often zeros.
+    uint32_t code = 0;
+    const struct iovec local = {&code, sizeof code}, remote = {(void *)address, sizeof code};
+    if (jit->moment.may_be_alive && process_vm_readv(jit->moment.pid, &local, 1, &remote, 1, 0) > 0)
+        return hd_state_of_frame(code);
+    return offset + 1 == function->size ? HD_GUESS_NO_FRAME : HD_GUESS_FRAME_POINTER;
 }
 
 uint32_t hd_locate_jit_code(struct hd_jit_code *jit, struct hd_builder *builder, uint64_t address)

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/dict.h"
 #include "store/builder.h"
+#include "unwind/registers.h"
 
 struct hd_jit_line {
     uint64_t address;
@@ -28,6 +29,7 @@ struct hd_jit_moment {
     int64_t
         time; // On CLOCK_MONOTONIC. Addresses are used again, so later code is not looked at yet.
     int64_t since, until; // From 1970. A perf map from outside these is another process's.
+    bool may_be_alive;
 };
 
 struct hd_jit_location {
@@ -61,6 +63,9 @@ static inline void hd_update_jit_code(struct hd_jit_code *jit, struct hd_jit_mom
 
 /** NULL if none is known there. Valid until the next update. */
 const struct hd_jit_function *hd_jit_function_at(struct hd_jit_code *jit, uint64_t address);
+/** How to step out of it, if it is about to run the instruction at `address`. */
+enum hd_guess hd_jit_frame_at(const struct hd_jit_code *jit, const struct hd_jit_function *function,
+                              uint64_t address);
 /** It is [generated code] if no function is known there. */
 uint32_t hd_locate_jit_code(struct hd_jit_code *jit, struct hd_builder *builder, uint64_t address);
 

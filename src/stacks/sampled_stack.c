@@ -63,19 +63,20 @@ static bool step_by_guess(struct walk *walk, struct hd_stack_frame frame, uint64
     return nearest_target || possible == 1;
 }
 
-/** A function that a runtime has told of keeps a frame pointer, from its third instruction on. */
-static bool step_out_of_jit_code(struct walk *walk, uint64_t offset)
+/** A function that a runtime has told of keeps a frame pointer, but at its very start and end. */
+static bool step_out_of_jit_code(struct walk *walk, const struct hd_jit_function *function,
+                                 uint64_t address)
 {
-    const bool is_early = walk->is_exact && offset < HD_FRAME_SET_UP;
-    const struct hd_rule rule = hd_guessed_rule(!is_early ? HD_GUESS_FRAME_POINTER
-                                                : offset  ? HD_GUESS_ONE_WORD
-                                                          : HD_GUESS_NO_FRAME);
+    const struct hd_rule rule = hd_guessed_rule(
+        walk->is_exact ? hd_jit_frame_at(walk->jit, function, address) : HD_GUESS_FRAME_POINTER);
     if (!hd_step_simple(&rule, &walk->registers, walk->copy))
         return false;
     // Whom the caller has called says nothing, since dispatchers jump on.
     const uint64_t return_address = walk->registers.value[HD_PROGRAM_COUNTER];
     const struct hd_mapping *mapping = hd_space_find(walk->space, return_address - 1);
-    return !mapping || !mapping->binary || hd_code_follows_call(&mapping->binary->code, return_address - mapping->shift, &(uint64_t){0});
+    return !mapping || !mapping->binary ||
+           hd_code_follows_call(&mapping->binary->code, return_address - mapping->shift,
+                                &(uint64_t){0});
 }
 
 static bool step_by_rule(struct walk *walk, struct hd_stack_frame frame, const struct hd_rule *rule)
@@ -121,7 +122,7 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
             frame.binary ? NULL : hd_jit_function_at(walk->jit, address);
         if (compiled) {
             stack->has_jit_code = true;
-            if (!step_out_of_jit_code(walk, address - compiled->start))
+            if (!step_out_of_jit_code(walk, compiled, address))
                 return HD_STACK_NO_TABLE;
         } else if (site.rule.kind == HD_RULE_NONE) {
             stack->has_guess = true;

@@ -58,6 +58,8 @@ void hd_builder_set_haste(struct hd_builder *builder, enum hd_haste haste);
 int hd_builder_failure(const struct hd_builder *builder);
 
 uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text);
+/** How many were too long. */
+int64_t hd_builder_cut_strings(const struct hd_builder *builder);
 /** The id if the builder has the text already, else 0. */
 uint32_t hd_builder_find_string(const struct hd_builder *builder, struct hd_bytes text);
 /** NUL-terminated, and valid for the builder's life. */

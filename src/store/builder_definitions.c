@@ -56,14 +56,18 @@ static struct hd_bytes within_limit(struct hd_bytes text)
 
 uint32_t hd_builder_string(struct hd_builder *builder, struct hd_bytes text)
 {
+    const bool is_cut = text.size > HD_LONGEST_TEXT;
     text = within_limit(text);
     const uint32_t id = hd_intern(&builder->strings, text);
     if (id > builder->last_id[HD_RECORD_STRING]) {
+        builder->cut_strings += is_cut;
         hd_buffer_sized(hd_builder_begin_record(builder), text);
         hd_builder_define(builder, HD_RECORD_STRING);
     }
     return id;
 }
+
+int64_t hd_builder_cut_strings(const struct hd_builder *builder) { return builder->cut_strings; }
 
 uint32_t hd_builder_find_string(const struct hd_builder *builder, struct hd_bytes text)
 {

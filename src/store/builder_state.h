@@ -50,6 +50,7 @@ struct hd_builder {
     struct hd_buffer definitions;
     uint32_t last_id[HD_TABLE_COUNT];
     struct hd_interner strings, label_sets;
+    int64_t cut_strings;
     HD_DICT(struct hd_known_function) functions;
     HD_DICT(struct hd_known_pair) paths, metrics, label_values, tallies;
     hd_id_vector named_locations[HD_FUNCTION_KIND_COUNT]; // By string.

@@ -302,7 +302,9 @@ void hd_lane_claim_for_labels(struct hd_lane *lane, uint32_t metric, struct hd_a
     struct hd_span_node *node = lane->pen.current;
     node->time -= amount.value;
     node->count -= amount.count;
-    hd_builder_add_row(lane->builder, (struct hd_context){metric, lane->track, .span = node->path, lane->labels}, amount);
+    hd_builder_add_row(lane->builder,
+                       (struct hd_context){metric, lane->track, .span = node->path, lane->labels},
+                       amount);
 }
 
 void hd_lane_hide(struct hd_lane *lane, int64_t time, enum hd_lane_hiding reason, bool hide)

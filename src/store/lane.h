@@ -101,8 +101,8 @@ void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct 
                        uint32_t location);
 void hd_lane_set_labels(struct hd_lane *lane, int64_t time, uint32_t labels);
 /**
- * For labels that change with nearly every span: this sets them in the timeline alone, and the caller
- * claims their part of the current span's amounts. They must be 0 again before a flush.
+ * For labels that change with nearly every span: this sets them in the timeline alone, and the
+ * caller claims their part of the current span's amounts. They must be 0 again before a flush.
  */
 void hd_lane_show_labels(struct hd_lane *lane, int64_t time, uint32_t labels);
 void hd_lane_claim_for_labels(struct hd_lane *lane, uint32_t metric, struct hd_amount amount);

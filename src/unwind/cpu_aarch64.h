@@ -1,5 +1,7 @@
 // What the unwinder needs to know about AArch64.
 #pragma once
+#include "unwind/guess.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -47,4 +49,11 @@ static inline bool hd_begins_with_call(const uint8_t *code, uint64_t size)
     (void)code;
     (void)size;
     return false;
+}
+
+/** Of a function that keeps a frame pointer, by the four bytes that it is about to run. */
+static inline enum hd_guess hd_state_of_frame(uint32_t code)
+{
+    const bool begins = (code & 0xffc07fff) == 0xa9807bfd; // stp x29, x30, [sp, #-N]!
+    return begins || code == 0xd65f03c0 ? HD_GUESS_NO_FRAME : HD_GUESS_FRAME_POINTER; // ret
 }

@@ -1,5 +1,7 @@
 // What the unwinder needs to know about x86-64.
 #pragma once
+#include "unwind/guess.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -59,4 +61,14 @@ static inline bool hd_begins_with_call(const uint8_t *code, uint64_t size)
     code += __builtin_memcmp(code, "\xf3\x0f\x1e\xfa", 4) == 0 ? 4 : 0; // endbr64
     code += *code == 0x67; // The linker's padding, where it has made a call direct.
     return code[0] == 0xe8 || (code[0] == 0xff && code[1] == 0x15);
+}
+
+/** Of a function that keeps a frame pointer, by the four bytes that it is about to run. */
+static inline enum hd_guess hd_state_of_frame(uint32_t code)
+{
+    const bool begins = code == 0xe5894855 || code == 0xfa1e0ff3;     // push rbp and mov; endbr64
+    const bool returns = (code & 0xfe) == 0xc2 || code == 0xc377f8c5; // Perhaps after vzeroupper.
+    return begins || returns               ? HD_GUESS_NO_FRAME
+           : (code & 0xffffff) == 0xe58948 ? HD_GUESS_ONE_WORD
+                                           : HD_GUESS_FRAME_POINTER;
 }

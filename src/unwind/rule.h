@@ -31,11 +31,4 @@ bool hd_step_simple(const struct hd_rule *rule, struct hd_registers *registers,
 bool hd_step_complex(const struct hd_frame_entry *entry, uint64_t address,
                      struct hd_registers *registers, const struct hd_memory *stack);
 
-/** Rules for code without tables, in the order in which to try them. */
-enum hd_guess {
-    HD_GUESS_NO_FRAME, // The function has put nothing on the stack.
-    HD_GUESS_ONE_WORD, // It has pushed one register, or aligned the stack for a call.
-    HD_GUESS_FRAME_POINTER,
-    HD_GUESS_COUNT
-};
 struct hd_rule hd_guessed_rule(enum hd_guess guess);

@@ -117,6 +117,10 @@ class Report(dict):
             values[path] = values.get(path, 0) + row[field]
         return values
 
+    def stacks(self):
+        """For a tree: each path that has something of its own, and how much."""
+        return {path: amount for path, amount in self.paths("self").items() if amount}
+
     def visits(self):
         """For a tree: the count of each path of the program's own."""
         return {path: count for path, count in self.paths("count").items() if path != "[heddle]"}

@@ -1,34 +1,15 @@
 """Exports, as other people's readers see them."""
-import functools
-import os
-import re
-import subprocess
 
-from harness import BUILD, PROGRAMS, Case, build, need_tool, regions_program
+from harness import PROGRAMS, Case, build, need_tool, regions_program
+from profiles import ImportCase, real_pprof
 
 
-@functools.lru_cache(maxsize=None)
-def real_pprof():
-    """From Debian's golang-github-google-pprof-dev, unless PPROF names one."""
-    if "PPROF" in os.environ:
-        return os.environ["PPROF"]
-    need_tool("go")
-    program = BUILD / "tests" / "pprof"
-    subprocess.run(["go", "build", "-o", program, "github.com/google/pprof"], check=True,
-                   env={**os.environ, "GO111MODULE": "off", "GOPATH": "/usr/share/gocode",
-                        "GOCACHE": str(BUILD / "go-cache")})
-    return program
-
-
-class Pprof(Case):
+class Pprof(ImportCase):
     def pprof(self, *flags):
         return self.command(real_pprof(), "-symbolize=none", *flags, "out.pb.gz").stdout
 
     def top(self, *flags):
-        listing = self.pprof("-top", "-unit=ns", "-nodefraction=0", "-nodecount=100000", *flags)
-        rows = re.findall(r"^ *(\d+)(?:ns)? +\S+% +\S+% +(\d+)(?:ns)? +\S+% +(.*)$", listing, re.M)
-        return {re.sub(r" \((partial-)?inline\)$", "", name): (int(flat), int(cumulative))
-                for flat, cumulative, name in rows}
+        return self.pprof_top("-unit=ns", *flags, "out.pb.gz")
 
     def assert_same_figures(self, ours=(), theirs=(), exported=()):
         self.heddle("export", "--to", "pprof", "-o", "out.pb.gz", *exported)

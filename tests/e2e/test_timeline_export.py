@@ -7,6 +7,7 @@ from harness import (BUILD, LINK_HEDDLE, PROGRAMS, SOURCE, Case, build, build_tr
                      need_tool, regions_program)
 from legion_logs import ring_node
 from mpi_harness import LAUNCHERS, SETTINGS, program
+from profile_samples import chrome
 from tasks_harness import workload
 from test_calls import calls_program
 
@@ -56,6 +57,14 @@ class Timeline(Case):
             for form in FORMATS:
                 with self.subTest(name=name, form=form):
                     self.assert_same_visits(*self.imported(form))
+
+    def test_slices_of_no_length_keep_their_parents(self):
+        events = [(phase, time, name) for time, phases, names in (
+            (1, "BBBEE", "abccb"), (2, "BEE", "dda"), (2, "BE", "ee")) for phase, name in zip(phases, names)]
+        (self.folder / "given").write_text(chrome(*events))
+        for form in FORMATS:
+            [slices] = self.imported(form, "given")
+            self.assertEqual([each["path"] for each in slices], ["a", "a;b", "a;b;c", "a;d", "e"], form)
 
     def test_edges_between_tasks_are_flows(self):
         self.record(workload("cholesky"))

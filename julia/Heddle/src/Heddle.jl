@@ -1,5 +1,5 @@
 """
-Profiles one expression with Julia's own sampler, and shows the result with heddle.
+Profiles one expression, and shows the result with heddle.
 
     using Heddle
     @heddle map(sin, rand(1000))
@@ -7,22 +7,16 @@ Profiles one expression with Julia's own sampler, and shows the result with hedd
 """
 module Heddle
 
-using Profile
+using Profile: Allocs
 
 export @heddle
 
+include("layout.jl") # Written by the build.
+include("sampler.jl")
 include("stacks.jl")
 include("pprof.jl")
 
 const LATEST = Ref{String}()
-
-"The program that was installed with this module, or else the one on the path."
-function program()::String
-    beside = normpath(@__DIR__, "..", "..", "..", "..", "..", "bin", "heddle")
-    found = isfile(beside) ? beside : Sys.which("heddle")
-    found === nothing && error("heddle is neither at $beside nor on the path")
-    return found
-end
 
 function latest()::String
     isassigned(LATEST) || error("there is no profile yet; make one with @heddle")
@@ -31,7 +25,7 @@ end
 
 "Runs `heddle report` with these options on the latest profile."
 function report(options::AbstractString...)::Nothing
-    print(read(ignorestatus(`$(program()) report $options $(latest())`), String))
+    print(read(ignorestatus(`$PROGRAM report $options $(latest())`), String))
 end
 
 "Keeps the latest profile, in pprof's format."
@@ -39,11 +33,15 @@ save(path::AbstractString)::String = cp(latest(), path; force = true)
 
 struct Clocks
     wall::UInt64
+    cpu::Int
     compiling::UInt64
     collector::Base.GC_Num
 end
 
-Clocks() = Clocks(time_ns(), Base.cumulative_compile_time_ns()[1], Base.gc_num())
+function Clocks()
+    cpu = 1000ccall(:clock, Clong, ())
+    return Clocks(time_ns(), cpu, Base.cumulative_compile_time_ns()[1], Base.gc_num())
+end
 
 "Julia counts these itself, so they are exact."
 function describe(before::Clocks, after::Clocks)::String
@@ -57,62 +55,64 @@ function describe(before::Clocks, after::Clocks)::String
 end
 
 "Stacks are shown from its callee on. It compiles that too."
-@noinline function measured(work::Ref{Any})
+@noinline function measured(work::Base.RefValue{Any})
     work[] = Base.invokelatest(work[])
     return nothing
 end
 
-function start(delay::Real, allocations::Real)::Clocks
-    Profile.is_running() && error("Julia's profiler is running already")
-    Profile.init(; delay = Float64(delay))
-    Profile.clear()
-    Profile.Allocs.clear()
-    precompile(measured, (Ref{Any},))
-    precompile(stop, (Float64,))
-    Base.cumulative_compile_timing(true)
-    allocations > 0 && Profile.Allocs.start(; sample_rate = allocations)
-    Profile.start_timer()
-    return Clocks()
+"Returns the CPU time that sampling allocations has taken."
+function keep(raw::Vector{RawSample}, before::Clocks, after::Clocks, share::Float64, from_c::Bool,
+              title::String)::Int
+    namer = Namer(from_c)
+    samples = [time_samples(namer, raw, after.cpu - before.cpu); allocation_samples(namer, share)]
+    Allocs.clear()
+    LATEST[] = joinpath(mktempdir(), "julia.pb")
+    write_pprof(LATEST[], samples, Int(after.wall - before.wall), title)
+    return sum(each.values[2] for each in samples if ("phase" => "heddle") in each.labels; init = 0)
 end
 
-function stop(allocations::Float64)::Clocks
-    after = Clocks()
-    Profile.stop_timer()
-    allocations > 0 && Profile.Allocs.stop()
-    Base.cumulative_compile_timing(false)
-    return after
-end
-
-function profile(work, title::String; delay::Real = 0.001, allocations::Real = 0.01,
-                 from_c::Bool = false, quiet::Bool = false)
-    @nospecialize work
-    0 <= allocations <= 1 || throw(ArgumentError("allocations is the share to sample, from 0 to 1"))
+function profile(result::Base.RefValue{Any}, title::String, delay::Float64, share::Float64,
+                 from_c::Bool, quiet::Bool)
+    0 <= share <= 1 || throw(ArgumentError("allocations is the share to sample, from 0 to 1"))
     delay > 0 || throw(ArgumentError("delay is the time between two samples, in seconds"))
-    result = Ref{Any}(work)
-    share = Float64(allocations)
-    before = start(delay, share)
+    words = start_sampler(delay)
+    Allocs.clear()
+    Base.cumulative_compile_timing(true)
+    share > 0 && Allocs.start(; sample_rate = share)
+    before = Clocks()
     try
         measured(result)
     finally # What an error or Ctrl-C has ended is shown too.
-        after = stop(share)
-        duration = Int(after.wall - before.wall)
-        stacks = Stacks(from_c)
-        samples = [time_samples(stacks, duration); allocation_samples(stacks, share)]
-        LATEST[] = joinpath(mktempdir(), "julia.pb")
-        write_pprof(LATEST[], samples, duration, title)
-        Profile.Allocs.clear()
-        quiet || (println(describe(before, after)); report())
+        after = Clocks()
+        Allocs.stop()
+        Base.cumulative_compile_timing(false)
+        cost = keep(stop_sampler(words), before, after, share, from_c, title)
+        if !quiet
+            println(describe(before, after))
+            10cost > after.cpu - before.cpu &&
+                println("[heddle] is the cost of sampling allocations; allocations=0 avoids it.")
+            report()
+        end
     end
     return result[]
 end
+
+function profile(work::Base.RefValue{Any}, title::String; delay::Real = 0.001,
+                 allocations::Real = 0.001, from_c::Bool = false, quiet::Bool = false)
+    return profile(work, title, Float64(delay), Float64(allocations), from_c, quiet)
+end
+
+# Or the first profile would wait for these, and have their compilation in it.
+precompile(profile, (Base.RefValue{Any}, String))
+precompile(measured, (Base.RefValue{Any},))
 
 """
     @heddle [option=value...] expression
 
 Evaluates the expression, prints where its time went, and yields its value.
 
-- `delay=0.001`: seconds between two samples.
-- `allocations=0.01`: the share of allocations to sample. 1 takes all, and 0 none.
+- `delay=0.001`: seconds of CPU time between two samples; at least a tick of the kernel.
+- `allocations=0.001`: the share of allocations to sample. 1 takes all, and 0 none.
 - `from_c=false`: whether to keep the frames of Julia's runtime and compiler.
 - `quiet=false`: whether to print nothing.
 """
@@ -122,7 +122,8 @@ macro heddle(arguments...)
     whole = arguments[end]
     assigns = Meta.isexpr(whole, :(=)) && !Meta.isexpr(whole.args[1], :call)
     work = Expr(:->, :(), Expr(:block, __source__, assigns ? whole.args[2] : whole))
-    call = :(profile($(esc(work)), $(string(Base.remove_linenums!(deepcopy(whole)))); $(options...)))
+    title = string(Base.remove_linenums!(deepcopy(whole)))
+    call = :(profile(Ref{Any}($(esc(work))), $title; $(options...)))
     return assigns ? :($(esc(whole.args[1])) = $call) : call
 end
 

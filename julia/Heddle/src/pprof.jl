@@ -1,6 +1,6 @@
 # Writes profile.proto. Ids count from 1, so none is ever the reserved 0.
 
-const SAMPLE_TYPES = (("samples", "count"), ("wall", "nanoseconds"), ("alloc_count", "count"),
+const SAMPLE_TYPES = (("samples", "count"), ("cpu", "nanoseconds"), ("alloc_count", "count"),
                       ("alloc_bytes", "bytes"))
 
 function put_varint(out::IO, number::Int)::Nothing
@@ -42,7 +42,9 @@ function write_pprof(path::String, samples::Vector{Sample}, duration::Int, title
     strings, functions, locations = Dict("" => 0), Dict{Tuple{String,String},Int}(), Dict{Vector{Frame},Int}()
     text(string::String) = get!(strings, string, length(strings))
     open(path, "w") do out
-        foreach(((name, unit),) -> put_numbers(out, 1, text(name), text(unit)), SAMPLE_TYPES)
+        for (name, unit) in SAMPLE_TYPES
+            put_numbers(out, 1, text(name), text(unit))
+        end
         for sample in samples
             put_message(out, 2) do inner
                 for location in reverse(locations_of(sample.stack))
@@ -65,7 +67,7 @@ function write_pprof(path::String, samples::Vector{Sample}, duration::Int, title
         end
         put_number(out, 10, duration)
         put_number(out, 13, text("@heddle $title"))
-        put_number(out, 14, text("wall"))
+        put_number(out, 14, text("cpu"))
         for (string, _) in sort!(collect(strings); by = last)
             put_message(inner -> write(inner, string), out, 6)
         end

@@ -1,4 +1,6 @@
-# From what Julia's profilers have collected to named stacks.
+# From addresses to named stacks.
+
+using Base.StackTraces: StackFrame
 
 struct Frame
     name::String
@@ -15,96 +17,112 @@ struct Sample
     labels::Vector{Pair{String,String}}
 end
 
-struct Stacks
+struct Namer
     from_c::Bool
-    by_address::Dict{UInt64,Vector{StackTraces.StackFrame}}
+    by_address::Dict{UInt64,Vector{StackFrame}}
     signatures::IdDict{Any,String}
     files::Dict{Symbol,String}
 end
 
-Stacks(from_c::Bool) = Stacks(from_c, Dict(), IdDict(), Dict())
+Namer(from_c::Bool) = Namer(from_c, Dict(), IdDict(), Dict())
 
-const COMPILER = r"^i?jl_(type_infer|compile_method_internal|generate_fptr\w*|compile_codeinst\w*)$"
-const COLLECTOR = r"^(_?i?jl_gc_collect|jl_safepoint_wait_gc|jl_\w*gc_\w*threadfun)$"
-const IDLE = r"^i?jl_task_get_next$"
-const OVERHEAD = r"record_alloc_to_profile$"
+"The functions of the runtime at which a stack stops being the user's."
+const PHASES = (
+    r"^i?jl_(type_infer|compile_method_internal|generate_fptr\w*|compile_codeinst\w*)$" => "compilation",
+    r"^(_?i?jl_gc_collect|jl_safepoint_wait_gc|jl_\w*gc_\w*threadfun)$" => "garbage collection",
+    r"^i?jl_task_get_next$" => "scheduler",
+    r"record_alloc_to_profile$" => "heddle")
 
 "With the types of its arguments, which tell a method's specializations apart."
-function name_of(stacks::Stacks, frame::StackTraces.StackFrame)::String
+function name_of(namer::Namer, frame::StackFrame)::String
     code = frame.linfo isa Core.CodeInstance ? frame.linfo.def : frame.linfo
     code isa Core.MethodInstance && code.def isa Method ||
         return frame.func === Symbol("") ? "[unknown]" : string(frame.func)
-    return get!(stacks.signatures, code) do
+    return get!(namer.signatures, code) do
         sprint(Base.show_tuple_as_call, code.def.name, code.specTypes; context = :compact => true)
     end
 end
 
-function frame_of(stacks::Stacks, frame::StackTraces.StackFrame)::Frame
-    file = get!(stacks.files, frame.file) do
+function frame_of(namer::Namer, frame::StackFrame)::Frame
+    file = get!(namer.files, frame.file) do
         name = string(frame.file)
         frame.from_c || isempty(name) ? name : something(Base.find_source_file(name), name)
     end
-    return Frame(name_of(stacks, frame), file, max(frame.line, 0), frame.inlined)
+    return Frame(name_of(namer, frame), file, max(frame.line, 0), frame.inlined)
 end
 
-function first_in_runtime(frames::Vector{StackTraces.StackFrame}, names::Regex)::Union{Int,Nothing}
-    return findfirst(frame -> frame.from_c && occursin(names, string(frame.func)), frames)
+"Outermost first."
+function frames_at(namer::Namer, address::UInt64)::Vector{StackFrame}
+    plain = address & ~LACKS_TABLE
+    return get!(() -> reverse(StackTraces.lookup(Ptr{Cvoid}(plain))), namer.by_address, plain)
 end
 
-"The frames that are worth showing, and what they were busy with. `frames` come outermost first."
-function shown(stacks::Stacks, frames::Vector{StackTraces.StackFrame})::Tuple{Vector{Frame},String}
-    start = findlast(frame -> frame.func === :measured && endswith(string(frame.file), "Heddle.jl"), frames)
-    frames = filter(frames[something(start, 0)+1:end]) do frame
-        !startswith(string(frame.func), r"#?invokelatest")
+"Julia's code keeps a frame pointer. A library that was loaded meanwhile may not."
+function has_sure_caller(namer::Namer, address::UInt64)::Bool
+    address & LACKS_TABLE == 0 && return true
+    frame = first(frames_at(namer, address))
+    return !frame.from_c || startswith(string(frame.func), "jfptr") ||
+           ccall(:dladdr, Cint, (UInt64, Ptr{UInt64}), address & ~LACKS_TABLE, zeros(UInt64, 4)) == 0
+end
+
+function phase_begun_by(frame::StackFrame)::String
+    for (names, phase) in PHASES
+        frame.from_c && occursin(names, string(frame.func)) && return phase
     end
-    phase, ending = "running", length(frames) + 1
-    for (names, name) in ((COMPILER, "compilation"), (OVERHEAD, "heddle"), (COLLECTOR, "garbage collection"))
-        found = first_in_runtime(frames, names)
-        found === nothing || ((phase, ending) = (name, min(ending, found)))
-    end
-    # C code that Julia code has called stays. That between two Julia frames only dispatches.
-    last_julia = something(findlast(frame -> !frame.from_c, frames[1:ending-1]), 0)
-    keeps(i) = stacks.from_c || !frames[i].from_c || (phase == "running" && i > last_julia)
-    stack = Frame[frame_of(stacks, frames[i]) for i in 1:ending-1 if keeps(i)]
-    phase == "running" || push!(stack, Frame("[$phase]"))
-    stacks.from_c && append!(stack, frame_of(stacks, frame) for frame in frames[ending:end])
-    return stack, phase
+    return "running"
 end
 
-task_label(task::Integer)::Pair{String,String} = "task" => "0x" * string(task; base = 16)
+is_measuring(frame::StackFrame)::Bool = frame.func === :measured && endswith(string(frame.file), "Heddle.jl")
 
-"Every thread is sampled at each tick, asleep or not, so their number tells how long a tick was."
-function time_samples(stacks::Stacks, duration::Int)::Vector{Sample}
-    data = Profile.fetch(; include_meta = true)
-    ends = [i for i in eachindex(data) if Profile.is_block_end(data, i)]
-    ticks = Dict{UInt64,Int}()
-    foreach(i -> ticks[data[i-5]] = get(ticks, data[i-5], 0) + 1, ends)
-    tick = Profile.is_buffer_full() ? round(Int, 1e9 * Profile.init()[2]) :
-           duration ÷ maximum(values(ticks); init = 1)
-    samples = Sample[]
-    for (before, last) in zip([0; ends], ends)
-        thread, task, _, state = data[last-5:last-2]
-        addresses = data[before+1:last-6]
-        frames = StackTraces.StackFrame[]
-        for address in filter(!iszero, addresses) # Its unwinder stores a 0 where it gives up.
-            append!(frames, get!(() -> StackTraces.lookup(Ptr{Cvoid}(address)), stacks.by_address, address))
+"""
+The frames that are worth showing, and what they were busy with. A look-up can take milliseconds,
+so those within the compiler and the collector are named only if they are asked for.
+"""
+function shown(namer::Namer, addresses::Vector{UInt64}, is_whole::Bool)::Tuple{Vector{Frame},String}
+    doubt = findfirst(address -> !has_sure_caller(namer, address), addresses)
+    is_whole &= doubt === nothing
+    stack, in_c, phase, awaits_expression = Frame[], Frame[], "running", false
+    for address in reverse(addresses[1:something(doubt, end)]), frame in frames_at(namer, address)
+        if is_measuring(frame)
+            stack, in_c, is_whole, awaits_expression = Frame[], Frame[], true, true
+        elseif phase == "running" && (phase = phase_begun_by(frame)) != "running"
+            push!(stack, Frame("[$phase]"))
+            empty!(in_c)
+            namer.from_c || break
+        elseif frame.from_c && !namer.from_c
+            push!(in_c, frame_of(namer, frame))
+        elseif !startswith(string(frame.func), r"#?invokelatest")
+            named = frame_of(namer, frame)
+            is_expression = awaits_expression && !frame.from_c && phase == "running"
+            awaits_expression &= !is_expression
+            push!(stack, is_expression ? Frame("@heddle", named.file, named.line, false) : named)
+            empty!(in_c) # C between two frames of Julia only dispatches.
         end
-        stack, phase = shown(stacks, reverse!(frames))
-        is_idle = state & 3 != 1 || first_in_runtime(frames, IDLE) !== nothing
-        is_idle && (state & 3 != 1 || phase == "running") && continue
-        0 in addresses && pushfirst!(stack, Frame("[truncated]"))
-        push!(samples, Sample(stack, (1, tick, 0, 0), [task_label(task), "thread" => string(thread), "phase" => phase]))
     end
-    return samples
+    return [is_whole ? Frame[] : [Frame("[truncated]")]; stack; in_c], phase
 end
 
-function allocation_samples(stacks::Stacks, share::Float64)::Vector{Sample}
-    share > 0 || return Sample[]
-    return map(Profile.Allocs.fetch().allocs) do allocation
-        frames = reverse(allocation.stacktrace)
-        own = first_in_runtime(frames, r"record_alloc_to_profile$|^i?jl_gc_")
-        stack, phase = shown(stacks, frames[1:something(own, length(frames) + 1)-1])
-        values = (0, 0, round(Int, 1 / share), round(Int, allocation.size / share))
-        Sample(stack, values, [task_label(UInt(allocation.task)), "phase" => phase, "type" => string(allocation.type)])
+task_label(task::UInt64)::Pair{String,String} = "task" => "0x" * string(task; base = 16)
+
+function time_samples(namer::Namer, raw::Vector{RawSample}, cpu::Int)::Vector{Sample}
+    samples = map(raw) do sample
+        stack, phase = shown(namer, sample.addresses, sample.is_whole)
+        labels = sample.task == 0 ? [] : [task_label(sample.task), "thread" => string(sample.thread)]
+        Sample(stack, (1, sample.weight, 0, 0), ["phase" => phase; labels])
+    end
+    rest = cpu - sum(sample.weight for sample in raw; init = 0)
+    return rest > 0 ? push!(samples, Sample([Frame("[unsampled]")], (0, rest, 0, 0), [])) : samples
+end
+
+"`Allocs.fetch` would look up every frame."
+function allocation_samples(namer::Namer, share::Float64)::Vector{Sample}
+    raw = ccall(:jl_fetch_alloc_profile, Allocs.RawResults, ())
+    return map(unsafe_wrap(Array, raw.allocs, raw.num_allocs)) do allocation
+        addresses = filter(>(0xffff), Allocs.load_backtrace(allocation.backtrace) .% UInt64) .& ~LACKS_TABLE
+        stack, phase = shown(namer, addresses, true)
+        phase == "heddle" && (pop!(stack); phase = "running") # That is where each is taken.
+        type = Allocs.load_type(allocation.type)
+        Sample(stack, (0, 0, round(Int, 1 / share), round(Int, allocation.size / share)),
+               [task_label(UInt64(allocation.task)), "phase" => phase, "type" => string(type)])
     end
 end

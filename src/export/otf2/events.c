@@ -158,13 +158,15 @@ static const struct hd_otf2_note *next_note(const struct hd_otf2_writer *writer,
                : NULL;
 }
 
-/** Those before that time, and those at it up to a turn. */
+/** Those before that time, and those at it up to a turn. A mark waits for its span. */
 static void write_notes(struct hd_otf2_writer *writer, struct hd_otf2_thread *thread, int64_t time,
                         int last_turn)
 {
     for (const struct hd_otf2_note *note;
          (note = next_note(writer, thread, 0)) &&
-         (note->time < time || (note->time == time && note->turn <= last_turn));
+         (note->time < time ||
+          (note->time == time &&
+           (note->kind == HD_NOTE_MARK ? note->span == thread->span : note->turn <= last_turn)));
          thread->next_note++)
         write_note(writer, thread, note);
 }
@@ -201,10 +203,15 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
                                         : NULL;
     const bool is_shown = thread && hd_filter_keeps(&writer->filter, context) &&
                           !hd_filter_hides(&writer->filter, function - writer->run->functions.at);
-    if (!thread || !HD_PUSH(thread->shown, is_shown) || !is_shown)
+    if (!thread || !HD_PUSH(thread->shown, is_shown))
         return;
-    // A task runs within the team and the wait that begin with it.
-    write_notes(writer, thread, time, function->kind == HD_FUNCTION_TASK ? 1 + HD_NOTE_CREATE : 0);
+    if (is_shown) // A task runs within the team and the wait that begin with it.
+        write_notes(writer, thread, time,
+                    function->kind == HD_FUNCTION_TASK ? 1 + HD_NOTE_CREATE : 0);
+    thread->span = context->span;
+    if (!is_shown)
+        return;
+
     go_to(writer, thread, time);
     open_region(writer, thread,
                 (struct hd_otf2_open_region){
@@ -218,11 +225,14 @@ static void on_end(void *state, int64_t time, uint32_t track)
     struct hd_otf2_writer *writer = state;
     struct hd_otf2_thread *thread =
         writer->thread_of[track] ? hd_otf2_thread_of(writer, track) : NULL;
-    if (!thread || !thread->shown.count || !thread->shown.at[--thread->shown.count])
+    if (!thread || !thread->shown.count)
         return;
-    write_notes(writer, thread, time, 1);
-    go_to(writer, thread, time);
-    close_region(writer, thread, true, 0);
+    if (thread->shown.at[--thread->shown.count]) {
+        write_notes(writer, thread, time, 1);
+        go_to(writer, thread, time);
+        close_region(writer, thread, true, 0);
+    }
+    thread->span = writer->run->paths.at[thread->span].parent;
 }
 
 static void on_point(void *state, int64_t time, const struct hd_context *context,
@@ -233,7 +243,8 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
         hd_filter_keeps(&writer->filter, context))
         hd_otf2_note(writer,
                      (struct hd_otf2_note){time, context->track, HD_NOTE_MARK,
-                                           .subject = region_of_span(writer, context->span)});
+                                           .subject = region_of_span(writer, context->span),
+                                           .span = writer->run->paths.at[context->span].parent});
 }
 
 static void on_reading(void *state, int64_t time, const struct hd_context *context, double value)

@@ -37,6 +37,7 @@ struct hd_otf2_note {
     uint8_t operation;
     uint32_t subject; // A communicator, a region, a task or a metric.
     uint32_t peer, tag;
+    uint32_t span;    // That a mark was made in.
     uint64_t request; // 0 for a call that blocks.
     union {
         uint64_t bytes;
@@ -60,6 +61,7 @@ struct hd_otf2_thread {
     HD_VECTOR(struct hd_otf2_open_region) regions;
     size_t entered;    // The others have been left, and are entered again if they last.
     hd_verdicts shown; // For each open span.
+    uint32_t span;     // The innermost of those.
     uint32_t created;  // Tasks.
 };
 

@@ -44,7 +44,8 @@ static struct owner take_owner_slowly(struct hd_json *json)
 static inline __attribute__((always_inline)) struct owner take_owner(struct hd_json *json)
 {
     int64_t number;
-    return hd_json_plain_number(json, 0, &number) ? (struct owner){number, 0} : take_owner_slowly(json);
+    return hd_json_plain_number(json, 0, &number) ? (struct owner){number, 0}
+                                                  : take_owner_slowly(json);
 }
 
 static void take_arguments(struct parser *parser)
@@ -71,11 +72,26 @@ static inline void mix_into_id(struct hd_json *json, struct event *event, uint64
         event->id += XXH3_64bits_withSeed(text.data, text.size, salt);
 }
 
-enum member { NO_MORE, PHASE, TIME, PROCESS, THREAD, DURATION, NAME, CATEGORY, ARGUMENTS, ID, SCOPED_ID, SCOPE, OTHER };
+enum member {
+    NO_MORE,
+    PHASE,
+    TIME,
+    PROCESS,
+    THREAD,
+    DURATION,
+    NAME,
+    CATEGORY,
+    ARGUMENTS,
+    ID,
+    SCOPED_ID,
+    SCOPE,
+    OTHER
+};
 
 static enum member next_member_slowly(struct hd_json *json)
 {
-    static const char *const keys[] = {"", "ph", "ts", "pid", "tid", "dur", "name", "cat", "args", "id", "id2", "scope"};
+    static const char *const keys[] = {"",     "ph",  "ts",   "pid", "tid", "dur",
+                                       "name", "cat", "args", "id",  "id2", "scope"};
     struct hd_bytes key;
     if (!hd_json_member(json, &key))
         return NO_MORE;
@@ -92,10 +108,10 @@ static inline enum member next_member(struct hd_json *json)
     if (!next)
         return next_member_slowly(json);
     next = hd_json_past(hd_json_past(next, ','), ' ');
-#define TRY(text, member)                              \
-    if (memcmp(next, text, sizeof(text) - 1) == 0) {   \
-        json->at = next + sizeof(text) - 1;            \
-        return member;                                 \
+#define TRY(text, member)                            \
+    if (memcmp(next, text, sizeof(text) - 1) == 0) { \
+        json->at = next + sizeof(text) - 1;          \
+        return member;                               \
     }
     TRY("\"ph\":", PHASE)
     TRY("\"ts\":", TIME)
@@ -117,7 +133,9 @@ static inline void take_member(struct parser *parser, struct event *event, enum 
     struct hd_json *json = parser->json;
     struct hd_bytes text;
     switch (member) {
-    case PHASE: event->phase = hd_json_scalar(json, &text) && text.size == 1 ? *text.data : '?'; break;
+    case PHASE:
+        event->phase = hd_json_scalar(json, &text) && text.size == 1 ? *text.data : '?';
+        break;
     case TIME: event->has_time = hd_json_number(json, 3, &event->time); break;
     case PROCESS: event->process = take_owner(json); break;
     case THREAD: event->thread = take_owner(json); break;
@@ -187,11 +205,13 @@ static void take_event(struct parser *parser, const struct event *event, uint64_
     struct hd_timeline *timeline = parser->timeline;
     enum hd_slice_kind kind = HD_SLICE_INSTANT;
     if (event->phase != 'M' && !event->has_time) {
-        hd_flaw(timeline->intake, "bad_record", HD_ERROR, (int64_t)offset, "an event has no time, and is skipped");
+        hd_flaw(timeline->intake, "bad_record", HD_ERROR, (int64_t)offset,
+                "an event has no time, and is skipped");
         return;
     }
     if (event->phase == 'X' && !event->has_duration) {
-        hd_flaw(timeline->intake, "missing_end", HD_NOTE, (int64_t)offset, "a slice has no duration, as when tracing ends within it, and is skipped");
+        hd_flaw(timeline->intake, "missing_end", HD_NOTE, (int64_t)offset,
+                "a slice has no duration, as when tracing ends within it, and is skipped");
         return;
     }
     switch (event->phase) {

@@ -24,7 +24,8 @@ void hd_json_init(struct hd_json *json, struct hd_intake *intake);
 void hd_json_deinit(struct hd_json *json);
 uint64_t hd_json_offset(const struct hd_json *json);
 
-/** By a branch, which is predicted. Adding the comparison's result would make each load wait for the one before. */
+/** By a branch, which is predicted. Adding the comparison's result would make each load wait for
+ * the one before. */
 static inline const char *hd_json_past(const char *text, char optional)
 {
     if (*text == optional) {
@@ -91,16 +92,20 @@ static inline const char *hd_json_find_special(const char *next, const char *end
 bool hd_json_scalar_slowly(struct hd_json *json, struct hd_bytes *text);
 bool hd_json_number_slowly(struct hd_json *json, int shift, int64_t *number);
 
-/** Where the next token starts, if it is near and `room` bytes can be read from there without a check; else NULL. */
+/** Where the next token starts, if it is near and `room` bytes can be read from there without a
+ * check; else NULL. */
 static inline const char *hd_json_near(const struct hd_json *json, ptrdiff_t room)
 {
-    return HD_LIKELY(json->end - json->at > room && !json->state) ? hd_json_past(json->at, ' ') : NULL;
+    return HD_LIKELY(json->end - json->at > room && !json->state) ? hd_json_past(json->at, ' ')
+                                                                  : NULL;
 }
 
 /** A string's content, or a number, true or false as it is written. Null is none. */
 static inline bool hd_json_scalar(struct hd_json *json, struct hd_bytes *text)
 {
-    const char *start = hd_json_near(json, 1), *end = start && *start == '"' ? hd_json_find_special(start + 1, json->end) : json->end;
+    const char *start = hd_json_near(json, 1),
+               *end =
+                   start && *start == '"' ? hd_json_find_special(start + 1, json->end) : json->end;
     if (end == json->end || *end != '"')
         return hd_json_scalar_slowly(json, text);
     *text = (struct hd_bytes){start + 1, end - start - 1};
@@ -108,7 +113,8 @@ static inline bool hd_json_scalar(struct hd_json *json, struct hd_bytes *text)
     return true;
 }
 
-/** Takes up to eight digits at once, with no branch that depends on how many there are. Returns how many. */
+/** Takes up to eight digits at once, with no branch that depends on how many there are. Returns how
+ * many. */
 static inline unsigned hd_json_digits(const char **text, uint64_t *value)
 {
     const uint64_t ones = UINT64_MAX / 255;
@@ -125,10 +131,13 @@ static inline unsigned hd_json_digits(const char **text, uint64_t *value)
     return count;
 }
 
-/** Takes a number of the usual kind, times 10 to the power `shift`, which is at most 3. False, with nothing taken, for anything else. */
-static inline __attribute__((always_inline)) bool hd_json_plain_number(struct hd_json *json, unsigned shift, int64_t *number)
+/** Takes a number of the usual kind, times 10 to the power `shift`, which is at most 3. False, with
+ * nothing taken, for anything else. */
+static inline __attribute__((always_inline)) bool
+hd_json_plain_number(struct hd_json *json, unsigned shift, int64_t *number)
 {
-    static const uint64_t powers[] = {1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000};
+    static const uint64_t powers[] = {1,      10,      100,      1000,     10000,
+                                      100000, 1000000, 10000000, 100000000};
     const char *next = hd_json_near(json, 32);
     uint64_t value, more;
     if (!next || !hd_json_digits(&next, &value))
@@ -153,7 +162,8 @@ static inline __attribute__((always_inline)) bool hd_json_plain_number(struct hd
 }
 
 /** The same for any number. It may be in quotes. */
-static inline __attribute__((always_inline)) bool hd_json_number(struct hd_json *json, int shift, int64_t *number)
+static inline __attribute__((always_inline)) bool hd_json_number(struct hd_json *json, int shift,
+                                                                 int64_t *number)
 {
     return hd_json_plain_number(json, shift, number) || hd_json_number_slowly(json, shift, number);
 }

@@ -129,9 +129,10 @@ static uint32_t path_of(struct hd_perf_file *file, struct hd_perf_process *proce
 {
     struct hd_intake *intake = file->intake;
     struct hd_sampled_stack *stack = &file->stack;
-    hd_update_jit_code(&process->jit, (struct hd_jit_moment){(int)sample->pid, INT64_MAX,
-                                                             intake->written_at - 86400 * HD_SECOND,
-                                                             intake->written_at + 60 * HD_SECOND});
+    hd_update_jit_code(&process->jit,
+                       (struct hd_jit_moment){(int)sample->pid, INT64_MAX,
+                                              intake->written_at - 86400 * HD_SECOND,
+                                              intake->written_at + 60 * HD_SECOND, false});
     if (sample->has_registers && sample->stack.size && !file->is_other_cpu)
         hd_unwind(stack, &process->space, &process->jit, sample->registers, &sample->stack);
     else

@@ -73,12 +73,13 @@ static void define_metrics(struct converter *converter)
             &names, hd_intern(&names, name.size && !is_repeated ? name : hd_bytes_of(numbered)));
         if (!i) { // As we write them.
             converter->counts_calls = hd_is(name, "calls");
-            converter->first_type_counts = converter->counts_calls || hd_is(name, HD_SAMPLES_METRIC) ||
+            converter->first_type_counts = converter->counts_calls ||
+                                           hd_is(name, HD_SAMPLES_METRIC) ||
                                            hd_is(name, "sample") || hd_is(name, "events");
         }
-        converter->metrics[i] =
-            hd_builder_metric(converter->intake->builder, name, unit,
-                              converter->counts_calls && i ? HD_METRIC_MEASURED : HD_METRIC_SAMPLED);
+        converter->metrics[i] = hd_builder_metric(converter->intake->builder, name, unit,
+                                                  converter->counts_calls && i ? HD_METRIC_MEASURED
+                                                                               : HD_METRIC_SAMPLED);
         chosen = has_wanted ? chosen : name;
         has_wanted |= hd_is(name, wanted.data);
     }
@@ -190,7 +191,9 @@ static void add_samples(struct converter *converter, const struct hd_profile_sta
             __builtin_prefetch(&profile->samples.at[stack[2 * AHEAD].sample]);
             __builtin_prefetch(stack[2 * AHEAD].locations);
             __builtin_prefetch((const void *)((uintptr_t)stack[2 * AHEAD].locations + 64));
-            __builtin_prefetch((const void *)((uintptr_t)profile->values.at + profile->samples.at[stack[AHEAD].sample].first_value * sizeof(int64_t)));
+            __builtin_prefetch((const void *)((uintptr_t)profile->values.at +
+                                              profile->samples.at[stack[AHEAD].sample].first_value *
+                                                  sizeof(int64_t)));
         }
         while (i && shared < HD_MIN(stack->depth, stack[-1].depth) &&
                stack->locations[shared] == stack[-1].locations[shared])

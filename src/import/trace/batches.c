@@ -41,11 +41,13 @@ static void pack_strand(struct hd_timeline *timeline, uint32_t id)
     struct hd_strand *strand = &timeline->strands.at[id];
     struct hd_slice_batch batch = {.strand = id, .serial = timeline->batches.count};
     struct hd_buffer *scratch = &timeline->intake->scratch;
-    if ((!strand->is_unsorted || HD_RADIX_SORT(strand->pending)) && HD_RESERVE(*scratch, strand->pending.count * LARGEST_SLICE)) {
+    if ((!strand->is_unsorted || HD_RADIX_SORT(strand->pending)) &&
+        HD_RESERVE(*scratch, strand->pending.count * LARGEST_SLICE)) {
         uint8_t *out = scratch->at;
         int64_t before = 0;
         HD_EACH(slice, strand->pending) {
-            *out++ = slice->kind | slice->goes_on * GOES_ON | (slice->value ? HAS_VALUE : 0) | (slice->labels ? HAS_LABELS : 0);
+            *out++ = slice->kind | slice->goes_on * GOES_ON | (slice->value ? HAS_VALUE : 0) |
+                     (slice->labels ? HAS_LABELS : 0);
             out = hd_put_varint(hd_put_varint(out, slice->time - before), slice->subject);
             out = slice->value ? hd_put_varint(out, slice->value) : out;
             out = slice->labels ? hd_put_varint(out, slice->labels) : out;
@@ -56,7 +58,8 @@ static void pack_strand(struct hd_timeline *timeline, uint32_t id)
             hd_buffer_deinit(&batch.bytes);
     }
     // A few busy ones keep their room for the next batch.
-    if (strand->pending.count < WORTH_KEEPING || timeline->strands.count > MOST_PENDING / WORTH_KEEPING) {
+    if (strand->pending.count < WORTH_KEEPING ||
+        timeline->strands.count > MOST_PENDING / WORTH_KEEPING) {
         free(strand->pending.at);
         *strand = (struct hd_strand){0};
     }
@@ -70,7 +73,8 @@ static void pack_all(struct hd_timeline *timeline)
     timeline->pending = timeline->busy_strands.count = 0;
 }
 
-/** Most traces are nearly in order, with a parent just after its children. Past a budget of moves, the rest is left to a sort. */
+/** Most traces are nearly in order, with a parent just after its children. Past a budget of moves,
+ * the rest is left to a sort. */
 static void insert(struct hd_strand *strand, struct hd_slice slice)
 {
     enum { MOVES_FOR_EACH = 16, MOVES_AT_FIRST = 1024 };
@@ -78,7 +82,8 @@ static void insert(struct hd_strand *strand, struct hd_slice slice)
         return;
     struct hd_slice *place = strand->pending.at + strand->pending.count++;
     const struct hd_slice *const last = place;
-    for (; !strand->is_unsorted && place > strand->pending.at && place[-1].time > slice.time; place--)
+    for (; !strand->is_unsorted && place > strand->pending.at && place[-1].time > slice.time;
+         place--)
         *place = place[-1];
     *place = slice;
     strand->moves += last - place;
@@ -168,9 +173,7 @@ void hd_merge_batches(const struct hd_slice_batch *batches, size_t count, hd_sli
     if (hd_memory_failed())
         return;
     for (size_t i = count; i-- > 0;) {
-        heap[i] = (struct head){{.time = EARLIEST_TIME},
-                                &batches[i],
-                                batches[i].bytes.at};
+        heap[i] = (struct head){{.time = EARLIEST_TIME}, &batches[i], batches[i].bytes.at};
         advance(&heap[i]);
         sift_down(heap, count, i);
     }

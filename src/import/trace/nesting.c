@@ -91,8 +91,12 @@ static inline void settle_labels(struct nester *nester, int64_t time)
     struct hd_lane *lane = nester->lane;
     if (lane->labels && lane->pen.current->path) {
         if (!nester->time_metric)
-            nester->time_metric = hd_builder_metric(lane->builder, hd_bytes_of(HD_TIME_METRIC), "ns", HD_METRIC_MEASURED);
-        hd_lane_claim_for_labels(lane, nester->time_metric, (struct hd_amount){HD_MAX(in_run(nester, time) - lane->pen.time, 0), nester->is_new_visit});
+            nester->time_metric = hd_builder_metric(lane->builder, hd_bytes_of(HD_TIME_METRIC),
+                                                    "ns", HD_METRIC_MEASURED);
+        hd_lane_claim_for_labels(
+            lane, nester->time_metric,
+            (struct hd_amount){HD_MAX(in_run(nester, time) - lane->pen.time, 0),
+                               nester->is_new_visit});
     }
     nester->is_new_visit = false;
 }
@@ -111,13 +115,18 @@ static void enter(struct nester *nester, int64_t time, struct open_slice slice, 
     show_labels(nester, time, slice.labels);
     struct hd_lane *lane = nester->lane;
     const uint32_t parent = hd_lane_node(lane);
-    uint32_t *known = &nester->timeline->children[(parent * 0x9e3779b1u + slice.location * 0x85ebca6bu) >> 16 & (HD_KNOWN_CHILDREN - 1)];
+    uint32_t *known =
+        &nester->timeline->children[(parent * 0x9e3779b1u + slice.location * 0x85ebca6bu) >> 16 &
+                                    (HD_KNOWN_CHILDREN - 1)];
     struct hd_span_node *child = &lane->pen.nodes[*known < lane->nodes.count ? *known : 0];
-    if (child->parent == parent && child->location == slice.location && !goes_on && has_room(nester)) {
+    if (child->parent == parent && child->location == slice.location && !goes_on &&
+        has_room(nester)) {
         hd_pen_visit(&lane->pen, in_run(nester, time), child);
         return;
     }
-    (goes_on ? hd_lane_resume : hd_lane_enter)(lane, in_run(nester, time), (struct hd_span_key){slice.location, HD_CALL_KEY}, slice.location);
+    (goes_on ? hd_lane_resume : hd_lane_enter)(lane, in_run(nester, time),
+                                               (struct hd_span_key){slice.location, HD_CALL_KEY},
+                                               slice.location);
     *known = hd_lane_node(lane);
     nester->room = 0;
 }
@@ -234,7 +243,7 @@ static __attribute__((flatten)) void take(void *state, const struct hd_slice *sl
     if (slice->time != nester->now) {
         end_moment(nester);
         leave_up_to(nester, nester->now = slice->time);
-        }
+    }
     if (slice->kind == HD_SLICE_WHOLE) {
         HD_PUSH(nester->waiting, (struct waiting_slice){*slice, nester->waiting.count});
     } else if (slice->kind == HD_SLICE_BEGIN) {

@@ -1,16 +1,9 @@
 #include "probe/mpi/sites.h"
 
 #include "probe/mpi/objects.h"
-#include "probe/stack_copy.h"
-#include "unwind/rule.h"
+#include "probe/own_frames.h"
 
-enum {
-    LONGEST_CHAIN = 256,
-    ARENA = 32 << 20,
-    PAGE = 4096,
-    SAVED_REGISTERS = 512,    // They lie this near a frame's end.
-    ALIGNED_FRAME = 64 << 10, // What is read of a frame whose rule is not simple.
-};
+enum { LONGEST_CHAIN = 256, ARENA = 32 << 20 };
 
 const struct hd_mpi_site *hd_mpi_sites[HD_SITE_BUCKETS];
 
@@ -24,42 +17,19 @@ struct unwinding {
     bool is_at_root, has_stepped;
 };
 
-/** Tables may be wrong, and we must not fault. */
-static struct hd_memory readable_part(uint64_t start, uint64_t size)
-{
-    uint64_t end = start & -(uint64_t)PAGE;
-    while (end < start + size && hd_is_readable(end))
-        end += PAGE;
-    return (struct hd_memory){(const uint8_t *)start, start, end > start ? end - start : 0};
-}
-
 static bool find_entry(const struct hd_object *object, uint64_t address,
                        struct hd_frame_entry *entry)
 {
-    const ElfW(Phdr) *index = hd_segment_of(object, PT_GNU_EH_FRAME, 0);
-    if (!index)
-        return false;
-    const uint64_t header = object->base + index->p_vaddr;
-    struct hd_frame_table frames = {.header = {(const uint8_t *)header, header, index->p_memsz}};
-    uint64_t start = 0;
-    const ElfW(Phdr) *segment = hd_frame_header_usable(frames.header, &start) && start
-                                    ? hd_segment_of(object, PT_LOAD, start)
-                                    : NULL;
-    if (!segment)
-        return false;
-    frames.section = (struct hd_memory){(const uint8_t *)start, start,
-                                        object->base + segment->p_vaddr + segment->p_memsz - start};
-    return hd_frame_table_find(&frames, address, entry);
+    const struct hd_frame_table table =
+        hd_loaded_frame_table(object->base, object->segments, object->segment_count);
+    return table.section.size && hd_frame_table_find(&table, address, entry);
 }
 
 static bool step_simply(struct unwinding *unwinding, const struct hd_rule *rule)
 {
     struct hd_registers *registers = &unwinding->registers;
-    const uint64_t low = registers->value[HD_STACK_POINTER],
-                   end = registers->value[rule->base_register] + rule->base_offset,
-                   size =
-                       HD_CALL_PUSHES && end - low > SAVED_REGISTERS ? SAVED_REGISTERS : end - low;
-    const struct hd_memory stack = readable_part(end - size, size);
+    const uint64_t end = registers->value[rule->base_register] + rule->base_offset;
+    const struct hd_memory stack = hd_saved_registers(rule, registers);
     for (unsigned i = 0; i < rule->saved_count; i++) {
         const uint64_t place = end + rule->saved_offset[i];
         if (rule->saved_register[i] == HD_RETURN_COLUMN &&
@@ -75,7 +45,8 @@ static bool step_by_row(struct unwinding *unwinding, const struct hd_frame_entry
                         uint64_t address)
 {
     struct hd_registers *registers = &unwinding->registers;
-    const struct hd_memory stack = readable_part(registers->value[HD_STACK_POINTER], ALIGNED_FRAME);
+    const struct hd_memory stack =
+        hd_readable_part(registers->value[HD_STACK_POINTER], HD_ALIGNED_FRAME);
     if (!hd_step_complex(entry, address, registers, &stack))
         return false;
     const uint64_t place = registers->value[HD_STACK_POINTER] - sizeof(hd_word);

@@ -3,9 +3,9 @@
 #include "probe/timer/timer.h"
 
 #ifdef __x86_64__
-#include "probe/timer/registers_x86_64.h"
+#include "probe/registers_x86_64.h"
 #else
-#include "probe/timer/registers_aarch64.h"
+#include "probe/registers_aarch64.h"
 #endif
 
 #include <sys/prctl.h>

@@ -1,0 +1,42 @@
+# Profiles expressions with the module, and saves each profile in the current folder.
+using Heddle
+
+include("hot.jl")
+include("tiny_calls.jl")
+
+mutable struct Box
+    value::Int
+end
+
+const KEPT = Ref(Box(0))
+@noinline boxes(count) = foreach(i -> Base.donotdelete(setindex!(KEPT, Box(i))[]), 1:count)
+@noinline throw_often(count) = foreach(_ -> try error("no") catch end, 1:count)
+
+@heddle sines = map(sin, rand(1000))
+@assert length(sines) == 1000
+
+@assert (@heddle quiet = true drive(500)) isa UInt64
+Heddle.save("hot")
+
+@heddle quiet = true fetch.([Threads.@spawn(drive(50)) for _ in 1:2])
+Heddle.save("tasks")
+
+boxes(1)
+@heddle quiet = true allocations = 1 boxes(500)
+Heddle.save("boxes")
+
+@heddle quiet = true GC.gc()
+Heddle.save("collecting")
+
+# Julia 1.12's own sampler can hang on this.
+@heddle quiet = true fetch.([Threads.@spawn(throw_often(3000)) for _ in 1:2])
+Heddle.save("throwing")
+
+try
+    @heddle quiet = true (drive(20); @heddle 1)
+catch failure
+    occursin("running already", failure.msg) && Heddle.save("failing")
+end
+
+@heddle quiet = true tiny_calls(10^8)
+Heddle.save("tiny")
