@@ -21,7 +21,9 @@ def real_pprof() -> str:
 def big_pprof() -> Iterator[Row]:
     expected = json.loads(run([sys.executable, "-B", str(HERE / "make_big_pprof.py"), "big.pb.gz"]))
     flat = [HEDDLE, "report", "--view", "flat", "big.pb.gz"]
-    print(expected, file=sys.stderr)
+    rows = json.loads(run([*flat, "--metric=samples", "--format=json", "--limit=5"]))["rows"]
+    if [[row["name"], row["self"]] for row in rows] != expected["top"]:
+        sys.exit("the hottest functions are not the expected ones")
     peer_time, peer_peak = time_and_memory([real_pprof(), "-top", "-symbolize=none", "big.pb.gz"])
     times, peaks = zip(*(time_and_memory(flat) for _ in range(ROUNDS)))
     yield ("a flat report of a million stacks, times as fast as `pprof -top`",

@@ -82,3 +82,5 @@ class Module(JuliaCase):
         self.assertIn("throw_often(::Int64)", totals("throwing"))
         self.assertIn("drive(::Int64)", totals("failing"))
         self.assert_no_caller_is_skipped(["tiny"])
+        package = totals("package", "--where=phase=running")
+        self.assertLess(package.get("[truncated]", 0), 0.05 * package["@heddle"])

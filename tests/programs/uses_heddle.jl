@@ -1,5 +1,5 @@
 # Profiles expressions with the module, and saves each profile in the current folder.
-using Heddle
+using Heddle, TOML
 
 include("hot.jl")
 include("tiny_calls.jl")
@@ -10,7 +10,7 @@ end
 
 const KEPT = Ref(Box(0))
 @noinline boxes(count) = foreach(i -> Base.donotdelete(setindex!(KEPT, Box(i))[]), 1:count)
-@noinline throw_often(count) = foreach(_ -> try error("no") catch end, 1:count)
+@noinline throw_often(count) = foreach(_ -> try error(rand()) catch end, 1:count)
 
 @heddle sines = map(sin, rand(1000))
 @assert length(sines) == 1000
@@ -33,10 +33,14 @@ Heddle.save("collecting")
 Heddle.save("throwing")
 
 try
-    @heddle quiet = true (drive(20); @heddle 1)
+    @heddle quiet = true (println(drive(20)); @heddle 1)
 catch failure
     occursin("running already", failure.msg) && Heddle.save("failing")
 end
 
 @heddle quiet = true tiny_calls(10^8)
 Heddle.save("tiny")
+
+# Code from a package's image, which may have no index of its unwind table.
+@heddle quiet = true foreach(_ -> TOML.print(IOBuffer(), Dict{String,Any}("a" => "b")), 1:200_000)
+Heddle.save("package")

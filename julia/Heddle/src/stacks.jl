@@ -57,11 +57,11 @@ function frames_at(namer::Namer, address::UInt64)::Vector{StackFrame}
     return get!(() -> reverse(StackTraces.lookup(Ptr{Cvoid}(plain))), namer.by_address, plain)
 end
 
-"Julia's code keeps a frame pointer. A library that was loaded meanwhile may not."
+"Julia's code keeps a frame pointer. Other code without a table may not."
 function has_sure_caller(namer::Namer, address::UInt64)::Bool
     address & LACKS_TABLE == 0 && return true
     frame = first(frames_at(namer, address))
-    return !frame.from_c || startswith(string(frame.func), "jfptr") ||
+    return !frame.from_c || startswith(string(frame.func), r"jfptr|jlplt|jlcapi|j1?_") ||
            ccall(:dladdr, Cint, (UInt64, Ptr{UInt64}), address & ~LACKS_TABLE, zeros(UInt64, 4)) == 0
 end
 

@@ -1,4 +1,4 @@
-// Unwinds by tables, and in code that was compiled at run time by the frame pointer.
+// Unwinds by tables, and where there are none by the frame pointer.
 #include "probe/julia/julia.h"
 #include "probe/own_frames.h"
 
@@ -30,14 +30,6 @@ void hd_note_objects(void)
     dl_iterate_phdr(note_object, NULL);
 }
 
-static const struct object *object_at(uint64_t address)
-{
-    for (size_t i = 0; i < object_count; i++)
-        if (address - objects[i].start < objects[i].size)
-            return &objects[i];
-    return NULL;
-}
-
 static bool step_simply(const struct hd_rule *rule, struct hd_registers *registers)
 {
     if (!hd_register_known(registers, rule->base_register))
@@ -46,13 +38,20 @@ static bool step_simply(const struct hd_rule *rule, struct hd_registers *registe
     return hd_step_simple(rule, registers, &stack);
 }
 
-/** `is_exact`: the address is that of the next instruction, and not one to return to. */
-static bool step(struct hd_registers *registers, uint64_t *address, bool *is_exact,
-                 uint64_t *is_at_root)
+static bool find_entry(uint64_t address, struct hd_frame_entry *entry)
 {
-    const struct object *object = object_at(*address);
+    for (const struct object *object = objects; object < objects + object_count; object++)
+        if (address - object->start < object->size) // Its header tells whether it is still loaded.
+            return object->table.section.size && hd_is_readable(object->table.header.address) &&
+                   hd_frame_table_find(&object->table, address, entry);
+    return false;
+}
+
+/** `is_exact`: the address is that of the next instruction, and not one to return to. */
+static bool step(struct hd_registers *registers, uint64_t *address, bool *is_exact, uint64_t *is_at_root)
+{
     struct hd_frame_entry entry;
-    if (!object) {
+    if (!find_entry(*address, &entry)) {
         uint32_t code = 0;
         if (*is_exact && hd_readable_part(*address, sizeof code).size >= sizeof code)
             __builtin_memcpy(&code, (const void *)*address, sizeof code);
@@ -61,10 +60,6 @@ static bool step(struct hd_registers *registers, uint64_t *address, bool *is_exa
         *is_exact = false;
         return step_simply(&rule, registers);
     }
-    // Its header's page tells whether it is still loaded.
-    if (!object->table.section.size || !hd_is_readable(object->table.header.address) ||
-        !hd_frame_table_find(&object->table, *address, &entry))
-        return false;
     const struct hd_rule rule = hd_rule_for(&entry, *address);
     *is_exact = entry.is_signal_frame;
     *is_at_root = rule.kind == HD_RULE_ROOT;
