@@ -43,7 +43,7 @@ def write_trace(megabytes: int) -> int:
 def chrome_json() -> Iterator[Row]:
     flat = ["taskset", "-c", "0", HEDDLE, "report", "--view", "flat", "trace.json"]
     loading = [sys.executable, "-c", "import json; json.load(open('trace.json'))"]
-    for megabytes in (200, 2000):
+    for megabytes in (500, 2000):
         slices = write_trace(megabytes)
         os.sync()
         if sum(row["count"] for row in json.loads(run([*flat, "--format=json"]))["rows"]) != slices:

@@ -13,7 +13,7 @@
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
 #define PARALLEL_ZSTD_MAGIC "\x50\x2a\x4d\x18"
-enum { PACKED_AT_ONCE = 64 << 10, WANTED_AT_ONCE = 256 << 10, MAGIC_SIZE = 4 };
+enum { PACKED_AT_ONCE = 64 << 10, WANTED_AT_ONCE = 64 << 10, MAGIC_SIZE = 4 };
 
 /** Less than `size` only at the end. */
 static size_t read_on(struct hd_stream *stream, uint8_t *bytes, size_t size)

@@ -232,8 +232,30 @@ bool hd_json_number_slowly(struct hd_json *json, int shift, int64_t *number)
 
 uint32_t hd_json_string(struct hd_json *json)
 {
+    static const uint64_t masks[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
     struct hd_bytes text;
-    return hd_json_scalar(json, &text) ? hd_builder_string(json->intake->builder, text) : 0;
+    uint64_t words[4], hash = 0, difference = 0;
+    if (!hd_json_scalar(json, &text))
+        return 0;
+    const bool is_in_window =
+        text.data + text.size + 1 == json->at && json->end - text.data >= (ptrdiff_t)sizeof words;
+    if (!is_in_window || text.size > sizeof words)
+        return hd_builder_string(json->intake->builder, text);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HD_COUNT(words); i++) {
+        uint64_t mask;
+        memcpy(&words[i], text.data + 8 * i, sizeof *words);
+        memcpy(&mask, (const char *)(masks + 4 + i) - text.size, sizeof mask);
+        hash += (words[i] &= mask) * (UINT64_C(0x9e3779b97f4a7c15) + 2 * i);
+    }
+    struct hd_known_string *known = &json->known[hash >> 56];
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HD_COUNT(words); i++)
+        difference |= known->words[i] ^ words[i];
+    if (difference)
+        *known = (struct hd_known_string){{words[0], words[1], words[2], words[3]},
+                                          hd_builder_string(json->intake->builder, text)};
+    return known->id;
 }
 
 void hd_json_tell_failure(struct hd_json *json, uint64_t offset, const char *what)

@@ -18,6 +18,10 @@ struct hd_json {
     enum { HD_JSON_FINE, HD_JSON_CUT, HD_JSON_DAMAGED } state;
     const char *fault;
     struct hd_buffer text;
+    struct hd_known_string {
+        uint64_t words[4]; // With zeros after its end.
+        uint32_t id;
+    } known[256]; // The latest short ones, by a hash. Most are names that come again and again.
 };
 
 void hd_json_init(struct hd_json *json, struct hd_intake *intake);

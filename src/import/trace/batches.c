@@ -32,6 +32,8 @@ void hd_timeline_deinit(struct hd_timeline *timeline)
     free(timeline->names.at);
     free(timeline->children);
     hd_buffer_deinit(&timeline->arguments);
+    hd_interner_deinit(&timeline->plain_arguments);
+    free(timeline->plain_labels.at);
     hd_async_tracks_destroy(timeline->async);
 }
 
@@ -90,8 +92,11 @@ static void insert(struct hd_strand *strand, struct hd_slice slice)
     strand->is_unsorted |= strand->moves > MOVES_AT_FIRST + MOVES_FOR_EACH * strand->pending.count;
 }
 
-void hd_add_slice(struct hd_timeline *timeline, uint32_t track, struct hd_slice slice)
+void hd_add_slice(struct hd_timeline *timeline, uint32_t track, const struct hd_slice *given)
 {
+    // Field by field, as it has just been written: a wider load would wait for those stores.
+    struct hd_slice slice = {given->time,   given->value, given->subject,
+                             given->labels, given->kind,  given->goes_on};
     const bool is_whole = slice.kind == HD_SLICE_WHOLE;
     if (slice.time < EARLIEST_TIME || slice.time > HD_LATEST_TIME ||
         (is_whole && (slice.value < 0 || slice.value > HD_LATEST_TIME - HD_MAX(slice.time, 0)))) {

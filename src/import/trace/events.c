@@ -61,16 +61,19 @@ static uint32_t location_in_source(struct hd_intake *intake, uint32_t name, stru
         intake, 0, 0, &(struct hd_frame){hd_builder_function(intake->builder, function), line}, 1);
 }
 
-static void apply_arguments(struct hd_timeline *timeline, struct hd_slice *slice, uint32_t name)
+/** Returns whether they are labels to any event. */
+static bool apply_arguments(struct hd_timeline *timeline, struct hd_slice *slice, uint32_t name)
 {
     struct hd_intake *intake = timeline->intake;
     const bool is_sample = slice->kind == HD_SLICE_INSTANT &&
                            hd_is(hd_builder_bytes(intake->builder, name), HD_SAMPLE_NAME);
     struct hd_label labels[HD_MOST_LABELS];
     size_t count = 0;
+    bool are_plain = true;
     for (struct hd_bytes rest = hd_buffer_bytes(&timeline->arguments), key, value;
          hd_next_argument(&rest, &key, &value);) {
         uint32_t location;
+        are_plain &= !hd_is(key, "stack") && !hd_is(key, HD_CPU_METRIC) && !hd_is(key, "source");
         if (is_sample && hd_is(key, "stack")) {
             slice->kind = HD_SLICE_SAMPLE;
             slice->subject = stack_of(intake, value);
@@ -88,6 +91,23 @@ static void apply_arguments(struct hd_timeline *timeline, struct hd_slice *slice
         }
     }
     slice->labels = count ? hd_builder_labels(intake->builder, labels, count) : 0;
+    return are_plain && !slice->goes_on;
+}
+
+/** Most events of a trace have the same few arguments. */
+static void apply_usual_arguments(struct hd_timeline *timeline, struct hd_slice *slice,
+                                  uint32_t name)
+{
+    enum { MOST_KEPT = 1 << 14, LONGEST_KEPT = 512 };
+    const struct hd_bytes all = hd_buffer_bytes(&timeline->arguments);
+    const uint32_t known = hd_interner_find(&timeline->plain_arguments, all);
+    if (known)
+        slice->labels = timeline->plain_labels.at[known - 1];
+    else if (apply_arguments(timeline, slice, name) && all.size <= LONGEST_KEPT &&
+             timeline->plain_labels.count < MOST_KEPT &&
+             HD_PUSH(timeline->plain_labels, slice->labels))
+        timeline->plain_labels.count =
+            hd_intern(&timeline->plain_arguments, all) ?: timeline->plain_labels.count - 1;
 }
 
 void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_kind kind,
@@ -97,7 +117,7 @@ void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_ki
     struct hd_slice slice = {time, kind == HD_SLICE_WHOLE ? duration : 0,
                              .subject = kind == HD_SLICE_END ? name : 0, .kind = kind};
     if (kind != HD_SLICE_END && timeline->arguments.count)
-        apply_arguments(timeline, &slice, name);
+        apply_usual_arguments(timeline, &slice, name);
     timeline->arguments.count = 0;
     if (kind != HD_SLICE_END && !slice.subject)
         slice.subject = hd_builder_location_of_name(
@@ -109,7 +129,7 @@ void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_ki
                 return;
         timeline->names.at[slice.subject] = name;
     }
-    hd_add_slice(timeline, track, slice);
+    hd_add_slice(timeline, track, &slice);
 }
 
 void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time, uint32_t name)
@@ -136,7 +156,7 @@ void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time,
                                                        "", HD_METRIC_COUNTER),
                                  .kind = HD_SLICE_READING};
         memcpy(&slice.value, &reading, sizeof reading);
-        hd_add_slice(timeline, track, slice);
+        hd_add_slice(timeline, track, &slice);
     }
     timeline->arguments.count = 0;
 }

@@ -98,8 +98,8 @@ static void take_sample(struct reader *reader, struct hd_bytes message, int64_t 
         hd_add_slice(&trace->timeline,
                      hd_intake_thread(trace->timeline.intake, (int64_t)fields[PID].value,
                                       (int64_t)fields[TID].value),
-                     (struct hd_slice){time, trace->counts_other_than_time ? 0 : HD_MAX(weight, 0),
-                                       stack, .kind = HD_SLICE_SAMPLE});
+                     &(struct hd_slice){time, trace->counts_other_than_time ? 0 : HD_MAX(weight, 0),
+                                        stack, .kind = HD_SLICE_SAMPLE});
 }
 
 static bool unpack(struct hd_bytes packed, struct hd_buffer *content)

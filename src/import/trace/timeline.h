@@ -49,6 +49,8 @@ struct hd_timeline {
     int64_t earliest, latest;
     hd_id_vector names; // By location.
     struct hd_buffer arguments;
+    struct hd_interner plain_arguments; // Some that have been seen, and were only labels.
+    hd_id_vector plain_labels;          // For each of those.
     struct hd_async_tracks *async;
     int64_t ignored, bad_times;
     uint32_t *children; // Guesses at a lane's nodes, by a hash of parent and location.
@@ -59,7 +61,7 @@ struct hd_timeline {
 /** Needs deinit even if it fails. */
 bool hd_timeline_init(struct hd_timeline *timeline, struct hd_intake *intake);
 void hd_timeline_deinit(struct hd_timeline *timeline);
-void hd_add_slice(struct hd_timeline *timeline, uint32_t track, struct hd_slice slice);
+void hd_add_slice(struct hd_timeline *timeline, uint32_t track, const struct hd_slice *slice);
 /** Nests all that has been added, and writes it. */
 void hd_finish_timeline(struct hd_timeline *timeline);
 

@@ -48,7 +48,8 @@ static bool find_entry(uint64_t address, struct hd_frame_entry *entry)
 }
 
 /** `is_exact`: the address is that of the next instruction, and not one to return to. */
-static bool step(struct hd_registers *registers, uint64_t *address, bool *is_exact, uint64_t *is_at_root)
+static bool step(struct hd_registers *registers, uint64_t *address, bool *is_exact,
+                 uint64_t *is_at_root)
 {
     struct hd_frame_entry entry;
     if (!find_entry(*address, &entry)) {
