@@ -4,7 +4,7 @@ import os
 from harness import Case, each_sampler, need_tool
 
 SCRIPT = """
-function churn(rounds) { let x = 1; for (let i = 0; i < rounds; i++) x = (x * 31 + i) | 0; return x; }
+function churn(n) { let x = 1; for (let i = 0; i < n; i++) x = (x * 31 + i) | 0; return x; }
 function three() { return churn(3e6) + 1; }
 function one() { return churn(1e6) + 1; }
 for (let i = 0; i < 100; i++) { three(); one(); }

@@ -57,9 +57,8 @@ static void take_arguments(struct parser *parser)
         return;
     }
     HD_EACH_MEMBER(key, parser->json) {
-        if (!HD_RESERVE(parser->key, key.size + 1))
-            return;
-        memcpy(parser->key.at, key.data, parser->key.count = key.size);
+        parser->key.count = 0;
+        hd_buffer_append(&parser->key, key.data, key.size);
         if (hd_json_scalar(parser->json, &value))
             hd_add_argument(parser->timeline, hd_buffer_bytes(&parser->key), value);
     }
@@ -263,14 +262,12 @@ void hd_read_chrome_events(struct hd_json *json, struct hd_timeline *timeline, b
     for (bool is_lost = false;;) {
         if (hd_json_element(json)) {
             read_event(&parser);
-        } else if (json->state == HD_JSON_CUT && (is_bare || is_lost)) {
+        } else if (json->state ? json->state == HD_JSON_CUT && (is_bare || is_lost) : !is_lost) {
             break;
         } else if (json->state) {
             hd_json_tell_failure(json, hd_json_offset(json), "its events");
-        } else if (is_lost) {
-            json->state = HD_JSON_DAMAGED;
         } else {
-            break;
+            json->state = HD_JSON_DAMAGED;
         }
         is_lost |= json->state == HD_JSON_DAMAGED;
         if (json->state && !hd_json_recover(json))

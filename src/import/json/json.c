@@ -96,7 +96,7 @@ static struct hd_bytes unescaped(struct hd_json *json, struct hd_bytes text)
         if (hd_take(&text, "u")) {
             take_unicode_escape(&text, &json->text);
         } else if (text.size) {
-            const char *letter = memchr(letters, *text.data, strlen(letters));
+            const char *letter = memchr(letters, *text.data, sizeof letters - 1);
             hd_buffer_append(&json->text, letter ? &meanings[letter - letters] : text.data, 1);
             text = hd_after(text, 1);
         }
@@ -233,7 +233,7 @@ bool hd_json_number_slowly(struct hd_json *json, int shift, int64_t *number)
 uint32_t hd_json_string(struct hd_json *json)
 {
     static const uint64_t masks[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    struct hd_bytes text;
+    struct hd_bytes text = {0};
     uint64_t words[4], hash = 0, difference = 0;
     if (!hd_json_scalar(json, &text))
         return 0;

@@ -47,7 +47,7 @@ bool hd_parse_script_heading(struct hd_bytes line, struct hd_script_heading *hea
     enum { MOST_WORDS = 16 }; // A thread's name has 15 bytes.
     *heading = (struct hd_script_heading){
         hd_bytes_of(""), hd_bytes_of(""), hd_bytes_of(""), -1, -1, -1, -1};
-    struct hd_bytes rest = line, word, event = hd_bytes_of("");
+    struct hd_bytes rest = line, word = line, event = hd_bytes_of("");
     int64_t number;
     for (int i = 0; i < MOST_WORDS && heading->time < 0 && (word = hd_take_word(&rest)).size; i++) {
         heading->time = is_time(word, &number) ? number : -1;

@@ -165,7 +165,7 @@ static void take_legacy_event(struct hd_perfetto *trace, struct hd_perfetto_trac
                                                HD_SLICE_INSTANT, HD_SLICE_INSTANT, HD_SLICE_INSTANT,
                                                HD_SLICE_BEGIN,   HD_SLICE_END,     HD_SLICE_BEGIN,
                                                HD_SLICE_END,     HD_SLICE_INSTANT};
-    const char *phase = memchr(phases, (int)(fields[PHASE].value & 0x7f), strlen(phases));
+    const char *phase = memchr(phases, (int)(fields[PHASE].value & 0x7f), sizeof phases - 1);
     trace->timeline.ignored += !phase;
     if (!phase)
         return;
