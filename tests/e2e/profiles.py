@@ -118,5 +118,6 @@ class ImportCase(Case):
 
     def marks(self, source):
         """By path. Without any there is no such metric."""
-        done = self.heddle("report", "--format=json", "--view=tree", "--metric=marks", source, status=None)
+        done = self.heddle("report", "--format=json", "--view=tree", "--metric=marks", source,
+                           status=None)
         return Report(json.loads(done.stdout)).stacks() if done.returncode == 0 else {}

@@ -10,7 +10,8 @@ from profiles import ImportCase
 
 def sampled(seed, weights, count=4000):
     """As a sampler would see a program with these shares."""
-    seen = collections.Counter(random.Random(seed).choices(list(weights), weights.values(), k=count))
+    seen = collections.Counter(
+        random.Random(seed).choices(list(weights), weights.values(), k=count))
     return "".join(f"{stack} {amount}\n" for stack, amount in seen.items())
 
 
@@ -27,7 +28,8 @@ class Diff(ImportCase):
         after = "main;a;leaf 900\nmain;b;leaf 490\nmain;new 200\nmain;even 100\n"
         flat = self.rows(before, after)
         self.assertEqual([(row["name"], row["self"], row["verdict"]) for row in flat["rows"][:3]],
-                         [("leaf", 390, "slower"), ("gone", -300, "faster"), ("new", 200, "slower")])
+                         [("leaf", 390, "slower"), ("gone", -300, "faster"),
+                          ("new", 200, "slower")])
         self.assertEqual((flat["total"], flat.row("even")["verdict"]), (290, "same"))
         tree = self.rows(before, after, "--view=tree")
         self.assertEqual(tree.stacks(), {"main;a;leaf": 400, "main;b;leaf": -10, "main;gone": -300,
@@ -67,5 +69,6 @@ class Diff(ImportCase):
     def test_two_recordings(self):
         for name, milliseconds in (("short", 150), ("long", 450)):
             self.heddle("record", "-o", name, "--", build("sampling/split.c"), 1, milliseconds)
-        text = self.heddle("diff", "--view=tree", "--fail-above=50", "short", "long", status=3).stdout
+        text = self.heddle("diff", "--view=tree", "--fail-above=50", "short", "long",
+                           status=3).stdout
         self.assertRegex(text, r"sixty\b.*slower|slower.*sixty\b")

@@ -28,7 +28,8 @@ class Intake(ImportCase):
 
     def test_ordinary_texts_read_like_clean_ones(self):
         for name, text in TEXTS.items():
-            spaced = text.replace("\n\n", "\n\n\n") if name == "perf" else text.replace("\n", "\n\n")
+            gap = "\n\n" if name == "perf" else "\n"  # There a blank line ends a sample.
+            spaced = text.replace(gap, gap + "\n")
             with self.subTest(name):
                 self.assert_read("\ufeff" + f"\n{spaced}\n".replace("\n", "\r\n"),
                                  self.stacks_of(text))
@@ -55,15 +56,17 @@ class Intake(ImportCase):
 
     def test_what_unpacks_without_end_is_refused(self):
         need_tool("zstd")
-        self.command("sh", "-c", "(echo 'a;b 1'; head -c 3G /dev/zero | tr '\\0' x) | zstd -1 >bomb")
+        self.command("sh", "-c",
+                     "(echo 'a;b 1'; head -c 3G /dev/zero | tr '\\0' x) | zstd -1 >bomb")
         report = self.report("tree", inputs=["bomb"])
         self.assertEqual(report.stacks(), {"a;b": 1})
         self.assertIn("unpack", report["problems"][-1]["message"])
 
     def test_a_file_that_is_no_profile_gets_one_line(self):
-        for content, guess in ((HEDDLE.read_bytes()[:5000], "program"), (b"\x89PNG\r\n\x1a\n", "picture"),
-                               (b"<!DOCTYPE html><p>404", "HTML"), (b'{"error": 1}', "JSON"),
-                               (b"Dear reader,\nhello.\n", "text"), (gzip.compress(b"hi\n"), "text")):
+        guesses = {HEDDLE.read_bytes()[:5000]: "program", b"\x89PNG\r\n\x1a\n": "picture",
+                   b"<!DOCTYPE html><p>404": "HTML", b'{"error": 1}': "JSON",
+                   b"Dear reader,\nhello.\n": "text", gzip.compress(b"hi\n"): "text"}
+        for content, guess in guesses.items():
             said = self.heddle("report", self.write(content), status=1).stderr
             self.assertEqual(said.count("\n"), 1, said)
             self.assertIn(guess, said)

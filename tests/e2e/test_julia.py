@@ -50,7 +50,8 @@ class Recorded(JuliaCase):
         self.assert_hot(sampler, "-t2", PROGRAMS / "hot.jl", 600, "tasks")
 
     def test_samples_in_prologues_and_epilogues(self):
-        self.record(JULIA, "-e", f'include("{PROGRAMS}/tiny_calls.jl"); tiny_calls(10^8); sleep(0.5)')
+        self.record(JULIA, "-e",
+                    f'include("{PROGRAMS}/tiny_calls.jl"); tiny_calls(10^8); sleep(0.5)')
         self.assert_no_caller_is_skipped()
 
 

@@ -50,7 +50,10 @@ class Reading(ImportCase):
 
     def test_drop_frames(self):
         profile = plain().sample("main;malloc;mmap", 3).sample("main;malloc_mine", 1)
-        profile.others += [field(7, profile.string("malloc.*")), field(8, profile.string(".*_mine"))]
+        profile.others += [
+            field(7, profile.string("malloc.*")),
+            field(8, profile.string(".*_mine"))
+        ]
         self.assert_read(profile, {"main;work": 5, "main": 5, "main;malloc_mine": 1})
 
     def test_merging(self):
@@ -202,8 +205,11 @@ class Addresses(ImportCase):
     def profile(self, build_id):
         profile = Profile().sample([1, 2], 3)
         profile.locations += [numbers(1, 1, self.at["worker"]), numbers(2, 1, self.at["thirty"])]
-        profile.others.append(field(3, numbers(1, 0x400000, 0x500000, 0, profile.string("/gone/split"),
-                                               profile.string(build_id))))
+        profile.others.append(
+            field(
+                3,
+                numbers(1, 0x400000, 0x500000, 0, profile.string("/gone/split"),
+                        profile.string(build_id))))
         return profile
 
     def read(self, content, *flags, view="tree"):

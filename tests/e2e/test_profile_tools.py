@@ -31,7 +31,8 @@ class Listings(ImportCase):
         own = self.report("flat", "--no-inlines").row("thirty")["self"]
         code = self.report("disassembly", "--function=^thirty$")["rows"]
         self.assertEqual(sum(row["self"] for row in code), own)
-        theirs = self.command("objdump", "--disassemble=thirty", "--no-show-raw-insn", program).stdout
+        theirs = self.command("objdump", "--disassemble=thirty", "--no-show-raw-insn",
+                              program).stdout
         self.assertEqual([(row["address"][2:], row["instruction"].split()[0]) for row in code],
                          re.findall(r"^ +(\w+):\t(\S+)", theirs, re.M))
 
@@ -56,7 +57,9 @@ class Pictures(ImportCase):
         self.assertEqual(arrows, {("main", "solve"): 60, ("solve", "step"): 50,
                                   ("main", "load"): 30, ("load", "step"): 30})
         self.heddle("export", "--to", "svg", "-o", "calls.svg", "input")
-        texts = [text.text for text in ElementTree.parse(self.folder / "calls.svg").iter(f"{SVG}text")]
+        texts = [
+            text.text for text in ElementTree.parse(self.folder / "calls.svg").iter(f"{SVG}text")
+        ]
         self.assertLessEqual({ODD, "80 (80.0%)", "of 60 (60.0%)"}, set(texts))
 
     def test_a_flame_graph_in_a_browser(self):

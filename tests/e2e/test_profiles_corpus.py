@@ -12,7 +12,8 @@ def by_name(report, modules=()):
     for row in report["rows"]:
         name = f"[{row['module']}]" if row.get("module") in modules else row["name"]
         name = name.replace("./", "")  # pprof cleans the names of files.
-        amounts[name] = (amounts[name][0] + row["self"], max(amounts[name][1], row["total"], key=abs))
+        amounts[name] = (amounts[name][0] + row["self"], max(amounts[name][1], row["total"],
+                                                             key=abs))
     return amounts
 
 
@@ -23,7 +24,8 @@ class Pprof(ImportCase):
         self.files = folder / "pprof"
 
     def assert_top(self, report, top):
-        found = by_name(report, ["libc.so.6"] if {"name": "[heap]"}.items() <= top[0].items() else [])
+        found = by_name(report,
+                        ["libc.so.6"] if {"name": "[heap]"}.items() <= top[0].items() else [])
         for row in top:
             name = row["name"].removesuffix(" (inline)")
             if name.startswith("std::"):  # pprof demangles it, and cuts its templates.
@@ -128,7 +130,8 @@ class Traces(ImportCase):
         """Their number by path, with the instants."""
         report = self.report("tree", "--metric=time", inputs=[self.corpus / name])
         self.assertEqual(report.errors(), {})
-        return collections.Counter(report.paths("count")) + collections.Counter(self.marks(self.corpus / name))
+        return collections.Counter(report.paths("count")) + collections.Counter(
+            self.marks(self.corpus / name))
 
     def test_slices_are_those_of_perfettos_own_reader(self):
         for name, expected in self.expected.items():

@@ -12,7 +12,8 @@ TIMELINES = ("chrome", "fxt", "perfetto", *(["otf2"] if is_built_in("OTF2") else
 class RoundTrips(ImportCase):
     def contents(self, source, form):
         """The amount of each path; and for a timeline, its visits."""
-        report = self.report("tree", *(["--metric=time"] if form in TIMELINES else []), inputs=[source])
+        report = self.report("tree", *(["--metric=time"] if form in TIMELINES else []),
+                             inputs=[source])
         self.assertEqual(report.errors(), {})
         self.assertTrue(report["rows"])
         visits = collections.Counter(report.visits() if form in TIMELINES else {})

@@ -131,5 +131,6 @@ class V8Profile(ImportCase):
         self.command("node", "--cpu-prof", "--cpu-prof-name=p", "-e",
                      "(function spin() { for (const t = Date.now(); Date.now() < t + 200;); })()")
         report = self.report("flat", "--metric=samples", inputs=["p"])
-        self.assertEqual(report["total"], len(json.loads((self.folder / "p").read_text())["samples"]))
+        self.assertEqual(report["total"],
+                         len(json.loads((self.folder / "p").read_text())["samples"]))
         self.assertGreater(report.row("spin")["total"], 20)

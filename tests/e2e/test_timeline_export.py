@@ -59,12 +59,15 @@ class Timeline(Case):
                     self.assert_same_visits(*self.imported(form))
 
     def test_slices_of_no_length_keep_their_parents(self):
-        events = [(phase, time, name) for time, phases, names in (
-            (1, "BBBEE", "abccb"), (2, "BEE", "dda"), (2, "BE", "ee")) for phase, name in zip(phases, names)]
+        events = [(phase, time, name)
+                  for time, phases, names in ((1, "BBBEE", "abccb"), (2, "BEE", "dda"), (2, "BE",
+                                                                                         "ee"))
+                  for phase, name in zip(phases, names)]
         (self.folder / "given").write_text(chrome(*events))
         for form in FORMATS:
             [slices] = self.imported(form, "given")
-            self.assertEqual([each["path"] for each in slices], ["a", "a;b", "a;b;c", "a;d", "e"], form)
+            self.assertEqual([each["path"] for each in slices], ["a", "a;b", "a;b;c", "a;d", "e"],
+                             form)
 
     def test_edges_between_tasks_are_flows(self):
         self.record(workload("cholesky"))

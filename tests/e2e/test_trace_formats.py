@@ -20,7 +20,9 @@ class All(ImportCase):
 
 class Chrome(ImportCase):
     def test_each_way_to_hold_the_events(self):
-        events = [json.dumps(event, ensure_ascii=False) for event in json.loads(CHROME)["traceEvents"]]
+        events = [
+            json.dumps(event, ensure_ascii=False) for event in json.loads(CHROME)["traceEvents"]
+        ]
         for text in (f"[{','.join(events)}]", "[" + ",\n".join(events) + ",\n", "\n".join(events),
                      json.dumps({"otherData": {"a": [1]}, **json.loads(CHROME), "z": 1}, indent=3)):
             self.assert_read(text, SLICES)

@@ -108,7 +108,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     HD_AUTO_RUN struct hd_run run;
     if (hd_run_init(&run)) {
         hd_open_run(&run, (const char *[]){files[0].path, files[1].path}, NODES,
-                    (struct hd_import_options){1, *data & SKIPS_GRAPH});
+                    (struct hd_import_options){1, .skips_graph = *data & SKIPS_GRAPH});
         show(&run, &query);
     }
     for (size_t node = 0; node < NODES; node++) {

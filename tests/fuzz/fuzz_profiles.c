@@ -146,7 +146,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     HD_AUTO_RUN struct hd_run run;
     if (hd_run_init(&run)) {
         hd_open_run(&run, (const char *[]){file.path}, 1, (struct hd_import_options){.threads = 1});
-        show(&run, &query);
+        HD_AUTO_TABLE struct hd_table table = {0};
+        if (size % 7) // Or the views would take nearly all the time.
+            hd_view_tree(&run, &query, &table, &(struct hd_error){0});
+        else
+            show(&run, &query);
     }
     close(file.fd);
     return 0;

@@ -36,7 +36,8 @@ def main(path, name, pattern):
                  "disable-background-networking", "disable-component-update",
                  *(["no-sandbox"] if os.geteuid() == 0 else [])):
         options.add_argument(f"--{flag}")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as browser:
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")),
+                          options=options) as browser:
         browser.get(pathlib.Path(path).resolve().as_uri())
         seen = [browser.execute_script(LOOK)]
         webdriver.ActionChains(browser).click(browser.execute_script(FIND, name)).perform()

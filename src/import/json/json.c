@@ -233,7 +233,7 @@ bool hd_json_number_slowly(struct hd_json *json, int shift, int64_t *number)
 uint32_t hd_json_string(struct hd_json *json)
 {
     static const uint64_t masks[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    struct hd_bytes text = {0};
+    struct hd_bytes text = hd_bytes_of("");
     uint64_t words[4], hash = 0, difference = 0;
     if (!hd_json_scalar(json, &text))
         return 0;
