@@ -46,9 +46,11 @@ static double weight_of(const struct hd_selection *selection)
         return fabs(hd_ratio(selection->unfiltered_total, selection->unfiltered_count));
     if (strcmp(selection->metric_name, HD_SAMPLES_METRIC) != 0)
         return 0;
-    uint64_t divisor = 0;
+    enum { UNLIKELY_SAMPLES = 10000 }; // On every stack. Such amounts are periods that vary.
+    uint64_t divisor = 0, least = UINT64_MAX;
     for (size_t id = 1; id < selection->rows.count; id++) {
         const struct hd_selected *row = &selection->rows.at[id];
+        least = row->amount.value ? HD_MIN(least, hd_size_of(row->amount.value)) : least;
         for (uint64_t rest = hd_size_of(row->amount.value);
              rest && selection->run->paths.at[row->item].parent;) {
             const uint64_t next = divisor % rest;
@@ -56,7 +58,9 @@ static double weight_of(const struct hd_selection *selection)
             rest = next;
         }
     }
-    return selection->rows.count > 8 && divisor ? (double)divisor : 1;
+    return selection->rows.count > 8 && divisor
+               ? (double)(least >= UNLIKELY_SAMPLES ? least : divisor)
+               : 1;
 }
 
 static uint32_t add_row(struct hd_comparison *comparison, int side, uint32_t parent,
@@ -147,6 +151,15 @@ bool hd_compare_runs(struct hd_comparison *comparison, struct hd_run *const runs
                        "the two have no metric in common: one has %.100s, and the other %.100s; "
                        "--normalize compares their shares",
                        hd_default_metric(runs[HD_BEFORE]), hd_default_metric(runs[HD_AFTER]));
+    for (int side = 0; metric && side < HD_SIDES; side++)
+        if (!hd_run_find_metric(runs[side], metric))
+            return hd_fail(error, HD_WRONG_CALL, "the %s input has no metric '%.100s'",
+                           side == HD_BEFORE ? "first" : "second", metric);
+    if (metric && !query->metric && !normalizes && strcmp(metric, HD_SAMPLES_METRIC) == 0 &&
+        strcmp(hd_default_metric(runs[HD_BEFORE]), hd_default_metric(runs[HD_AFTER])) != 0)
+        hd_run_problem(runs[HD_AFTER], "other_metric", HD_NOTE, NULL, HD_NO_OFFSET,
+                       "only the numbers of samples are in both, and those compare only if they "
+                       "were taken at one rate; --normalize compares shares");
     for (int side = 0; side < HD_SIDES; side++)
         if (!hd_call_tree_open(&comparison->trees[side], runs[side], &comparison->query,
                                HD_SELECT_PATHS, error) ||

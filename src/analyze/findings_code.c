@@ -154,6 +154,8 @@ static void find_blind_spot(struct hd_findings *findings, const struct hd_call_t
 
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree)
 {
+    if (tree->selection.total < 0)
+        return;
     if (tree->selection.total < LEAST_TELLING_TIME) {
         hd_add_finding(findings, "few_samples", tree->selection.total,
                        "%s of CPU time is too little for samples to tell where it went.",

@@ -63,8 +63,10 @@ bool hd_listing_init(struct hd_listing *listing, struct hd_run *run, const struc
     }
     HD_SORT(listing->functions, compare_costliest_first);
     table->why_empty =
-        query->listed.set ? "No function that matches has any of this, or its place is not known."
-        : granularity == HD_BY_LINE ? "No source lines are known. They need a build with -g."
+        query->listed.set ? "No function that matches has any of this, or its place is not known. "
+                            "Code from a JIT has lines, but no instructions."
+        : granularity == HD_BY_LINE ? "No source lines are known. They need a build with -g, and "
+                                      "in the text of perf, `-F +srcline`."
                                     : "No addresses are known.";
     hd_selection_describe(&listing->tree.selection, table);
     return hd_check_memory(error);

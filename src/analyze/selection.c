@@ -65,10 +65,10 @@ static void check_sources(struct hd_selection *selection)
             has_metric |= is_selected(selection, *id);
         if (!has_metric && selection->metric && !selection->has_counts &&
             !hd_run_find_problem(run, "other_metric"))
-            hd_run_problem(
-                run, "other_metric", HD_NOTE, (*source)->path, HD_NO_OFFSET,
-                "it has no metric '%.100s' in %.20s, and so adds nothing; nor may others",
-                selection->metric_name, selection->unit);
+            hd_run_problem(run, "other_metric", HD_NOTE, (*source)->path, HD_NO_OFFSET,
+                           "it has no metric '%.100s' in %.20s, and so adds nothing. Further such "
+                           "inputs are not listed",
+                           selection->metric_name, selection->unit);
     }
 }
 

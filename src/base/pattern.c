@@ -53,6 +53,8 @@ static void translate(const char *text, struct hd_buffer *out)
         } else if (*text == '\\' && text[1]) {
             if (text[1] == 'd' || text[1] == 'D')
                 hd_buffer_print(out, "[%s0-9]", text[1] == 'D' ? "^" : "");
+            else if (text[1] == 'A' || text[1] == 'z')
+                hd_buffer_print(out, text[1] == 'A' ? "^" : "$");
             else if (text[1] == '<' || text[1] == '>') // GNU would take these for word edges.
                 hd_buffer_append(out, text + 1, 1);
             else
@@ -66,6 +68,10 @@ static void translate(const char *text, struct hd_buffer *out)
 
 bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error)
 {
+    for (const char *next = text; (next = strchr(next, '\\')) && next[1]; next += 2)
+        if (strchr("QEpPxC", next[1])) // They would quietly match something else.
+            return hd_fail(error, HD_WRONG_CALL, "'%.200s' has \\%c, which heddle's patterns lack",
+                           text, next[1]);
     const bool any_case = hd_starts_with(text, "(?i)");
     HD_AUTO_BUFFER struct hd_buffer posix = {0};
     translate(text + (any_case ? 4 : 0), &posix);

@@ -148,7 +148,12 @@ static int run_diff(int argc, char **argv)
         print(&settings, &comparison, inputs);
     if (!hd_check_memory(&error))
         return hd_say_error(&error);
+    after->strict |= settings.has_threshold; // A gate must not pass on what it has not seen.
     status = hd_end_reading(after);
+    if (has_both && settings.has_threshold && !comparison.totals[HD_AFTER]) {
+        hd_say("nothing of the second input passes the filters, so --fail-above cannot judge it");
+        return HD_EXIT_FAILURE;
+    }
     return status || !has_both                 ? HD_EXIT_FAILURE
            : has_grown(&settings, &comparison) ? HD_EXIT_HAS_GROWN
                                                : HD_EXIT_OK;
@@ -175,7 +180,8 @@ const struct hd_command hd_diff_command = {
     .summary = "show what got slower and faster between two runs",
     .usage = "[options] BEFORE AFTER",
     .description = "Compares two runs, profiles or traces of any kind, by the names of their "
-                   "functions. A change that sampling alone can explain is marked as noise.",
+                   "functions. A change that sampling alone can explain is marked as noise. Of the "
+                   "options for choosing, --by and --snapshot do not apply.",
     .groups = {{"Options", options},
                {"Choosing", hd_filter_options},
                {"For profiles", hd_profile_options}},

@@ -50,6 +50,11 @@ static uint32_t stack_of(struct hd_collector *collector, struct hd_process *proc
     if (sample->in_kernel && !stack->frames.count)
         return 0;
     report_flaws(collector, sample->time);
+    if (process->jit.dump.fd_plus_one && stack->frames.count && !stack->frames.at->binary &&
+        !hd_jit_function_at(&process->jit, stack->frames.at->address))
+        hd_builder_problem(collector->builder, "unreadable_binary", HD_NOTE, sample->time, 1,
+                           "generated code has no names, because its runtime had not put them in "
+                           "its jitdump by then; with Node.js, use --perf-basic-prof");
     return hd_stack_path(stack, collector->builder, collector->namer, &process->jit);
 }
 

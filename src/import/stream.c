@@ -103,7 +103,10 @@ static void unpack_gzip(struct hd_stream *stream)
 
 static void unpack_zstd(struct hd_stream *stream)
 {
-    if (!stream->zstd && !(stream->zstd = ZSTD_createDCtx()))
+    enum { LARGEST_WINDOW_BITS = 31 }; // As `zstd --long` may ask for.
+    if (!stream->zstd && (stream->zstd = ZSTD_createDCtx()))
+        ZSTD_DCtx_setParameter(stream->zstd, ZSTD_d_windowLogMax, LARGEST_WINDOW_BITS);
+    if (!stream->zstd)
         hd_memory_note_failure();
     if (!stream->zstd || (!stream->is_within_frame && !stream->unused.size)) {
         stream->state = HD_STREAM_ENDED;

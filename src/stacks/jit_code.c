@@ -42,8 +42,11 @@ void hd_add_jit_function(struct hd_jit_code *jit, struct hd_jit_function functio
 
 const struct hd_jit_function *hd_jit_function_at(struct hd_jit_code *jit, uint64_t address)
 {
-    if (!jit->is_current)
-        (jit->dump.fd_plus_one ? hd_read_jit_dump : hd_read_perf_map)(jit);
+    const bool is_stale = !jit->is_current;
+    if (is_stale && jit->dump.fd_plus_one)
+        hd_read_jit_dump(jit);
+    if (is_stale && !jit->dump.offset)
+        hd_read_perf_map(jit);
     jit->is_current = true;
     const size_t count = count_up_to(jit, address);
     const struct hd_jit_function *below = count ? &jit->functions.at[count - 1] : NULL;

@@ -8,7 +8,7 @@ bool hd_is_text(struct hd_bytes start)
     size_t controls = 0;
     for (size_t i = 0; i < start.size; i++)
         controls += (uint8_t)start.data[i] < ' ' && !hd_is_space(start.data[i]);
-    return controls <= start.size / 100;
+    return controls <= start.size / 100 + (start.size > 16);
 }
 
 const char *hd_guess_content(struct hd_bytes start)

@@ -28,6 +28,19 @@ static inline void hd_register_set(struct hd_registers *registers, unsigned numb
     registers->known |= UINT64_C(1) << number;
 }
 
+/** Nothing else is known then. */
+static inline void hd_set_frame(struct hd_registers *registers, uint64_t program_counter,
+                                uint64_t stack_pointer, uint64_t frame_pointer)
+{
+    registers->known = 0;
+    hd_register_set(registers, HD_PROGRAM_COUNTER, program_counter);
+    hd_register_set(registers, HD_STACK_POINTER, stack_pointer);
+    hd_register_set(registers, HD_FRAME_POINTER, frame_pointer);
+}
+
+/** In an address of a walked stack: no table describes its code, so its caller is a guess. */
+#define HD_LACKS_TABLE (UINT64_C(1) << 63)
+
 /** Bytes of the program's memory: a copy of a stack, or a section of a file. */
 struct hd_memory {
     const uint8_t *bytes;

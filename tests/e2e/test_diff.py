@@ -4,7 +4,7 @@ import json
 import random
 
 from harness import Report, build
-from profile_samples import CHROME, FOLDED, PPROF, chrome
+from profile_samples import CHROME, FOLDED, PPROF, V8, chrome
 from profiles import ImportCase
 
 
@@ -72,3 +72,21 @@ class Diff(ImportCase):
         text = self.heddle("diff", "--view=tree", "--fail-above=50", "short", "long",
                            status=3).stdout
         self.assertRegex(text, r"sixty\b.*slower|slower.*sixty\b")
+
+    def test_a_gate_does_not_pass_on_what_it_has_not_seen(self):
+        self.diff("main;a 10\n", "main;a 5\nmain;b", "--fail-above=5", status=1)
+        self.diff("main;a 10\n", "main;b 50\n", "--fail-above=5", "--focus=^a$", status=1)
+        self.assertIn("second input has no", self.diff(PPROF, FOLDED, "-m", "cpu", status=2).stderr)
+
+    def test_periods_that_vary_are_not_taken_for_samples(self):
+        def weighed(seed):
+            chance = random.Random(seed)
+            return "".join(
+                f"main;f{int(1 / (chance.random() + 0.01))} {chance.randint(700000, 800000)}\n"
+                for _ in range(3000))
+
+        self.assertLessEqual(set(self.rows(weighed(1), weighed(2)).column("verdict").values()),
+                             {"same", "noise"})
+
+    def test_bare_numbers_of_samples_come_with_a_note(self):
+        self.assertEqual(self.rows(FOLDED, V8).problems(), {"other_metric": 1})

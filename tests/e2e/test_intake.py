@@ -19,7 +19,7 @@ class Intake(ImportCase):
         need_tool("zstd")
         for name, content in ALL.items():
             expected = self.stacks_of(content)
-            for packer in ("cat", "gzip", "zstd"):
+            for packer in ("cat", "gzip", "zstd --long=28"):
                 with self.subTest(name, packer=packer):
                     piped = self.command("sh", "-c", f'{packer} <input | tee packed | "$0" report '
                                          "--view tree --format json -", HEDDLE).stdout

@@ -85,3 +85,5 @@ class Module(JuliaCase):
         self.assert_no_caller_is_skipped(["tiny"])
         package = totals("package", "--where=phase=running")
         self.assertLess(package.get("[truncated]", 0), 0.05 * package["@heddle"])
+        deep = self.report("flat", "--focus=^drive", inputs=["deep"])["total"]
+        self.assertLess(totals("deep").get("[heddle]", 0), 0.15 * deep)

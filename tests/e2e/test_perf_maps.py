@@ -27,3 +27,8 @@ class PerfMaps(Case):
         self.assert_share(callers["one"] / whole, 0.25, whole / 4e6)
         totals = self.report("flat", "--focus=^churn$").column("total")
         self.assertLess(totals.get("[truncated]", 0), 0.02 * whole)
+
+    def test_a_dump_that_is_held_back(self):
+        need_tool("node")
+        self.record("node", "--perf-prof", "-e", SCRIPT)
+        self.assertIn("--perf-basic-prof", self.heddle("report").stderr)

@@ -19,10 +19,14 @@ class Reading(ImportCase):
     def test_sample_types(self):
         profile = Profile(("objects", "count"), ("space", "bytes"), ("delay", "milliseconds"))
         profile.sample("main;grow", 2, 4096, 3).sample("main;shrink", -1, -96, 0)
-        self.assertEqual(self.assert_read(profile, {"main;grow": 3_000_000})["unit"], "ns")
-        self.assert_read(profile, {"main;grow": 2, "main;shrink": -1}, "--metric=objects")
+        self.assertEqual(
+            self.assert_read(profile, {"main;grow": 3_000_000}, difference=1)["unit"], "ns")
+        self.assert_read(profile, {
+            "main;grow": 2,
+            "main;shrink": -1
+        }, "--metric=objects", difference=1)
         profile.others.append(field(14, profile.string("space")))
-        self.assert_read(profile, {"main;grow": 4096, "main;shrink": -96})
+        self.assert_read(profile, {"main;grow": 4096, "main;shrink": -96}, difference=1)
 
     def test_inlining_and_granularity(self):
         profile = Profile().sample("main:3+help:8;work:20", 5).sample("main:4;wait:20", 2)

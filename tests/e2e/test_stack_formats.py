@@ -44,6 +44,10 @@ class PerfText(ImportCase):
         self.assertEqual({(row["pid"], row["tid"], row["name"]): row["busy"] for row in threads},
                          {(10, 10, "my app"): 2000, (10, 11, "рабочий 2"): 500})
 
+    def test_the_field_misc(self):
+        threads = self.read(PERF_SCRIPT.replace("] 5.", "] U 5."), view="threads")
+        self.assertEqual(threads.column("tid"), {"my app": 10, "рабочий 2": 11})
+
     def test_a_range(self):
         self.assert_read(PERF_SCRIPT, {"main;[libm.so.6]": 500}, "--start=1.5ms")
 
@@ -89,6 +93,13 @@ class RealPerf(ImportCase):
     def test_its_form_for_pipes(self):
         self.perf_record("-g", output="-")
         self.assert_as_perf("piped")
+
+    def test_what_is_not_read_is_told(self):
+        self.perf_record("-g")
+        report = self.read((self.folder / "perf.data").read_bytes()[:-5], view="flat")
+        self.assertEqual(report.errors(), {"truncated": 1})
+        self.perf_record("--threads", output="folder")
+        self.assertIn("--threads", self.heddle("report", "folder", status=1).stderr)
 
     def test_a_recording_that_was_killed(self):
         self.perf_record("-g")

@@ -44,3 +44,8 @@ Heddle.save("tiny")
 # Code from a package's image, which may have no index of its unwind table.
 @heddle quiet = true foreach(_ -> TOML.print(IOBuffer(), Dict{String,Any}("a" => "b")), 1:200_000)
 Heddle.save("package")
+
+@noinline descend(depth) = depth == 0 ? drive(50) : descend(depth - 1) + 0x1
+descend(1)
+@heddle quiet = true descend(0) + descend(5000)
+Heddle.save("deep")

@@ -64,6 +64,7 @@ TEST(patterns_read_as_in_pprof)
         {"(?i)^solve$", "SOLVE", "solver"},
         {"step_\\d+$", "step_12", "step_d"},
         {"(?:a|b)c", "bc", "cc"},
+        {"\\Aab\\z", "ab", "abab"},
         {"^[\\w:]+\\(", "a::b_1(", "a b("},
         {"^\\[\\D+\\]$", "[kernel]", "[1]"},
         {"^[^\\]\\-]+$", "a\\b", "a-b"},
@@ -76,6 +77,7 @@ TEST(patterns_read_as_in_pprof)
         assert_false(hd_pattern_matches(&pattern, cases[i].other));
         hd_pattern_deinit(&pattern);
     }
+    assert_false(hd_pattern_init(&(struct hd_pattern){0}, "\\pL+", &(struct hd_error){0}));
 }
 
 TEST(symbols_get_the_names_of_the_source)

@@ -60,15 +60,19 @@ end
     return nothing
 end
 
-"Returns the CPU time that sampling allocations has taken."
+"Returns advice on the sampling of allocations, or none."
 function keep(raw::Vector{RawSample}, before::Clocks, after::Clocks, share::Float64, from_c::Bool,
-              title::String)::Int
+              title::String)::String
     namer = Namer(from_c)
     samples = [time_samples(namer, raw, after.cpu - before.cpu); allocation_samples(namer, share)]
     Allocs.clear()
     LATEST[] = joinpath(mktempdir(), "julia.pb")
     write_pprof(LATEST[], samples, Int(after.wall - before.wall), title)
-    return sum(each.values[2] for each in samples if ("phase" => "heddle") in each.labels; init = 0)
+    if all(each -> each.values[3] == 0, samples)
+        return share < 1 ? " (none sampled; allocations=1 takes all)" : ""
+    end
+    cost = sum(each.values[2] for each in samples if ("phase" => "heddle") in each.labels; init = 0)
+    return 10cost > after.cpu - before.cpu ? " (sampled at the cost of [heddle]; allocations=0 avoids it)" : ""
 end
 
 function profile(result::Base.RefValue{Any}, title::String, delay::Float64, share::Float64,
@@ -86,13 +90,8 @@ function profile(result::Base.RefValue{Any}, title::String, delay::Float64, shar
         after = Clocks()
         Allocs.stop()
         Base.cumulative_compile_timing(false)
-        cost = keep(stop_sampler(words), before, after, share, from_c, title)
-        if !quiet
-            println(describe(before, after))
-            10cost > after.cpu - before.cpu &&
-                println("[heddle] is the cost of sampling allocations; allocations=0 avoids it.")
-            report()
-        end
+        advice = keep(stop_sampler(words), before, after, share, from_c, title)
+        quiet || (println(describe(before, after), advice); report())
     end
     return result[]
 end

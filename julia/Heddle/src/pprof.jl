@@ -40,6 +40,8 @@ end
 
 function write_pprof(path::String, samples::Vector{Sample}, duration::Int, title::String)::Nothing
     strings, functions, locations = Dict("" => 0), Dict{Tuple{String,String},Int}(), Dict{Vector{Frame},Int}()
+    plain = IdDict{Frame,Int}() # A short cut for the locations of one frame, as in recursion.
+    id_of(frames) = get!(locations, frames, length(locations) + 1)
     text(string::String) = get!(strings, string, length(strings))
     open(path, "w") do out
         for (name, unit) in SAMPLE_TYPES
@@ -48,7 +50,7 @@ function write_pprof(path::String, samples::Vector{Sample}, duration::Int, title
         for sample in samples
             put_message(out, 2) do inner
                 for location in reverse(locations_of(sample.stack))
-                    put_number(inner, 1, get!(locations, location, length(locations) + 1))
+                    put_number(inner, 1, length(location) == 1 ? get!(() -> id_of(location), plain, location[1]) : id_of(location))
                 end
                 foreach(value -> put_number(inner, 2, value), sample.values)
                 foreach(((key, value),) -> put_numbers(inner, 3, text(key), text(value)), sample.labels)

@@ -17,6 +17,7 @@ struct RawSample
     addresses::Vector{UInt64} # Innermost first.
     is_whole::Bool
     weight::Int
+    cost::Int
     task::UInt64
     thread::Int # From 1. 0 is no thread of Julia's.
 end
@@ -38,9 +39,10 @@ function stop_sampler(words::Ptr{UInt64})::Vector{RawSample}
     filled = unsafe_wrap(Array, words, ccall((:heddle_julia_stop, SAMPLER), UInt64, ()))
     samples, at = RawSample[], 0
     while at < length(filled)
-        depth, is_whole, weight, task, thread = filled[at+1:at+5] .% Int
-        push!(samples, RawSample(filled[at+6:at+5+depth], is_whole != 0, weight, task, thread + 1))
-        at += 5 + depth
+        depth, is_whole, weight, cost, task, thread = filled[at+1:at+6] .% Int
+        addresses = filled[at+7:at+6+depth]
+        push!(samples, RawSample(addresses, is_whole != 0, weight, cost, task, thread + 1))
+        at += 6 + depth
     end
     Libc.free(words)
     return samples

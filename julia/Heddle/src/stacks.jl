@@ -17,14 +17,21 @@ struct Sample
     labels::Vector{Pair{String,String}}
 end
 
-struct Namer
-    from_c::Bool
-    by_address::Dict{UInt64,Vector{StackFrame}}
-    signatures::IdDict{Any,String}
-    files::Dict{Symbol,String}
+"What there is to know about one frame at an address."
+struct Place
+    frame::Frame
+    role::Symbol # :julia, :c, :glue, :measuring, or :phase, which the frame is then named after.
 end
 
-Namer(from_c::Bool) = Namer(from_c, Dict(), IdDict(), Dict())
+struct Namer
+    from_c::Bool
+    places::Dict{UInt64,Vector{Place}}
+    signatures::IdDict{Any,String}
+    files::Dict{Symbol,String}
+    doubts::Dict{UInt64,Bool}
+end
+
+Namer(from_c::Bool) = Namer(from_c, Dict(), IdDict(), Dict(), Dict())
 
 "The functions of the runtime at which a stack stops being the user's."
 const PHASES = (
@@ -36,8 +43,10 @@ const PHASES = (
 "With the types of its arguments, which tell a method's specializations apart."
 function name_of(namer::Namer, frame::StackFrame)::String
     code = frame.linfo isa Core.CodeInstance ? frame.linfo.def : frame.linfo
-    code isa Core.MethodInstance && code.def isa Method ||
-        return frame.func === Symbol("") ? "[unknown]" : string(frame.func)
+    if frame.func === Symbol("") # Then its file is its library.
+        return frame.file === Symbol("") ? "[unknown]" : "[$(basename(string(frame.file)))]"
+    end
+    code isa Core.MethodInstance && code.def isa Method || return string(frame.func)
     return get!(namer.signatures, code) do
         sprint(Base.show_tuple_as_call, code.def.name, code.specTypes; context = :compact => true)
     end
@@ -51,51 +60,56 @@ function frame_of(namer::Namer, frame::StackFrame)::Frame
     return Frame(name_of(namer, frame), file, max(frame.line, 0), frame.inlined)
 end
 
+function place_of(namer::Namer, frame::StackFrame)::Place
+    name = string(frame.func)
+    for (names, phase) in PHASES
+        frame.from_c && occursin(names, name) && return Place(Frame("[$phase]"), :phase)
+    end
+    role = frame.from_c ? :c :
+           name == "measured" && endswith(string(frame.file), "Heddle.jl") ? :measuring :
+           startswith(name, r"#?invokelatest") ? :glue : :julia
+    return Place(frame_of(namer, frame), role)
+end
+
 "Outermost first."
-function frames_at(namer::Namer, address::UInt64)::Vector{StackFrame}
-    plain = address & ~LACKS_TABLE
-    return get!(() -> reverse(StackTraces.lookup(Ptr{Cvoid}(plain))), namer.by_address, plain)
+function places_at(namer::Namer, address::UInt64)::Vector{Place}
+    return get!(namer.places, address) do
+        frames = StackTraces.lookup(Ptr{Cvoid}(address & ~LACKS_TABLE))
+        Place[place_of(namer, frame) for frame in reverse(frames)]
+    end
 end
 
 "Julia's code keeps a frame pointer. Other code without a table may not."
-function has_sure_caller(namer::Namer, address::UInt64)::Bool
-    address & LACKS_TABLE == 0 && return true
-    frame = first(frames_at(namer, address))
-    return !frame.from_c || startswith(string(frame.func), r"jfptr|jlplt|jlcapi|j1?_") ||
-           ccall(:dladdr, Cint, (UInt64, Ptr{UInt64}), address & ~LACKS_TABLE, zeros(UInt64, 4)) == 0
-end
-
-function phase_begun_by(frame::StackFrame)::String
-    for (names, phase) in PHASES
-        frame.from_c && occursin(names, string(frame.func)) && return phase
+function has_doubtful_caller(namer::Namer, address::UInt64)::Bool
+    return address & LACKS_TABLE != 0 && get!(namer.doubts, address) do
+        place = first(places_at(namer, address))
+        place.role == :c && !startswith(place.frame.name, r"jfptr|jlplt|jlcapi|j1?_") &&
+            ccall(:dladdr, Cint, (UInt64, Ptr{UInt64}), address & ~LACKS_TABLE, zeros(UInt64, 4)) != 0
     end
-    return "running"
 end
-
-is_measuring(frame::StackFrame)::Bool = frame.func === :measured && endswith(string(frame.file), "Heddle.jl")
 
 """
 The frames that are worth showing, and what they were busy with. A look-up can take milliseconds,
 so those within the compiler and the collector are named only if they are asked for.
 """
 function shown(namer::Namer, addresses::Vector{UInt64}, is_whole::Bool)::Tuple{Vector{Frame},String}
-    doubt = findfirst(address -> !has_sure_caller(namer, address), addresses)
+    doubt = findfirst(address -> has_doubtful_caller(namer, address), addresses)
     is_whole &= doubt === nothing
     stack, in_c, phase, awaits_expression = Frame[], Frame[], "running", false
-    for address in reverse(addresses[1:something(doubt, end)]), frame in frames_at(namer, address)
-        if is_measuring(frame)
+    for address in reverse(addresses[1:something(doubt, end)]), place in places_at(namer, address)
+        frame = place.frame
+        if place.role == :measuring
             stack, in_c, is_whole, awaits_expression = Frame[], Frame[], true, true
-        elseif phase == "running" && (phase = phase_begun_by(frame)) != "running"
-            push!(stack, Frame("[$phase]"))
+        elseif place.role == :phase && phase == "running"
+            phase, awaits_expression = frame.name[2:end-1], false
+            push!(stack, frame)
             empty!(in_c)
             namer.from_c || break
-        elseif frame.from_c && !namer.from_c
-            push!(in_c, frame_of(namer, frame))
-        elseif !startswith(string(frame.func), r"#?invokelatest")
-            named = frame_of(namer, frame)
-            is_expression = awaits_expression && !frame.from_c && phase == "running"
-            awaits_expression &= !is_expression
-            push!(stack, is_expression ? Frame("@heddle", named.file, named.line, false) : named)
+        elseif place.role == :c
+            push!(namer.from_c ? stack : in_c, frame)
+        elseif place.role == :julia
+            push!(stack, awaits_expression ? Frame("@heddle", frame.file, frame.line, false) : frame)
+            awaits_expression = false
             empty!(in_c) # C between two frames of Julia only dispatches.
         end
     end
@@ -110,7 +124,9 @@ function time_samples(namer::Namer, raw::Vector{RawSample}, cpu::Int)::Vector{Sa
         labels = sample.task == 0 ? [] : [task_label(sample.task), "thread" => string(sample.thread)]
         Sample(stack, (1, sample.weight, 0, 0), ["phase" => phase; labels])
     end
-    rest = cpu - sum(sample.weight for sample in raw; init = 0)
+    cost = sum(sample.cost for sample in raw; init = 0)
+    cost > 0 && push!(samples, Sample([Frame("[heddle]")], (0, cost, 0, 0), ["phase" => "heddle"]))
+    rest = cpu - cost - sum(sample.weight for sample in raw; init = 0)
     return rest > 0 ? push!(samples, Sample([Frame("[unsampled]")], (0, rest, 0, 0), [])) : samples
 end
 

@@ -224,15 +224,21 @@ static bool read_events(struct hd_perf_file *file, int fd, const struct file_hea
 
 static bool read_features(struct hd_perf_file *file, int fd, const struct file_header *header)
 {
-    enum { LAST_WANTED = 12 };
+    enum { LAST_WANTED = 12, IS_FOLDER = 24 };
+    hd_count_flaws(file->intake, "unsupported", HD_ERROR,
+                   (int64_t)(header->features >> IS_FOLDER & 1),
+                   "`perf record --threads` has put the samples in other files, which are not "
+                   "read; `perf script | heddle report -` reads them");
     HD_AUTO_BUFFER struct hd_buffer content = {0};
     struct section entry = {header->data.offset + header->data.size, sizeof entry}, place;
-    for (unsigned feature = 0; feature <= LAST_WANTED; feature++) {
+    for (unsigned feature = 0; feature < 64; feature++) {
         if (!(header->features >> feature & 1))
             continue;
         if (!read_section(fd, entry, &content))
             return false;
         memcpy(&place, content.at, sizeof place);
+        if (feature > LAST_WANTED && place.size) // Its last byte shows that it is there.
+            place = (struct section){place.offset + place.size - 1, 1};
         if (!read_section(fd, place, &content))
             return false;
         hd_read_perf_feature(file, feature, hd_buffer_bytes(&content));
@@ -259,8 +265,8 @@ static void read_whole_file(struct reader *reader)
     read_records(reader, header.data.size ? header.data.offset + header.data.size : UINT64_MAX);
     if (!has_facts && !intake->has_told_ending)
         hd_flaw(intake, "truncated", HD_ERROR, (int64_t)hd_stream_offset(&intake->stream),
-                "the file lacks its end, as when perf is killed; its samples are read, but it has "
-                "no build ids");
+                "the file lacks its end, as when perf is killed; its samples are read, but it may "
+                "lack build ids");
 }
 
 static void read_perf_data(struct hd_intake *intake)

@@ -26,7 +26,16 @@ static bool is_time(struct hd_bytes word, int64_t *time)
 /** What comes before the time, or before the event if there is none. */
 static bool parse_thread(struct hd_bytes start, struct hd_script_heading *heading)
 {
-    struct hd_bytes name = start, ids = take_last_word(&name), tid;
+    struct hd_bytes name = start, ids = take_last_word(&name), tid, shorter = name;
+    const struct hd_bytes before = take_last_word(&shorter);
+    const bool is_mode = ids.size == 1 && strchr("KUHGg", *ids.data) &&
+                         shorter.size && // The field misc.
+                         (hd_ends(before, "]") || hd_is_digit(before.data[before.size - 1]));
+    if (is_mode) {
+        start = name;
+        ids = take_last_word(&name);
+    }
+
     if (hd_begins(ids, "[") && hd_ends(ids, "]")) {
         start = name;
         ids = take_last_word(&name);

@@ -71,6 +71,10 @@ void hd_read_memory_map(struct hd_profile *profile)
     for (struct hd_bytes line; hd_next_line(profile->intake, &line);) {
         struct hd_profile_mapping mapping = {0};
         line = hd_trimmed(line);
+        if (line.size && !profile->intake->line_is_ended && !hd_ends(line, ":"))
+            hd_flaw(profile->intake, "truncated", HD_NOTE, (int64_t)profile->intake->line_offset,
+                    "the memory map ends without a newline, so it may be cut short, and names may "
+                    "be missing");
         if (parse_mapping(profile, line, &variable, &mapping)) {
             mapping.id = mapping.start + 1; // Not 0, and in order.
             if (mapping.is_defined)

@@ -15,7 +15,7 @@ struct converter {
     int64_t scales[MOST_TYPES];
     size_t types;
     bool first_type_counts; // Its values say how many samples or calls the others stand for.
-    bool counts_calls;
+    bool counts_calls, has_negatives;
     uint32_t *label_sets;
 };
 
@@ -169,6 +169,7 @@ static void add_amounts(struct converter *converter, const struct hd_profile_sam
         int64_t value = HD_MAX(values[sample->first_value + i], -INT64_MAX);
         const int64_t limit = value < 0 ? -INT64_MAX : INT64_MAX;
         value = __builtin_mul_overflow(value, converter->scales[i], &value) ? limit : value;
+        converter->has_negatives |= value < 0;
         if (value || (count && converter->counts_calls))
             hd_builder_add_row(converter->intake->builder,
                                (struct hd_context){converter->metrics[i], .stack = path,
@@ -210,6 +211,10 @@ static void add_samples(struct converter *converter, const struct hd_profile_sta
         misfits +=
             sample->values != (profile->types.count ? profile->types.count : converter->types);
     }
+    hd_count_flaws(
+        converter->intake, "difference", HD_NOTE, converter->has_negatives,
+        "some amounts are negative, as in a difference of two profiles. Shares are of their signed "
+        "sum, and a flame graph cannot draw them; `heddle diff` compares the two themselves");
     hd_count_flaws(converter->intake, "bad_record", HD_ERROR, misfits,
                    "a sample has more or fewer values than there are sample types; they are cut, "
                    "or filled up with zeros");

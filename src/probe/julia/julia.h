@@ -5,15 +5,11 @@
 // handler of a timer on its CPU clock, and takes no lock.
 #pragma once
 #include "probe/probe.h"
-#include "unwind/registers.h"
 
-/** In an address: no table describes its code, so its caller was found by the frame pointer. */
-#define HD_LACKS_TABLE (UINT64_C(1) << 63)
-
-/** Its addresses follow it, innermost first, each within its instruction. */
+/** Its addresses follow it, as hd_walk_own_stack gives them. */
 struct hd_julia_sample {
     uint64_t depth, is_whole;
-    uint64_t weight; // CPU time.
+    uint64_t weight, cost; // CPU time: the program's, and that of taking the sample.
     uint64_t task;
     int64_t thread; // Julia's number from 0, or -1.
 };
@@ -32,9 +28,3 @@ struct hd_julia_plan {
 HD_EXPORT int heddle_julia_start(const struct hd_julia_plan *plan);
 /** Returns how many words have been filled. */
 HD_EXPORT uint64_t heddle_julia_stop(void);
-
-/** Notes the objects that are loaded, which a signal handler cannot ask for. */
-void hd_note_objects(void);
-/** Fills in the depth, and whether the stack is whole. */
-void hd_walk_own_stack(struct hd_registers registers, struct hd_julia_sample *sample,
-                       uint64_t *addresses, size_t room);

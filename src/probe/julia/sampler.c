@@ -1,5 +1,6 @@
 // The timers, and what their signal does.
 #include "probe/julia/julia.h"
+#include "probe/loaded/walk.h"
 
 #ifdef __x86_64__
 #include "probe/registers_x86_64.h"
@@ -14,12 +15,13 @@
 #include <time.h>
 
 /** Beside the timer sampler's, since the process may be recorded as well. */
-enum { SIGNAL = 56, DEEPEST = 8192, SECOND = 1000000000 };
+enum { SIGNAL = 56, DEEPEST = 8192, LEAST_WORK_FOR_COST = 10, SECOND = 1000000000 };
 
 struct thread {
     int timer; // -1 if there is none.
     pid_t tid;
     uint64_t sampled_until;
+    struct hd_known_stack known;
     struct hd_julia_sample sample;
     uint64_t addresses[DEEPEST];
 };
@@ -42,15 +44,19 @@ static uint64_t cpu_time_of(pid_t tid)
 static void take_sample(struct thread *thread, const ucontext_t *context)
 {
     struct hd_julia_sample *sample = &thread->sample;
-    const void *task = plan.current_task();
     // Timers fire on the kernel's tick, whatever their period, so each sample is weighed.
-    *sample = (struct hd_julia_sample){.weight = cpu_time_of(thread->tid) - thread->sampled_until,
-                                       .task = (uintptr_t)task,
-                                       .thread = task ? plan.current_thread() : -1};
-    thread->sampled_until += sample->weight;
-    struct hd_registers registers = {.known = HD_ALL_REGISTERS};
-    hd_copy_registers(context, registers.value);
-    hd_walk_own_stack(registers, sample, thread->addresses, DEEPEST);
+    const uint64_t now = cpu_time_of(thread->tid), weight = now - thread->sampled_until;
+    if (weight < LEAST_WORK_FOR_COST * sample->cost)
+        return;
+    struct hd_own_walk walk = {
+        {.known = HD_ALL_REGISTERS}, true, &thread->known, thread->addresses, .room = DEEPEST};
+    hd_copy_registers(context, walk.registers.value);
+    hd_walk_own_stack(&walk);
+    const void *task = plan.current_task();
+    thread->sampled_until = cpu_time_of(thread->tid);
+    *sample = (struct hd_julia_sample){walk.depth,      walk.is_whole,
+                                       weight,          thread->sampled_until - now,
+                                       (uintptr_t)task, task ? plan.current_thread() : -1};
     const uint64_t head = sizeof *sample / sizeof *plan.words, size = head + sample->depth;
     for (uint64_t start = HD_LOAD(used); start + size <= plan.room; start = HD_LOAD(used)) {
         if (__sync_bool_compare_and_swap(&used, start, start + size)) {
@@ -103,7 +109,7 @@ int heddle_julia_start(const struct hd_julia_plan *given)
         return errno;
     plan = *given;
     used = 0;
-    hd_note_objects();
+    hd_note_loaded_code();
     HD_STORE(is_running, true);
     for (unsigned place = 0; place < plan.thread_count; place++)
         start_timer((int)place);

@@ -1,6 +1,6 @@
 // The two binary interfaces that we know, and the questions that are put to the library itself.
+#include "probe/loaded/objects.h"
 #include "probe/mpi/mpi.h"
-#include "probe/mpi/objects.h"
 
 enum { VERSION_ROOM = 64 << 10, LONGEST_VERSION = 120 };
 

@@ -3,8 +3,8 @@
 // Its symbol table is changed in memory, so the dynamic linker and dlsym do the rest by their own
 // rules: a tool that defines MPI_Send still comes first, and reaches us through PMPI_Send, as the
 // Fortran bindings do. Only what was bound before we came has to be changed by hand.
+#include "probe/loaded/objects.h"
 #include "probe/mpi/mpi.h"
-#include "probe/mpi/objects.h"
 
 hd_word hd_mpi_originals[HD_MPI_FUNCTION_COUNT];
 struct hd_mpi_library hd_mpi_library;

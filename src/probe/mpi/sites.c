@@ -1,7 +1,7 @@
 #include "probe/mpi/sites.h"
 
-#include "probe/mpi/objects.h"
-#include "probe/own_frames.h"
+#include "probe/loaded/objects.h"
+#include "probe/loaded/own_frames.h"
 
 enum { LONGEST_CHAIN = 256, ARENA = 32 << 20 };
 
@@ -113,9 +113,7 @@ uint32_t hd_add_mpi_site(const hd_word *frame, const void *stack_pointer)
     } event = {{.site = HD_INCREASE(site_count, 1)}, {hd_plain_code_address(frame[1])}};
     struct hd_evidence_of_frame callers[HD_DEEPEST_MPI_SITE - 1];
     struct unwinding unwinding = {0};
-    hd_register_set(&unwinding.registers, HD_PROGRAM_COUNTER, event.addresses[0]);
-    hd_register_set(&unwinding.registers, HD_STACK_POINTER, (uintptr_t)stack_pointer);
-    hd_register_set(&unwinding.registers, HD_FRAME_POINTER, frame[0]);
+    hd_set_frame(&unwinding.registers, event.addresses[0], (uintptr_t)stack_pointer, frame[0]);
     uint32_t depth = 0;
     for (; depth < HD_DEEPEST_MPI_SITE - 1 && hd_find_object(step_if_within, &unwinding) &&
            unwinding.has_stepped;

@@ -1,4 +1,4 @@
-#include "probe/mpi/objects.h"
+#include "probe/loaded/objects.h"
 
 struct search {
     bool (*visit)(const struct hd_object *object, void *state);
