@@ -248,7 +248,7 @@ uint32_t hd_json_string(struct hd_json *json)
         memcpy(&mask, (const char *)(masks + 4 + i) - text.size, sizeof mask);
         hash += (words[i] &= mask) * (UINT64_C(0x9e3779b97f4a7c15) + 2 * i);
     }
-    struct hd_known_string *known = &json->known[hash >> 56];
+    struct hd_known_string *known = &json->known[hash >> 54];
 #pragma GCC unroll 4
     for (size_t i = 0; i < HD_COUNT(words); i++)
         difference |= known->words[i] ^ words[i];

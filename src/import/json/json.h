@@ -21,7 +21,7 @@ struct hd_json {
     struct hd_known_string {
         uint64_t words[4]; // With zeros after its end.
         uint32_t id;
-    } known[256]; // The latest short ones, by a hash. Most are names that come again and again.
+    } known[1024]; // The latest short ones, by a hash. Most are names that come again and again.
 };
 
 void hd_json_init(struct hd_json *json, struct hd_intake *intake);
