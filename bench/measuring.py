@@ -4,6 +4,7 @@ from __future__ import annotations
 import json
 import os
 import pathlib
+import re
 import resource
 import statistics
 import subprocess
@@ -74,3 +75,12 @@ def cpu_and_memory(command: Sequence[str]) -> tuple[float, float]:
     """The same with the CPU time of all threads."""
     usage = usage_of(command)
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def cpu_times_on_one_core(tools: Sequence[Sequence[str]], command: Sequence[str]) -> list[float]:
+    """Runs the command under each tool at the same time. The tools themselves may use any core."""
+    timed = ["taskset", "-c", "0", "bash", "-c", '"$@" >/dev/null; times', "bash", *command]
+    running = [subprocess.Popen([*tool, *timed], stdout=subprocess.PIPE, text=True)
+               for tool in tools]
+    outputs = [process.communicate()[0] for process in running]
+    return [sum(map(float, re.findall(r"0m([\d.]+)s", output))) for output in outputs]

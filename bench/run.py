@@ -9,7 +9,6 @@ from __future__ import annotations
 import json
 import os
 import pathlib
-import re
 import shlex
 import statistics
 import subprocess
@@ -21,23 +20,16 @@ from typing import Callable, Iterator, Sequence
 import legion_runs
 import mpi_jobs
 import profiles
-from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, lammps, loop_time, report,
-                       run, seconds, spread, time_and_memory)
+import resources
+from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row,
+                       cpu_times_on_one_core, lammps, loop_time, report, run,
+                       seconds, spread, time_and_memory)
 
 LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
 CALLS = 10_000_000  # In one run of calls.c.
 FIB = HERE.parent / "tests" / "programs" / "openmp" / "fib.c"
 TASKS = 2_692_536  # In fib 30.
-
-
-def cpu_times_on_one_core(tools: Sequence[Sequence[str]], command: Sequence[str]) -> list[float]:
-    """Runs the command under each tool at the same time. The tools themselves may use any core."""
-    timed = ["taskset", "-c", "0", "bash", "-c", '"$@" >/dev/null; times', "bash", *command]
-    running = [subprocess.Popen([*tool, *timed], stdout=subprocess.PIPE, text=True)
-               for tool in tools]
-    outputs = [process.communicate()[0] for process in running]
-    return [sum(map(float, re.findall(r"0m([\d.]+)s", output))) for output in outputs]
 
 
 def slowdown() -> Iterator[Row]:
@@ -272,7 +264,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, tasks, memory,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
-                 profiles.big_pprof, profiles.chrome_json)}
+                 profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked)}
 
 
 def main() -> None:

@@ -132,7 +132,7 @@ static const char *shared_metric(struct hd_run *const runs[HD_SIDES])
             return hd_default_metric(runs[side]);
     for (size_t id = 1; id < runs[HD_AFTER]->metrics.count; id++) {
         const struct hd_metric *metric = &runs[HD_AFTER]->metrics.at[id];
-        if (metric->kind != HD_METRIC_COUNTER &&
+        if (!hd_has_readings(metric->kind) &&
             hd_run_find_metric(runs[HD_BEFORE], hd_run_text(runs[HD_AFTER], metric->name)))
             return hd_run_text(runs[HD_AFTER], metric->name);
     }

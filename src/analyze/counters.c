@@ -41,7 +41,9 @@ static void take_readings(void *state, const struct hd_context *context,
                           const struct hd_readings *readings)
 {
     struct gathering *gathering = state;
-    gather(gathering, context, gathering->run->metrics.at[context->metric].name, readings);
+    const struct hd_metric *metric = &gathering->run->metrics.at[context->metric];
+    if (metric->kind != HD_METRIC_GAUGE)
+        gather(gathering, context, metric->name, readings);
 }
 
 static void take_amount(void *state, const struct hd_context *context, struct hd_amount amount)

@@ -30,6 +30,13 @@ const char *hd_timed_things(const struct hd_call_tree *tree);
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** From the metric `cpu` by track. */
 void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *tracks);
+static inline bool hd_has_off_cpu(const struct hd_run *run)
+{
+    return hd_run_find_metric(run, HD_BLOCKED_METRIC) ||
+           hd_run_find_metric(run, HD_PREEMPTED_METRIC);
+}
+bool hd_find_resource_limits(struct hd_findings *findings, struct hd_run *run,
+                             const struct hd_query *query, struct hd_error *error);
 /** Sets `knows_waits` if the run has a task graph. */
 bool hd_find_task_limits(struct hd_findings *findings, struct hd_run *run,
                          const struct hd_query *query, struct hd_error *error);

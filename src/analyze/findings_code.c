@@ -219,8 +219,10 @@ void hd_list_other_metrics(struct hd_findings *findings, const struct hd_run *ru
     HD_AUTO_BUFFER struct hd_buffer names = {0};
     for (size_t id = 1; id < run->metrics.count && names.count < LONGEST_LIST; id++) {
         const char *name = hd_run_text(run, run->metrics.at[id].name);
-        if (run->metrics.at[id].kind == HD_METRIC_SAMPLED && strcmp(name, shown) != 0 &&
-            strcmp(name, HD_CPU_METRIC) != 0 && strcmp(name, HD_SAMPLES_METRIC) != 0)
+        if ((run->metrics.at[id].kind == HD_METRIC_SAMPLED ||
+             run->metrics.at[id].kind == HD_METRIC_STRETCHES) &&
+            strcmp(name, shown) != 0 && strcmp(name, HD_CPU_METRIC) != 0 &&
+            strcmp(name, HD_SAMPLES_METRIC) != 0)
             hd_buffer_print(&names, "%s%s", names.count ? ", " : "", name);
     }
     if (names.count)

@@ -79,8 +79,9 @@ void hd_find_idle_time(struct hd_findings *findings, const struct hd_selection *
         hd_add_finding(
             findings, "off_cpu", duration - cpu,
             "For at least %s of the run's %s no thread was on a CPU: it slept, or waited for "
-            "input, locks or a free core. CPU samples do not show where.",
-            hd_time_text(duration - cpu).text, hd_time_text(duration).text);
+            "input, locks or a free core. %s shows where.",
+            hd_time_text(duration - cpu).text, hd_time_text(duration).text,
+            hd_has_off_cpu(run) ? "--metric blocked" : "`heddle record --blocked`");
         return;
     }
     const struct hd_selected *busiest = NULL;

@@ -50,6 +50,7 @@ static void take_reading(void *state, int64_t time, const struct hd_context *con
     struct gathering *gathering = state;
     const struct hd_run *run = gathering->list->run;
     if (strcmp(hd_run_text(run, run->metrics.at[context->metric].unit), "bytes") != 0 ||
+        hd_is_gauge(run, context->metric, HD_HIGH_WATER_GAUGE) ||
         !hd_filter_keeps_track(&gathering->list->filter, context->track))
         return;
     struct memory *memory =
@@ -70,21 +71,25 @@ static void add_row(const struct gathering *gathering, const struct memory *memo
 {
     const struct hd_run *run = gathering->list->run;
     const struct hd_track *track = &run->tracks.at[memory->track];
+    const int64_t capacity = track->kind == HD_TRACK_PROCESS ? 0 : track->capacity;
     double sum = 0;
     for (size_t step = 0; step < HD_CHART_STEPS; step++)
         sum += memory->chart.sums[step];
-    HD_ADD_CELLS(
-        table, hd_track_number_cell(run, memory->track, HD_TRACK_RANK),
-        hd_string_cell(run, run->metrics.at[memory->metric].name),
-        hd_number_cell((int64_t)memory->peak), hd_number_cell(memory->peak_time),
-        hd_number_cell(
-            llround(sum / (double)HD_MAX(gathering->range.end - gathering->range.start, 1))),
-        hd_id_cell(track->capacity),
-        track->capacity ? hd_real_cell(memory->peak / (double)track->capacity) : HD_NULL_CELL,
-        track->kind == HD_TRACK_MEMORY ? hd_number_cell(gathering->instances[memory->track])
-                                       : HD_NULL_CELL,
-        hd_chart_cell(table, &memory->chart, gathering->range, memory->peak));
-    table->unfiltered_total = table->total = hd_add(table->total, (int64_t)memory->peak);
+    HD_ADD_CELLS(table, hd_track_number_cell(run, memory->track, HD_TRACK_RANK),
+                 hd_track_number_cell(run, track->kind == HD_TRACK_PROCESS ? memory->track : 0,
+                                      HD_TRACK_PROCESS),
+                 hd_string_cell(run, run->metrics.at[memory->metric].name),
+                 hd_number_cell((int64_t)memory->peak), hd_number_cell(memory->peak_time),
+                 hd_number_cell(llround(
+                     sum / (double)HD_MAX(gathering->range.end - gathering->range.start, 1))),
+                 hd_id_cell(capacity),
+                 capacity ? hd_real_cell(memory->peak / (double)capacity) : HD_NULL_CELL,
+                 track->kind == HD_TRACK_MEMORY
+                     ? hd_number_cell(gathering->instances[memory->track])
+                     : HD_NULL_CELL,
+                 hd_chart_cell(table, &memory->chart, gathering->range, memory->peak));
+    if (!hd_is_gauge(run, memory->metric, HD_HEAP_GAUGE)) // That is a part of the resident size.
+        table->unfiltered_total = table->total = hd_add(table->total, (int64_t)memory->peak);
 }
 
 bool hd_view_memory(struct hd_run *run, const struct hd_query *query, struct hd_table *table,
@@ -92,6 +97,7 @@ bool hd_view_memory(struct hd_run *run, const struct hd_query *query, struct hd_
 {
     const struct hd_column columns[] = {
         {"rank", HD_COLUMN_ID, hd_rank_role(run)},
+        {"pid", HD_COLUMN_ID, 0},
         {"name", HD_COLUMN_TEXT, 0},
         {"peak", HD_COLUMN_AMOUNT, 0},
         {"peak_time", HD_COLUMN_TIME, 0},
@@ -113,12 +119,20 @@ bool hd_view_memory(struct hd_run *run, const struct hd_query *query, struct hd_
         !hd_list_activities(&list, query, table, error))
         return hd_check_memory(error) && error->kind == HD_OK;
     gathering.range = table->covered;
-    hd_run_walk(run, &(struct hd_walk){{0, query->range.end}, &gathering, .reading = take_reading});
+    hd_run_walk(run, &(struct hd_walk){{0, query->range.end},
+                                       &gathering,
+                                       .reading = take_reading,
+                                       .gauge = take_reading});
     table->metric = table->unit = "bytes";
     table->total_name = "sum of peaks";
     table->why_empty = "The run tells of no memories, and has no counters in bytes.";
-    HD_EACH(memory, gathering.memories)
-        hold_until(memory, gathering.range, gathering.range.end);
+    HD_EACH(memory, gathering.memories) {
+        const struct hd_track *track = &run->tracks.at[memory->track];
+        hold_until(memory, gathering.range,
+                   track->kind == HD_TRACK_PROCESS && track->end != HD_NO_TIME
+                       ? HD_MIN(track->end, gathering.range.end)
+                       : gathering.range.end);
+    }
     qsort(gathering.memories.at + 1, gathering.memories.count - 1, sizeof(struct memory),
           compare_fullest_first);
     hd_table_add_columns(table, columns, HD_COUNT(columns));

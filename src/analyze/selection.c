@@ -4,6 +4,9 @@
 #include "base/clock.h"
 #include "store/source.h"
 
+#define NO_WAITS "The run has no such time off the CPU. `heddle record --blocked` records it."
+#define NO_BLOCKS "The run has no such blocks. `heddle record --heap` records them."
+
 /** What a recording may lack without the user having made a mistake in asking for it. */
 static const struct optional_metric {
     const char *name, *unit, *why_absent;
@@ -13,6 +16,18 @@ static const struct optional_metric {
      "The run has no regions or calls. heddle_begin() and heddle_end() in the program make "
      "regions, and `heddle record --calls` traces calls."},
     {HD_MARKS_METRIC, "count", "The run has no marks. heddle_mark() in the program makes them."},
+    {HD_BLOCKED_METRIC, "ns", NO_WAITS},
+    {HD_BLOCKED_COUNT_METRIC, "count", NO_WAITS " Waits are counted only with perf_event."},
+    {HD_PREEMPTED_METRIC, "ns", NO_WAITS},
+    {HD_ALLOC_BYTES_METRIC, "bytes", NO_BLOCKS},
+    {HD_ALLOC_COUNT_METRIC, "count", NO_BLOCKS},
+    {HD_PEAK_BYTES_METRIC, "bytes", NO_BLOCKS},
+    {HD_PEAK_COUNT_METRIC, "count", NO_BLOCKS},
+    {HD_LEAKED_BYTES_METRIC, "bytes", NO_BLOCKS},
+    {HD_LEAKED_COUNT_METRIC, "count", NO_BLOCKS},
+    {HD_IO_BYTES_METRIC, "bytes", HD_NO_IO},
+    {HD_IO_CALLS_METRIC, "count", HD_NO_IO},
+    {HD_IO_TIME_METRIC, "ns", HD_NO_IO},
 };
 
 static const struct optional_metric *find_optional(const char *name)
@@ -26,7 +41,7 @@ static const struct optional_metric *find_optional(const char *name)
 static bool has_amounts_of(const struct hd_run *run, const char *name)
 {
     const uint32_t metric = hd_run_find_metric(run, name);
-    return metric && run->metrics.at[metric].kind != HD_METRIC_COUNTER;
+    return metric && !hd_has_readings(run->metrics.at[metric].kind);
 }
 
 static bool is_selected(const struct hd_selection *selection, uint32_t id)
@@ -34,7 +49,7 @@ static bool is_selected(const struct hd_selection *selection, uint32_t id)
     const struct hd_metric *metric = &selection->run->metrics.at[id],
                            *chosen = &selection->run->metrics.at[selection->metric];
     return metric->name == chosen->name && metric->unit == chosen->unit &&
-           metric->kind != HD_METRIC_COUNTER;
+           !hd_has_readings(metric->kind);
 }
 
 const char *hd_default_metric(const struct hd_run *run)
@@ -50,7 +65,7 @@ const char *hd_default_metric(const struct hd_run *run)
     if (has_amounts_of(run, HD_CPU_METRIC) && (has_code || !has_time))
         return HD_CPU_METRIC;
     for (size_t id = 1; !has_time && id < run->metrics.count; id++)
-        if (run->metrics.at[id].kind != HD_METRIC_COUNTER)
+        if (!hd_has_readings(run->metrics.at[id].kind))
             return hd_run_text(run, run->metrics.at[id].name);
     return HD_TIME_METRIC;
 }
@@ -76,9 +91,11 @@ static bool unknown_metric(const struct hd_run *run, const char *name, struct hd
 {
     HD_AUTO_BUFFER struct hd_buffer names = {0};
     for (size_t id = 1; id < run->metrics.count && names.count < 300; id++)
-        hd_buffer_print(
-            &names, "%s%.100s%s", id > 1 ? ", " : "", hd_run_text(run, run->metrics.at[id].name),
-            run->metrics.at[id].kind == HD_METRIC_COUNTER ? " (for --view counters)" : "");
+        if (run->metrics.at[id].kind != HD_METRIC_GAUGE)
+            hd_buffer_print(&names, "%s%.100s%s", names.count ? ", " : "",
+                            hd_run_text(run, run->metrics.at[id].name),
+                            run->metrics.at[id].kind == HD_METRIC_COUNTER ? " (for --view counters)"
+                                                                          : "");
     return hd_fail(error, HD_WRONG_CALL, "the run has no metric '%.100s'; it has %s", name,
                    names.count ? hd_buffer_text(&names) : "none at all");
 }
@@ -169,7 +186,7 @@ bool hd_select(struct hd_selection *selection, struct hd_run *run, const struct 
         return hd_fail(error, HD_WRONG_CALL,
                        "'%.100s' is a counter of the program's own; --view counters shows it",
                        name);
-    if (metric.kind == HD_METRIC_COUNTER)
+    if (hd_has_readings(metric.kind))
         selection->metric = 0;
     if (!selection->metric && !optional)
         return unknown_metric(run, name, error);

@@ -24,6 +24,8 @@ enum hd_selection_items {
     HD_SELECT_SPANS, // The path of its spans, for a sample too.
 };
 
+#define HD_NO_IO "The run has no input or output. `heddle record --io` records them."
+
 enum { HD_LONGEST_SPELLED_PATH = 2048 };
 
 struct hd_outer_part {

@@ -144,6 +144,7 @@ bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd
         hd_find_slow_ranks(&findings, run, &query, error) &&
         hd_find_task_limits(&findings, run, &query, error) &&
         hd_find_runtime_limits(&findings, run, &query, error) &&
+        hd_find_resource_limits(&findings, run, &query, error) &&
         (is_usual || summarise_metric(&findings, run, query, query.metric, error)) &&
         summarise_metric(&findings, run, query, HD_CPU_METRIC, error) &&
         summarise_metric(&findings, run, query, HD_TIME_METRIC, error);

@@ -13,6 +13,7 @@ enum hd_column_type {
     HD_COLUMN_COUNT,
     HD_COLUMN_AMOUNT, // In the table's unit.
     HD_COLUMN_TIME,   // In nanoseconds, whatever the unit.
+    HD_COLUMN_SIZE,   // In bytes, likewise.
     HD_COLUMN_REAL,
     HD_COLUMN_RATIO, // A real, of which people want two decimals.
     HD_COLUMN_FLAG,  // For people, a remark after the name.

@@ -112,8 +112,9 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 
 const struct hd_option hd_filter_options[] = {
     {"metric", 'm', "METRIC",
-     "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, or one of "
-     "an imported profile's own",
+     "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, blocked, "
+     "alloc_bytes, peak_bytes, leaked_bytes, io_bytes, a counter, or another that the summary "
+     "lists",
      take_metric},
     {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
     {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/record_summary.h"
+#include "cli/resource_options.h"
 #include "cli/tracing_options.h"
 #include "collect/libomp.h"
 
@@ -17,6 +18,7 @@ struct settings {
 static void settings_deinit(struct settings *settings)
 {
     hd_tracing_options_deinit(&settings->record);
+    hd_resource_options_deinit(&settings->record);
 }
 
 static struct hd_record_options *options_of(void *settings)
@@ -136,6 +138,11 @@ static int record(int argc, char **argv, bool *has_started)
                              "--timeline-size does not apply to a flight recording; --keep-last "
                              "and --snapshots limit its size");
 
+    if (settings.record.keep_last && settings.record.watches_heap)
+        return hd_wrong_call(
+            &hd_record_command,
+            "--heap does not go with a flight recording, since peaks and leaks need the whole run");
+
     const struct hd_placement placement = settings.record.placement = hd_find_placement();
     struct hd_error error = {0};
     HD_AUTO_FREE char *libomp = settings.record.skips_openmp ? NULL : hd_find_libomp(&error);
@@ -207,11 +214,14 @@ const struct hd_command hd_record_command = {
                    "126 or 127 if the program cannot be started, 125 if heddle cannot, and 2 for a "
                    "wrong option.",
     .groups = {{"Options", options},
+               {"Beyond CPU time", hd_resource_options},
                {"Tracing calls", hd_call_options},
                {"Flight recorder", hd_snapshot_options}},
+    .list_choices = hd_list_counters,
     .examples = "  heddle record -- ./app input.dat\n"
                 "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n"
                 "  mpirun -np 64 heddle record -o run.heddle -- ./app\n"
+                "  heddle record --blocked --heap --io --counters page-faults -- ./app\n"
                 "  heddle record --calls='^Solver::' -- ./app\n"
                 "  heddle record --keep-last 16M --trigger abort_step -- ./app\n",
     .ends_at_operand = true,

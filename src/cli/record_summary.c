@@ -69,19 +69,11 @@ static bool print_summary(const char *folder, const char *quoted_folder, bool ha
             !hd_table_row(&table, row)[text + 1].number)
             hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
     // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {"never_started",
-                                          "still_running",
-                                          "timeline_full",
-                                          "no_calls",
-                                          "no_trigger",
-                                          "snapshots_spent",
-                                          "runtime_swapped",
-                                          "no_tasks",
-                                          "partial_graph",
-                                          "unknown_mpi",
-                                          "no_mpi",
-                                          "unknown_peer",
-                                          NULL};
+    static const char *const notable[] = {
+        "never_started", "still_running",   "timeline_full",    "no_calls",
+        "no_trigger",    "snapshots_spent", "runtime_swapped",  "no_tasks",
+        "partial_graph", "unknown_mpi",     "no_mpi",           "unknown_peer",
+        "no_counter",    "unwatched",       "unreadable_stack", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
     return true;
 }

@@ -2,7 +2,11 @@
 #include "collect/collector.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "collect/calls.h"
+#include "wire/resources.h"
+
+#include <unistd.h>
 
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
@@ -27,6 +31,23 @@ static void prepare_tracing(struct hd_collector *collector)
     control->keeps_last = options->keep_last > 0;
     control->awaits_triggers = collector->wants_breakpoints;
     hd_prepare_triggers(collector);
+}
+
+static bool prepare_resources(struct hd_collector *collector)
+{
+    const struct hd_record_options *options = collector->options;
+    struct hd_control *control = collector->rings.control;
+    control->watched =
+        options->watches_heap * HD_WATCHES_HEAP | options->watches_io * HD_WATCHES_IO;
+    control->heap_sample = options->heap_sample;
+    control->lacks_perf = !hd_uses_perf(collector);
+    int64_t scope = 0;
+    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    control->reader = scope == 1 ? getpid() : 0;
+    collector->resources.follows_switches =
+        hd_uses_perf(collector) ? collector->perf.tells_switches : options->watches_blocked;
+    hd_begin_counters(collector);
+    return HD_DICT_INIT(collector->resources.tallies, end_of_key);
 }
 
 bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
@@ -65,7 +86,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
     prepare_tracing(collector);
     collector->binaries = hd_binaries_create();
     collector->namer = hd_namer_create(collector->builder, hd_has_peers(options->placement));
-    return (collector->binaries && collector->namer) ||
+    return (prepare_resources(collector) && collector->binaries && collector->namer) ||
            hd_fail(error, HD_NO_MEMORY, "the collector is short of memory or threads");
 }
 
@@ -84,7 +105,12 @@ void hd_collector_deinit(struct hd_collector *collector)
     hd_binaries_destroy(collector->binaries);
     hd_builder_destroy(collector->builder);
     hd_rings_deinit(&collector->rings);
+    hd_close_counters(&collector->resources.counters);
     hd_perf_close(&collector->perf);
+    hd_dict_deinit(&collector->resources.tallies.dict);
+    free(collector->resources.chain_paths.at);
+    hd_buffer_deinit(&collector->live.bytes);
+    hd_interner_deinit(&collector->libraries);
     hd_map_deinit(&collector->tasks.process_by_pid);
     hd_map_deinit(&collector->tasks.thread_by_tid);
     free(collector->inheritances.at);
@@ -147,7 +173,7 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     const bool has_barrier =
         collector->awaits_region || HD_LOAD(control->barriers) != collector->barriers_seen;
     collector->is_ordered = has_barrier || collector->fiber_stacks || collector->calls ||
-                            collector->tasking || collector->mpi ||
+                            collector->tasking || collector->mpi || control->watched ||
                             collector->options->triggers.count;
     collector->longest_lead = has_barrier                     ? 0
                               : collector->options->keep_last ? LEAD_OF_FLIGHT_RECORDER
@@ -160,6 +186,7 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
 
     hd_retire_rings(collector, horizon);
     hd_rings_replenish(&collector->rings);
+    hd_tend_resources(collector, horizon);
     if (!collector->expects_tasks || now.time > QUIET_START)
         hd_namer_collect(collector->namer, 0);
     if (!margin)
@@ -197,6 +224,7 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
         hd_report_losses(collector, *ring);
     }
     hd_settle_running_threads(collector, time);
+    hd_flush_resources(collector, time);
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
         hd_state_process(collector, process);
     hd_builder_flush(collector->builder, time);

@@ -7,7 +7,7 @@
 #pragma once
 #include "base/heap.h"
 #include "collect/messages.h"
-#include "collect/perf.h"
+#include "collect/perf_counters.h"
 #include "collect/rings.h"
 #include "collect/tasks.h"
 #include "collect/timebase.h"
@@ -33,6 +33,31 @@ struct hd_inheritance {
     struct hd_address_space space;
 };
 
+/** Between two passes, while what it sees in the process soon goes stale. */
+#define HD_ALERT_SLEEP INT64_C(1000000)
+
+struct hd_tally {
+    struct hd_context context;
+    uint32_t end_of_key;
+    int64_t time, value;
+};
+
+struct hd_resources {
+    HD_DICT(struct hd_tally) tallies;
+    hd_id_vector chain_paths;
+    struct hd_counters counters;
+    bool follows_switches;
+    int64_t tallied_at, looked_at, next_measurement;
+    uint32_t looks, measurements;
+};
+
+/** Where a sample's copy has ended, and how the stack went on from there. */
+struct hd_junction {
+    uint64_t key, way;
+    uint32_t doubts;
+    uint64_t pass;
+};
+
 struct hd_collector {
     const struct hd_record_options *options;
     enum hd_sampler sampler;
@@ -49,6 +74,12 @@ struct hd_collector {
     struct hd_tasking *tasking;   // NULL until a process tells of tasks.
     struct hd_mpi *mpi;           // NULL until one calls MPI.
     struct hd_triggers triggers;
+    struct hd_resources resources;
+    struct hd_live_memory live;
+    struct hd_junction junctions[256];
+    struct hd_interner libraries; // Those that the metadata lists.
+    int64_t alert_until;
+    bool has_told_of_unreadable_stacks;
     bool wants_breakpoints, expects_tasks;
 
     // The current pass.
@@ -82,6 +113,11 @@ static inline bool hd_is_recorded(const struct hd_collector *collector,
                                   const struct hd_process *process)
 {
     return !collector->awaits_delay && !collector->awaits_region && !process->is_paused;
+}
+
+static inline void hd_stay_alert(struct hd_collector *collector)
+{
+    collector->alert_until = collector->now + 100 * HD_ALERT_SLEEP;
 }
 
 // collector.c
@@ -159,6 +195,17 @@ void hd_end_process_mpi(struct hd_collector *collector, struct hd_process *proce
 int64_t hd_sole_rank(const struct hd_collector *collector);
 void hd_report_missing_mpi(struct hd_collector *collector, int64_t time);
 void hd_mpi_destroy(struct hd_mpi *mpi);
+
+// resources/: see resources.h.
+void hd_begin_counters(struct hd_collector *collector);
+/** After each pass. */
+void hd_tend_resources(struct hd_collector *collector, int64_t time);
+/** Before an epoch ends. */
+void hd_flush_resources(struct hd_collector *collector, int64_t time);
+void hd_end_thread_resources(struct hd_collector *collector, struct hd_thread *thread,
+                             int64_t time);
+/** Shows as unsampled what the kernel has counted and no record has told of. */
+void hd_settle_counters(struct hd_collector *collector, uint32_t track, int64_t time);
 
 // questions.c
 void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *ring, int64_t horizon);
@@ -257,6 +304,16 @@ struct hd_raw_sample {
 };
 void hd_record_sample(struct hd_collector *collector, struct hd_thread *thread,
                       const struct hd_raw_sample *sample);
+/** The same in any metric, with no account of CPU time. Returns its stack. */
+uint32_t hd_write_sample(struct hd_collector *collector, struct hd_thread *thread, uint32_t metric,
+                         const struct hd_raw_sample *sample);
+/** 0 if the kernel works for a program that is not there, as in exec and exit. */
+uint32_t hd_stack_of_sample(struct hd_collector *collector, struct hd_thread *thread,
+                            const struct hd_raw_sample *sample);
+void hd_catch_up_with_jit(struct hd_collector *collector, struct hd_process *process, int64_t time);
+/** The path of the collector's `stack`, whose flaws are counted. */
+uint32_t hd_keep_stack(struct hd_collector *collector, struct hd_process *process, int64_t time);
+uint32_t hd_unknown_stack(struct hd_collector *collector);
 /** Shows as unsampled whatever of the thread's whole CPU time is not explained yet. */
 void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                    int64_t cpu_time);
@@ -265,7 +322,17 @@ void hd_settle_running_threads(struct hd_collector *collector, int64_t time);
 void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,
                        int64_t cpu_time);
 
+// live_stacks.c
+/** Makes the collector's `stack`, which is the sample's, whole if it can. */
+void hd_deepen_stack(struct hd_collector *collector, struct hd_thread *thread,
+                     const struct hd_raw_sample *sample);
+uint32_t hd_stack_of_blocked(struct hd_collector *collector, struct hd_thread *thread,
+                             uint64_t address, uint64_t stack_pointer);
+void hd_tell_unreadable_stacks(struct hd_collector *collector);
+
 // mappings.c
+/** Asks /proc, if mappings may have been missed. False if there is nothing to be learned. */
+bool hd_look_for_new_code(struct hd_collector *collector, struct hd_process *process);
 void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
                     const struct hd_mapping_report *report);
 /** From /proc. With `replace`, what is no longer listed is forgotten. */
@@ -286,5 +353,8 @@ bool hd_is_no_code(const struct hd_collector *collector, uint64_t address);
 bool hd_parse_mapping(char *line, struct hd_mapping_report *report);
 
 // perf_records.c
+/** `words` start at the kind of its registers. */
+struct hd_raw_sample hd_parse_sample(const struct perf_event_header *header, const uint64_t *words,
+                                     int64_t time);
 void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_ring *ring,
                            int64_t time);

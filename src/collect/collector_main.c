@@ -58,8 +58,6 @@ static bool choose_triggers(struct hd_collector *collector, struct hd_error *ref
                                   : -1;
     if (trial < 0 && hd_uses_perf(collector))
         hd_fail(refusal, HD_SYSTEM, "this machine gives perf_event no hardware breakpoints (%m)");
-    else if (trial < 0)
-        hd_fail(refusal, HD_SYSTEM, "--sampler timer does without perf_event");
     collector->wants_breakpoints = trial >= 0;
     return trial >= 0 || options->traces_calls ||
            hd_fail(error, HD_SYSTEM,
@@ -73,18 +71,26 @@ static bool choose_sampler(struct hd_collector *collector, int launcher, struct 
 {
     const struct hd_record_options *options = collector->options;
     collector->sampler = options->hz ? HD_SAMPLER_TIMER : HD_SAMPLER_NONE;
+    const char *const *counters = (const char *const *)options->counters.at;
     if (options->sampler == HD_SAMPLER_TIMER)
-        return true;
-
-    if (hd_perf_open(&collector->perf, launcher, options->hz, hd_has_peers(options->placement),
-                     refusal))
+        hd_fail(refusal, HD_SYSTEM, "--sampler timer does without perf_event");
+    else if (hd_perf_open(&collector->perf, launcher, options->hz, hd_has_peers(options->placement),
+                          options->watches_blocked ||
+                              hd_counts_switches(counters, options->counters.count),
+                          refusal))
         collector->sampler = options->hz ? HD_SAMPLER_PERF : HD_SAMPLER_NONE;
     else if (options->sampler == HD_SAMPLER_PERF)
         return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal->cause);
     else if (options->hz)
         snprintf(ready->text, sizeof ready->text, "%.500s; sampling from a timer instead",
                  refusal->cause);
-    return true;
+    hd_open_counters(&collector->resources.counters, counters, options->counters.count,
+                     &collector->perf, launcher, options->hz, refusal->cause);
+    return !options->watches_blocked || collector->perf.tells_switches ||
+           collector->sampler == HD_SAMPLER_TIMER ||
+           hd_fail(error, HD_SYSTEM, "--blocked needs the timer sampler here, and --hz above 0: %s",
+                   hd_uses_perf(collector) ? "this kernel's perf_event does not tell of switches"
+                                           : refusal->cause);
 }
 
 static void on_started(struct service *service, const struct hd_message *message)
@@ -175,7 +181,8 @@ static int64_t time_to_sleep(const struct hd_collector *collector, bool busy)
     if (busy)
         return collector->slots_read < HD_RING_WINDOW ? BUSY_SLEEP : 0;
     const int64_t now = hd_now() - collector->timebase.origin;
-    return next_beat(collector, now, IDLE_SLEEP) - now;
+    return next_beat(collector, now, now < collector->alert_until ? HD_ALERT_SLEEP : IDLE_SLEEP) -
+           now;
 }
 
 static void serve(struct service *service)
@@ -242,7 +249,8 @@ static void report_ending(struct service *service, int64_t end, size_t running,
     struct hd_collector *collector = &service->collector;
     struct hd_builder *builder = collector->builder;
     if (has_ended(service)) {
-        hd_describe_exit(builder, service->ending.wait_status, service->ending.cpu_time);
+        hd_describe_exit(builder, &service->ending);
+        hd_settle_counters(collector, service->program_track, end);
         hd_settle_program(collector, service->program_track, end, service->ending.cpu_time);
         if (running)
             hd_builder_problem(builder, "still_running", HD_NOTE, end, 1,
@@ -275,8 +283,10 @@ static void report_ending(struct service *service, int64_t end, size_t running,
     const uint64_t started = HD_MAX(collector->programs, 1);
     if (attached + running < started) // One that still runs may be about to attach.
         hd_builder_problem(builder, "no_probe", HD_NOTE, end, (int64_t)(started - attached),
-                           "programs ran without heddle's probe, so any regions in them were not "
-                           "recorded; they are " HD_WHY_NO_PROBE);
+                           "programs ran without heddle's probe, so any regions%s in them were not "
+                           "recorded; they are " HD_WHY_NO_PROBE,
+                           collector->rings.control->watched ? ", allocations, input and output"
+                                                             : "");
     HD_EACH(ring, collector->perf.rings)
         if (ring->full_at)
             hd_builder_problem(builder, "lost_samples", HD_ERROR, end, 1, HD_LOST_SAMPLES_MESSAGE);

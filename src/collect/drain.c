@@ -53,9 +53,11 @@ static bool drain_some(struct hd_collector *collector, struct hd_thread *thread,
         return true;
     if (thread->mpi && hd_has_open_burst(thread))
         return false;
+    // The heap has a high-water mark for each region, so none may pass unseen.
     return (thread->runner && hd_drain_tasks(collector, thread, until, own)) ||
            (collector->calls ? hd_drain_calls(collector, thread, own)
-                             : hd_drain_predicted(collector, thread, own)) ||
+                             : !collector->options->watches_heap &&
+                                   hd_drain_predicted(collector, thread, own)) ||
            drain_one(collector, thread, until);
 }
 

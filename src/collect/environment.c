@@ -22,7 +22,7 @@ char *hd_find_probes(struct hd_error *error)
                                             (int)(hd_base_name(program) - program), program);
     HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
     static const char *const probes[] = {HD_CORE_PROBE, HD_TIMER_PROBE, HD_OPENMP_PROBE,
-                                         HD_GOMP_PROBE, HD_MPI_PROBE};
+                                         HD_GOMP_PROBE, HD_MPI_PROBE,   HD_RESOURCES_PROBE};
     for (size_t i = 0; i < HD_COUNT(probes); i++) {
         HD_AUTO_FREE char *path = folder ? hd_format("%s/%s", folder, probes[i]) : NULL;
         if (!path || access(path, R_OK) != 0) {
@@ -103,6 +103,8 @@ bool hd_prepare_environment(const char *probes, const struct hd_record_options *
     hd_buffer_print(&preload, "%s/" HD_CORE_PROBE, folder);
     if (ready->sampler == HD_SAMPLER_TIMER)
         hd_buffer_print(&preload, ":%s/" HD_TIMER_PROBE, folder);
+    if (options->watches_heap || options->watches_io)
+        hd_buffer_print(&preload, ":%s/" HD_RESOURCES_PROBE, folder);
     if (!options->skips_mpi)
         hd_buffer_print(&preload, ":%s/" HD_MPI_PROBE, folder);
     if ((!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload)) ||

@@ -1,6 +1,6 @@
 // What each event from a ring means.
 #include "base/clock.h"
-#include "collect/collector.h"
+#include "collect/resources/resources.h"
 #include "collect/run_description.h"
 #include "wire/mpi.h"
 #include "wire/tasks.h"
@@ -64,6 +64,7 @@ static void on_begin(const struct delivery *d)
     struct hd_spans *spans = spans_of(d);
     if (!spans)
         return;
+    hd_mark_high_water(d->collector, d->thread, d->time, hd_latest_context(d->thread));
     hd_region_begin(spans, d->time, whole(d->event));
     hd_watch_begin(collector, spans, d->time);
 }
@@ -73,6 +74,7 @@ static void on_end(const struct delivery *d)
     struct hd_spans *spans = spans_of(d);
     if (!spans)
         return;
+    hd_mark_high_water(d->collector, d->thread, d->time, hd_latest_context(d->thread));
     hd_region_end(spans, d->time, whole(d->event));
     if (spans->timed.count)
         hd_watch_end(d->collector, d->thread, spans, d->time,
@@ -249,6 +251,27 @@ static void on_mpi(const struct delivery *d)
     hd_take_mpi_event(d->collector, d->thread, d->time, d->event);
 }
 
+static void on_block(const struct delivery *d)
+{
+    hd_take_heap_event(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_chain(const struct delivery *d)
+{
+    hd_take_chain(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_io(const struct delivery *d)
+{
+    hd_take_io(d->collector, d->thread, d->time, d->event);
+}
+
+static void on_unwatched(const struct delivery *d)
+{
+    hd_builder_problem(d->collector->builder, "unwatched", HD_NOTE, d->time, 1, "in %s, %.*s",
+                       d->thread->name, (int)HD_MIN(d->event->size, 400), d->event->data);
+}
+
 static const struct {
     void (*handle)(const struct delivery *delivery);
     size_t least_size;
@@ -286,6 +309,10 @@ static const struct {
     [HD_EVENT_API_CREATE] = {on_task, sizeof(struct hd_task_made)},
     [HD_EVENT_PHASE... HD_EVENT_TASK_GAP] = {on_task, 0},
     [HD_EVENT_FIRST_MPI... HD_EVENT_MPI_POLL] = {on_mpi, sizeof(struct hd_mpi_head)},
+    [HD_EVENT_ALLOCATE... HD_EVENT_RELEASE] = {on_block, 0},
+    [HD_EVENT_CHAIN] = {on_chain, sizeof(struct hd_chain_head)},
+    [HD_EVENT_IO] = {on_io, sizeof(struct hd_io_call)},
+    [HD_EVENT_UNWATCHED] = {on_unwatched, 0},
 };
 
 void hd_handle_event(struct hd_collector *collector, struct hd_thread *thread, int64_t time,

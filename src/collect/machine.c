@@ -39,7 +39,7 @@ static void check_perf(struct checks *checks)
 {
     struct hd_perf perf;
     struct hd_error error = {0};
-    if (!hd_perf_open(&perf, getpid(), HD_DEFAULT_HZ, false, &error)) {
+    if (!hd_perf_open(&perf, getpid(), HD_DEFAULT_HZ, false, false, &error)) {
         add(checks, "perf_event", HD_LIMITED, "`heddle record` samples from a timer instead.", "%s",
             error.cause);
         return;

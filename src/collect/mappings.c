@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "collect/calls.h"
 #include "collect/jit_folder.h"
+#include "collect/run_description.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -41,15 +42,13 @@ void hd_add_mapping(struct hd_collector *collector, struct hd_process *process,
         hd_open_jit_dump(&process->jit, report->path);
         hd_remove_jit_dump(collector->rings.cookie, report->path);
     }
-    if (collector->sampler == HD_SAMPLER_NONE && !collector->calls &&
-        !collector->wants_breakpoints && collector->options->skips_openmp &&
-        collector->options->skips_mpi)
-        return;
     if (hd_space_overlaps(&process->space, report->start, report->end))
         forget_shortcuts(collector, process);
     hd_space_map(&process->space, hd_binary_for(collector->binaries, report), report->start,
                  report->end, report->offset);
     const struct hd_mapping *mapping = hd_space_find(&process->space, report->start);
+    if (mapping && mapping->binary)
+        hd_describe_library(collector, mapping->binary);
     if (mapping)
         hd_set_breakpoints(collector, process, mapping);
 }
@@ -130,8 +129,7 @@ void hd_read_proven_mappings(struct hd_collector *collector, struct hd_process *
         take_mappings(collector, process, &reports, true);
 }
 
-/** False if there is nothing to be learned. */
-static bool look_for_new_code(struct hd_collector *collector, struct hd_process *process)
+bool hd_look_for_new_code(struct hd_collector *collector, struct hd_process *process)
 {
     if (!collector->may_lack_mappings || process->maps_read_in_pass == collector->pass)
         return false;
@@ -144,7 +142,7 @@ struct hd_code hd_code_in(struct hd_collector *collector, struct hd_process *pro
 {
     const struct hd_code code = hd_code_at(&process->space, address);
     return code.is_mapped || hd_is_no_code(collector, address + 1) ||
-                   !look_for_new_code(collector, process)
+                   !hd_look_for_new_code(collector, process)
                ? code
                : hd_code_at(&process->space, address);
 }
@@ -156,7 +154,7 @@ const struct hd_sampled_stack *hd_unwind_in(struct hd_collector *collector,
 {
     struct hd_sampled_stack *stack = &collector->stack;
     hd_unwind(stack, &process->space, &process->jit, registers, copy);
-    if (stack->ending == HD_STACK_UNKNOWN_CODE && look_for_new_code(collector, process))
+    if (stack->ending == HD_STACK_UNKNOWN_CODE && hd_look_for_new_code(collector, process))
         hd_unwind(stack, &process->space, &process->jit, registers, copy);
     return stack;
 }

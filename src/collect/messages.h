@@ -22,7 +22,7 @@ struct hd_message {
     uint64_t cookie;
     enum hd_sampler sampler;
     int64_t time; // CLOCK_MONOTONIC.
-    int64_t cpu_time;
+    int64_t cpu_time, peak_resident;
     double fraction;
     char text[600];
 };

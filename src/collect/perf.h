@@ -14,6 +14,7 @@ enum { HD_SMALLEST_STACK = 8 << 10 };
 
 struct hd_perf_ring {
     int fd, cpu;
+    bool holds_counts; // Its records have an id after their time.
     struct perf_event_mmap_page *page;
     size_t size; // Of the data, which follows the first page.
     uint64_t head, tail;
@@ -31,13 +32,20 @@ struct hd_perf {
     int64_t period;      // 0: follow threads and mappings, but take no samples.
     size_t ring_size;
     uint32_t stack_size;
-    bool sees_kernel, short_of_memory;
+    bool sees_kernel, short_of_memory, tells_switches;
     uint64_t *wrapped; // Room for a record that runs over the end of its ring.
 };
 
 /** With `shares_node` it spares memory. `error` says why not, and what would help. */
-bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struct hd_error *error);
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool wants_switches,
+                  struct hd_error *error);
 void hd_perf_close(struct hd_perf *perf);
+
+/** A software event that is disabled, and whose records have our ids and clock. */
+struct perf_event_attr hd_plain_event(uint64_t kind);
+int hd_open_event(struct perf_event_attr *attributes, int pid, int cpu);
+/** Takes `fd` over. */
+bool hd_perf_add_ring(struct hd_perf *perf, int fd, int cpu, size_t size);
 
 /**
  * Has a thread, and those that it starts, write to the ring when they run an instruction on its

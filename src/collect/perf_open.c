@@ -23,8 +23,8 @@ enum {
     MILLISECONDS_NEEDED = 16,
 };
 
-/** Among the attributes' flags. Headers before Linux 5.12 and 5.13 have no names for them. */
-enum { BUILD_ID_BIT = 34, REMOVE_ON_EXEC_BIT = 36 };
+/** Among the attributes' flags. Headers before Linux 4.3, 5.12 and 5.13 have no names for them. */
+enum { SWITCHES_BIT = 26, BUILD_ID_BIT = 34, REMOVE_ON_EXEC_BIT = 36 };
 
 static void set_flag(struct perf_event_attr *event, unsigned bit)
 {
@@ -33,12 +33,12 @@ static void set_flag(struct perf_event_attr *event, unsigned bit)
     flags[bit / 8] |= 1 << bit % 8;
 }
 
-static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
+int hd_open_event(struct perf_event_attr *attributes, int pid, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
-static struct perf_event_attr plain_event(uint64_t kind)
+struct perf_event_attr hd_plain_event(uint64_t kind)
 {
     return (struct perf_event_attr){
         .type = PERF_TYPE_SOFTWARE,
@@ -58,7 +58,7 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t 
                                              bool with_build_ids)
 {
     struct perf_event_attr event =
-        plain_event(perf->period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
+        hd_plain_event(perf->period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
     event.inherit = event.enable_on_exec = 1;
     event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 = 1;
     event.exclude_kernel = !perf->sees_kernel;
@@ -71,13 +71,14 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t 
         event.sample_stack_user =
             ring_size < perf->ring_size ? HD_SMALLEST_STACK : perf->stack_size;
     }
+    if (perf->tells_switches)
+        set_flag(&event, SWITCHES_BIT);
     if (with_build_ids)
         set_flag(&event, BUILD_ID_BIT);
     return event;
 }
 
-/** Takes `fd` over. */
-static bool add_ring(struct hd_perf *perf, int fd, int cpu, size_t size)
+bool hd_perf_add_ring(struct hd_perf *perf, int fd, int cpu, size_t size)
 {
     const size_t page = sysconf(_SC_PAGESIZE);
     size = HD_MAX(size, page);
@@ -142,9 +143,11 @@ static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, size_t ring_size,
 {
     for (;;) {
         struct perf_event_attr event = sampling_event(perf, ring_size, *with_build_ids);
-        const int fd = open_event(&event, pid, cpu);
+        const int fd = hd_open_event(&event, pid, cpu);
         if (fd < 0 && errno == EINVAL && *with_build_ids)
             *with_build_ids = false;
+        else if (fd < 0 && errno == EINVAL && perf->tells_switches)
+            perf->tells_switches = false;
         else if (fd < 0 && errno == EACCES && perf->sees_kernel)
             perf->sees_kernel = false;
         else
@@ -171,7 +174,7 @@ static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, cons
             explain_refusal(errno, error);
             return REFUSED;
         }
-        if (!add_ring(perf, fd, cpu, size))
+        if (!hd_perf_add_ring(perf, fd, cpu, size))
             return NO_LOCKED_MEMORY;
     }
     return perf->rings.count || explain_refusal(ENODEV, error) ? OPENED : REFUSED;
@@ -185,13 +188,13 @@ static void open_cpu_times(struct hd_perf *perf, int pid, long cpus)
 {
     // At a switch the kernel may swap the events of two tasks that have the same. Only inherited
     // ones report, so the launcher gets one more, and the program never ends up with the originals.
-    struct perf_event_attr odd_one = plain_event(PERF_COUNT_SW_DUMMY);
-    perf->odd_fd_plus_one = open_event(&odd_one, pid, -1) + 1;
-    struct perf_event_attr counter = plain_event(PERF_COUNT_SW_TASK_CLOCK);
+    struct perf_event_attr odd_one = hd_plain_event(PERF_COUNT_SW_DUMMY);
+    perf->odd_fd_plus_one = hd_open_event(&odd_one, pid, -1) + 1;
+    struct perf_event_attr counter = hd_plain_event(PERF_COUNT_SW_TASK_CLOCK);
     counter.inherit = counter.inherit_stat = counter.enable_on_exec = 1;
     for (int cpu = 0; cpu < cpus; cpu++) {
-        const int fd = open_event(&counter, pid, cpu);
-        if (fd >= 0 && !add_ring(perf, fd, cpu, CPU_TIME_RING))
+        const int fd = hd_open_event(&counter, pid, cpu);
+        if (fd >= 0 && !hd_perf_add_ring(perf, fd, cpu, CPU_TIME_RING))
             return;
     }
 }
@@ -214,7 +217,8 @@ static uint32_t stack_size_for(size_t ring_size, int hz)
     return size > LARGEST_STACK ? LARGEST_STACK : HD_MAX(size, HD_SMALLEST_STACK);
 }
 
-bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struct hd_error *error)
+bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool wants_switches,
+                  struct hd_error *error)
 {
     const long cpus = sysconf(_SC_NPROCESSORS_CONF);
     cpu_set_t bound;
@@ -222,6 +226,7 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struc
         shares_node && sched_getaffinity(0, sizeof bound, &bound) == 0 ? &bound : NULL;
     *perf = (struct hd_perf){.period = hz ? HD_SECOND / hz : 0,
                              .sees_kernel = hz > 0,
+                             .tells_switches = wants_switches,
                              .wrapped = hd_allocate(1, UINT16_MAX + 1)};
     enum outcome outcome = perf->wrapped || hd_check_memory(error) ? NO_LOCKED_MEMORY : REFUSED;
     for (size_t size = wanted_ring_size(hz, likely ? CPU_COUNT(likely) : cpus, shares_node);
@@ -246,7 +251,7 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, struc
 
 int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address)
 {
-    struct perf_event_attr event = plain_event(0);
+    struct perf_event_attr event = hd_plain_event(0);
     event.type = PERF_TYPE_BREAKPOINT;
     event.bp_type = HW_BREAKPOINT_X;
     event.bp_addr = address;
@@ -256,9 +261,9 @@ int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address)
     event.disabled = 0;
     struct perf_event_attr until_exec = event;
     set_flag(&until_exec, REMOVE_ON_EXEC_BIT);
-    int fd = open_event(&until_exec, tid, ring->cpu);
+    int fd = hd_open_event(&until_exec, tid, ring->cpu);
     if (fd < 0 && errno == EINVAL)
-        fd = open_event(&event, tid, ring->cpu);
+        fd = hd_open_event(&event, tid, ring->cpu);
     if (fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
         hd_close_at(&fd);
     return fd;

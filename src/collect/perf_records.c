@@ -1,9 +1,11 @@
 // What each of the kernel's records means.
-#include "collect/collector.h"
+#include "collect/resources/resources.h"
 
 #ifndef PERF_RECORD_MISC_MMAP_BUILD_ID
 #define PERF_RECORD_MISC_MMAP_BUILD_ID (1 << 14)
 #endif
+
+enum { SWITCH_RECORD = 14, SWITCHES_OUT = 1 << 13, IS_PREEMPTED = 1 << 14 };
 
 struct ids {
     struct perf_event_header header;
@@ -12,8 +14,8 @@ struct ids {
 
 struct sample_record {
     struct ids ids;
-    uint64_t time, abi;
-    uint64_t rest[]; // Registers; the stack's size, its bytes, and how many of them are filled.
+    uint64_t time;
+    uint64_t rest[];
 };
 
 /** Told from a sample by its size. */
@@ -62,6 +64,28 @@ static void on_breakpoint(struct hd_collector *collector, const void *bytes, int
         hd_hit_breakpoint(collector, thread, time, record->address);
 }
 
+struct hd_raw_sample hd_parse_sample(const struct perf_event_header *header, const uint64_t *words,
+                                     int64_t time)
+{
+    struct hd_raw_sample sample = {
+        .time = time,
+        .has_registers = *words++ == PERF_SAMPLE_REGS_ABI_64,
+        .in_kernel = (header->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+    };
+    if (sample.has_registers) {
+        for (unsigned i = 0; i < HD_REGISTER_COUNT; i++)
+            hd_register_set(&sample.registers, hd_dwarf_number_of(i), words[i]);
+        // The stack's size, its bytes, and how many of them are filled.
+        const uint64_t *stack = words + HD_REGISTER_COUNT + 1, size = stack[-1];
+        sample.stack =
+            (struct hd_memory){(const uint8_t *)stack, sample.registers.value[HD_STACK_POINTER],
+                               size ? stack[size / 8] : 0};
+        // With no stack to copy, the kernel is replacing the program or tearing it down.
+        sample.has_registers = sample.stack.size || !sample.in_kernel;
+    }
+    return sample;
+}
+
 static void on_sample(struct hd_collector *collector, const void *bytes, int64_t time)
 {
     const struct sample_record *record = bytes;
@@ -70,24 +94,19 @@ static void on_sample(struct hd_collector *collector, const void *bytes, int64_t
     if (!thread)
         return;
     hd_drain_thread(collector, thread, time);
-    struct hd_raw_sample sample = {
-        .time = time,
-        .weight = collector->perf.period,
-        .has_registers = record->abi == PERF_SAMPLE_REGS_ABI_64,
-        .in_kernel =
-            (record->ids.header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-    };
-    if (sample.has_registers) {
-        for (unsigned i = 0; i < HD_REGISTER_COUNT; i++)
-            hd_register_set(&sample.registers, hd_dwarf_number_of(i), record->rest[i]);
-        const uint64_t *stack = record->rest + HD_REGISTER_COUNT + 1, size = stack[-1];
-        sample.stack =
-            (struct hd_memory){(const uint8_t *)stack, sample.registers.value[HD_STACK_POINTER],
-                               size ? stack[size / 8] : 0};
-        // With no stack to copy, the kernel is replacing the program or tearing it down.
-        sample.has_registers = sample.stack.size || !sample.in_kernel;
-    }
+    struct hd_raw_sample sample = hd_parse_sample(&record->ids.header, record->rest, time);
+    sample.weight = collector->perf.period;
     hd_record_sample(collector, thread, &sample);
+}
+
+static void on_switch(struct hd_collector *collector, const struct ids *record, int64_t time,
+                      int cpu)
+{
+    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->tid);
+    if (thread && record->header.misc & SWITCHES_OUT)
+        hd_switch_out(collector, thread, time, record->header.misc & IS_PREEMPTED);
+    else if (thread)
+        hd_switch_in(collector, thread, time, cpu);
 }
 
 static void on_fork(struct hd_collector *collector, const struct task_record *record, int64_t time)
@@ -173,12 +192,17 @@ static void on_loss(struct hd_collector *collector, const struct count_record *r
                        HD_LOST_SAMPLES_MESSAGE);
     // News of mappings may be among the lost, so from now on /proc is asked about unknown code.
     collector->may_lack_mappings = true;
+    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+        for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
+            hd_forget_off_cpu(collector, thread, 0);
 }
 
 void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_ring *ring,
                            int64_t time)
 {
     const struct perf_event_header *header = hd_perf_peek(&collector->perf, ring);
+    if (ring->holds_counts)
+        hd_take_count(collector, header, HD_MAX(time, 0));
     if (!hd_perf_holds_samples(&collector->perf, ring) && header->type != PERF_RECORD_READ)
         return;
     const void *record = header;
@@ -188,6 +212,7 @@ void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_
         (header->size == sizeof(struct breakpoint_record) ? on_breakpoint
                                                           : on_sample)(collector, record, time);
         break;
+    case SWITCH_RECORD: on_switch(collector, record, time, ring->cpu); break;
     case PERF_RECORD_FORK: on_fork(collector, record, time); break;
     case PERF_RECORD_EXIT: on_exit_of_thread(collector, record, time); break;
     case PERF_RECORD_COMM: on_name(collector, record, time); break;

@@ -26,9 +26,11 @@ static void find_next_time(struct hd_perf_ring *ring)
         ring->next_time = INT64_MAX;
         return;
     }
-    // A sample has its time after its ids. Every other record ends with it.
-    const size_t offset =
-        (header->type == PERF_RECORD_SAMPLE ? least_size : header->size) - sizeof(uint64_t);
+    // A sample has its time after its ids. Every other record ends with it, or with an id after it.
+    const size_t offset = (header->type == PERF_RECORD_SAMPLE
+                               ? least_size
+                               : header->size - ring->holds_counts * sizeof(uint64_t)) -
+                          sizeof(uint64_t);
     ring->next_time = *(const int64_t *)word_at(ring, ring->tail + offset);
 }
 

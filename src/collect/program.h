@@ -14,6 +14,7 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 #define HD_TIMER_PROBE "heddle/libheddle-timer.so"
 #define HD_OPENMP_PROBE "heddle/libheddle-openmp.so"
 #define HD_MPI_PROBE "heddle/libheddle-mpi.so"
+#define HD_RESOURCES_PROBE "heddle/libheddle-resources.so"
 #define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
 
 /** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */

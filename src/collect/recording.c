@@ -118,6 +118,7 @@ static void await_program(struct launch *launch)
     hd_send_message(launch->socket, &(struct hd_message){.kind = HD_MESSAGE_ENDED,
                                                          .wait_status = status,
                                                          .time = hd_now(),
+                                                         .peak_resident = usage.ru_maxrss * 1024,
                                                          .cpu_time = nanoseconds(usage.ru_utime) +
                                                                      nanoseconds(usage.ru_stime)});
     launch->result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

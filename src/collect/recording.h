@@ -34,6 +34,9 @@ struct hd_record_options {
     const char *start_at; // May be NULL.
     bool skips_openmp, skips_mpi;
     const char *libomp; // What can stand in for libgomp; NULL if nothing can.
+    bool watches_blocked, watches_heap, watches_io;
+    int64_t heap_sample; // The mean bytes between two blocks that are recorded; 0 for all.
+    HD_VECTOR(char *) counters;
     bool traces_calls;
     hd_pattern_list traced, skipped; // With none to be traced, all are.
     int64_t keep_last;               // Bytes for each thread; 0 to keep all.

@@ -1,14 +1,20 @@
 #include "collect/run_description.h"
 
+#include "base/bytes.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/shell.h"
 #include "base/units.h"
+#include "collect/cpu_lists.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 static void put_text(struct hd_builder *builder, const char *key, const char *value)
 {
@@ -20,6 +26,84 @@ static void put_number(struct hd_builder *builder, const char *key, int64_t valu
     char text[24];
     snprintf(text, sizeof text, "%" PRId64, value);
     put_text(builder, key, text);
+}
+
+/** What follows the first line of a file that starts with `key`, less its sign and its quotes. */
+static void put_line(struct hd_builder *builder, const char *name, const char *path,
+                     const char *key)
+{
+    HD_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char start[1024]; // The kernel would wake each CPU to write all of cpuinfo.
+    const ssize_t size = read(fd, start, sizeof start);
+    for (struct hd_bytes rest = {start, HD_MAX(size, 0)}; rest.size;) {
+        struct hd_bytes line = hd_take_until(&rest, '\n');
+        if (hd_take(&line, key)) {
+            line = hd_trimmed(hd_after(hd_trimmed(line), hd_trimmed(line).size > 0));
+            line.size -= hd_take(&line, "\"") && line.size;
+            hd_builder_metadata(builder, hd_bytes_of(name), line);
+            return;
+        }
+    }
+}
+
+static void describe_machine(struct hd_builder *builder)
+{
+    struct utsname system;
+    if (uname(&system) == 0) {
+        put_text(builder, "host", system.nodename);
+        put_text(builder, "kernel", system.release);
+        put_text(builder, "architecture", system.machine);
+    }
+    put_line(builder, "system", "/etc/os-release", "PRETTY_NAME");
+    put_line(builder, "cpu_model", "/proc/cpuinfo", "CPU part");
+    put_line(builder, "cpu_model", "/proc/cpuinfo", "model name");
+    put_number(builder, "machine_cpus", sysconf(_SC_NPROCESSORS_ONLN));
+    put_number(builder, "machine_memory", sysconf(_SC_PHYS_PAGES) * getpagesize());
+    cpu_set_t cpus;
+    HD_AUTO_BUFFER struct hd_buffer list = {0};
+    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0) {
+        hd_print_cpu_list(&list, &cpus);
+        put_number(builder, "cpus", CPU_COUNT(&cpus));
+        put_text(builder, "cpu_list", hd_buffer_text(&list));
+    }
+}
+
+/** Runs get shared, so no other variable is stored. */
+static void describe_job(struct hd_builder *builder, struct hd_placement placement)
+{
+    static const char *const jobs[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID",
+                                       "COBALT_JOBID"};
+    static const char *const settings[] = {
+        "OMP_NUM_THREADS",     "OMP_PROC_BIND",       "OMP_PLACES",
+        "OMP_SCHEDULE",        "OMP_DYNAMIC",         "OMP_WAIT_POLICY",
+        "OMP_STACKSIZE",       "OMP_THREAD_LIMIT",    "OMP_MAX_ACTIVE_LEVELS",
+        "GOMP_CPU_AFFINITY",   "GOMP_SPINCOUNT",      "KMP_AFFINITY",
+        "KMP_BLOCKTIME",       "MKL_NUM_THREADS",     "OPENBLAS_NUM_THREADS",
+        "BLIS_NUM_THREADS",    "JULIA_NUM_THREADS",   "RAYON_NUM_THREADS",
+        "GOMAXPROCS",          "MALLOC_ARENA_MAX",    "SLURM_STEP_ID",
+        "SLURM_JOB_NUM_NODES", "SLURM_CPUS_PER_TASK", "SLURM_JOB_PARTITION",
+        "SLURM_CLUSTER_NAME"};
+    for (size_t i = HD_COUNT(jobs); i-- > 0;)
+        if (getenv(jobs[i]))
+            put_text(builder, "job", getenv(jobs[i]));
+    if (placement.has_rank)
+        put_number(builder, "rank", placement.rank);
+    if (placement.ranks)
+        put_number(builder, "ranks", placement.ranks);
+    for (size_t i = 0; i < HD_COUNT(settings); i++)
+        if (getenv(settings[i]))
+            put_text(builder, settings[i], getenv(settings[i]));
+}
+
+void hd_describe_library(struct hd_collector *collector, const struct hd_binary *binary)
+{
+    enum { MOST_LIBRARIES = 2000 };
+    const size_t known = collector->libraries.items.count;
+    if (*binary->path != '/' || known == MOST_LIBRARIES || hd_is_jit_dump(binary->path) ||
+        hd_intern(&collector->libraries, hd_bytes_of(binary->path)) <= known)
+        return;
+    HD_AUTO_FREE char *key = hd_format(HD_LIBRARY_PREFIX "%s", binary->path);
+    put_text(collector->builder, key, hd_build_id_text(&binary->build_id).text);
 }
 
 void hd_describe_start(const struct hd_collector *collector)
@@ -34,9 +118,14 @@ void hd_describe_start(const struct hd_collector *collector)
     put_text(builder, "heddle_version", HD_VERSION);
     put_text(builder, "sampler", samplers[collector->sampler]);
     put_number(builder, "hz", collector->options->hz);
-    cpu_set_t cpus;
-    if (sched_getaffinity(0, sizeof cpus, &cpus) == 0)
-        put_number(builder, "cpus", CPU_COUNT(&cpus));
+    if (collector->options->heap_sample)
+        put_number(builder, "heap_sample", collector->options->heap_sample);
+    char date[32];
+    const time_t start = collector->start_realtime / HD_SECOND;
+    strftime(date, sizeof date, "%FT%TZ", gmtime(&start));
+    put_text(builder, "started", date);
+    describe_machine(builder);
+    describe_job(builder, collector->options->placement);
 
     const struct hd_perf *perf = &collector->perf;
     if (collector->sampler != HD_SAMPLER_PERF)
@@ -51,13 +140,15 @@ void hd_describe_start(const struct hd_collector *collector)
                            hd_size_text(perf->stack_size).text);
 }
 
-void hd_describe_exit(struct hd_builder *builder, int wait_status, int64_t cpu_time)
+void hd_describe_exit(struct hd_builder *builder, const struct hd_message *ending)
 {
+    const int wait_status = ending->wait_status;
     put_number(builder, "exit_status",
                WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status));
     if (WIFSIGNALED(wait_status))
         put_text(builder, "exit_signal", strsignal(WTERMSIG(wait_status)));
-    put_number(builder, "cpu_time", cpu_time);
+    put_number(builder, "cpu_time", ending->cpu_time);
+    put_number(builder, "peak_resident", ending->peak_resident);
 }
 
 void hd_describe_own_cost(struct hd_builder *builder)

@@ -22,40 +22,75 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
     const struct hd_sampled_stack *stack = &collector->stack;
     if (stack->ending != HD_STACK_WHOLE)
         hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
-                           "sampled stacks hang under " HD_TRUNCATED_NAME ", because %s",
+                           "stacks hang under " HD_TRUNCATED_NAME ", because %s",
                            causes[stack->ending]);
+    else if (stack->copied_frames)
+        hd_builder_problem(collector->builder, "inferred_stack", HD_NOTE, time, 1,
+                           "stacks were deeper than a sample copies; their outer frames were read "
+                           "from the process a moment later, and checked");
     else if (stack->has_jit_code && !stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
-            "sampled stacks pass through JIT code, whose callers were found by frame pointers");
+            "stacks pass through JIT code, whose callers were found by frame pointers");
     else if (stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
-            "sampled stacks pass through code without unwind tables, whose callers were inferred");
+            "stacks pass through code without unwind tables, whose callers were inferred");
 }
 
-static uint32_t stack_of(struct hd_collector *collector, struct hd_process *process,
-                         const struct hd_raw_sample *sample)
+uint32_t hd_unknown_stack(struct hd_collector *collector)
 {
-    if (!sample->has_registers)
-        return hd_builder_synthetic_path(
-            collector->builder, hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
-            HD_UNKNOWN_NAME);
+    return hd_builder_synthetic_path(
+        collector->builder, hd_builder_synthetic_path(collector->builder, 0, HD_TRUNCATED_NAME),
+        HD_UNKNOWN_NAME);
+}
+
+void hd_catch_up_with_jit(struct hd_collector *collector, struct hd_process *process, int64_t time)
+{
     hd_update_jit_code(&process->jit, (struct hd_jit_moment){
-                                          process->pid, collector->timebase.origin + sample->time,
+                                          process->pid, collector->timebase.origin + time,
                                           collector->start_realtime - HD_SECOND, INT64_MAX, true});
-    const struct hd_sampled_stack *stack =
-        hd_unwind_in(collector, process, sample->registers, &sample->stack);
-    // In exec and exit the kernel works for a program that is not there.
-    if (sample->in_kernel && !stack->frames.count)
-        return 0;
-    report_flaws(collector, sample->time);
+}
+
+uint32_t hd_keep_stack(struct hd_collector *collector, struct hd_process *process, int64_t time)
+{
+    const struct hd_sampled_stack *stack = &collector->stack;
+    report_flaws(collector, time);
     if (process->jit.dump.fd_plus_one && stack->frames.count && !stack->frames.at->binary &&
         !hd_jit_function_at(&process->jit, stack->frames.at->address))
-        hd_builder_problem(collector->builder, "unreadable_binary", HD_NOTE, sample->time, 1,
+        hd_builder_problem(collector->builder, "unreadable_binary", HD_NOTE, time, 1,
                            "generated code has no names, because its runtime had not put them in "
                            "its jitdump by then; with Node.js, use --perf-basic-prof");
     return hd_stack_path(stack, collector->builder, collector->namer, &process->jit);
+}
+
+uint32_t hd_stack_of_sample(struct hd_collector *collector, struct hd_thread *thread,
+                            const struct hd_raw_sample *sample)
+{
+    if (!sample->has_registers)
+        return sample->in_kernel ? 0 : hd_unknown_stack(collector);
+    hd_catch_up_with_jit(collector, thread->process, sample->time);
+    if (!hd_unwind_in(collector, thread->process, sample->registers, &sample->stack)
+             ->frames.count &&
+        sample->in_kernel)
+        return 0;
+    hd_deepen_stack(collector, thread, sample);
+    return hd_keep_stack(collector, thread->process, sample->time);
+}
+
+uint32_t hd_write_sample(struct hd_collector *collector, struct hd_thread *thread, uint32_t metric,
+                         const struct hd_raw_sample *sample)
+{
+    struct hd_context context =
+        hd_context_at(collector, thread, sample->time, sample->stack.address);
+    const uint32_t stack = hd_stack_of_sample(collector, thread, sample);
+    context.metric = metric;
+    context.stack = sample->in_kernel
+                        ? hd_builder_synthetic_path(collector->builder, stack, HD_KERNEL_NAME)
+                        : stack;
+    hd_builder_point(collector->builder, sample->time, context,
+                     (struct hd_amount){sample->weight, 1});
+    return stack;
 }
 
 static void explain(struct hd_collector *collector, struct hd_thread *thread, int64_t cpu_time)
@@ -72,16 +107,8 @@ void hd_record_sample(struct hd_collector *collector, struct hd_thread *thread,
     if (!hd_is_recorded(collector, thread->process))
         return;
     thread->cpu.recorded++;
-    struct hd_context context =
-        hd_context_at(collector, thread, sample->time, sample->stack.address);
-    context.metric = cpu_metric(collector->builder);
-    if (sample->has_registers || !sample->in_kernel)
-        context.stack = stack_of(collector, thread->process, sample);
-    if (sample->in_kernel)
-        context.stack =
-            hd_builder_synthetic_path(collector->builder, context.stack, HD_KERNEL_NAME);
-    hd_builder_point(collector->builder, sample->time, context,
-                     (struct hd_amount){sample->weight, 1});
+    thread->sampled_stack =
+        hd_write_sample(collector, thread, cpu_metric(collector->builder), sample);
 }
 
 static void add_unsampled(struct hd_builder *builder, uint32_t track, int64_t time,

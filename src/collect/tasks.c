@@ -1,4 +1,4 @@
-#include "collect/collector.h"
+#include "collect/resources/resources.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,6 +14,7 @@ struct hd_process *hd_add_process(struct hd_collector *collector, const struct h
     }
     *process = (struct hd_process){.pid = pid,
                                    .rank_track = parent ? parent->rank_track : tasks->rank_track,
+                                   .usage = {.measured_at = time},
                                    .next = tasks->processes,
                                    .last_end = time};
     process->track =
@@ -65,6 +66,9 @@ void hd_end_spans(struct hd_collector *collector, struct hd_thread *thread, int6
     if (thread->ring)
         thread->ring->thread = NULL;
     thread->ring = NULL;
+    if (thread->spans.lane || thread->fiber)
+        hd_mark_high_water(collector, thread, HD_MAX(time, thread->end_time),
+                           hd_latest_context(thread));
     hd_end_thread_mpi(thread, false);
     hd_end_thread_tasks(thread, HD_MAX(time, thread->end_time), false);
     hd_leave_fiber(thread, time);
@@ -76,6 +80,7 @@ void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int
 {
     hd_end_spans(collector, thread, time);
     thread->has_ended = true;
+    hd_end_thread_resources(collector, thread, time);
     thread->end_time = HD_MAX(thread->end_time, time);
 }
 
@@ -97,6 +102,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
             hd_end_thread(collector, thread,
                           ring && !is_caller ? HD_MIN(ring->last_alive, time) : time);
     }
+    hd_end_heap(collector, process, time, true);
     process->silent_runtime = NULL; // The swap of libgomp is an exec too.
     hd_end_process_tasks(collector, process);
     hd_end_process_mpi(collector, process);
@@ -116,6 +122,7 @@ static bool may_be_in_exec(const struct hd_collector *collector, const struct hd
 
 static void forget_thread(struct hd_collector *collector, struct hd_thread *thread)
 {
+    hd_end_thread_resources(collector, thread, thread->end_time);
     hd_builder_end_track(collector->builder, thread->track, thread->end_time);
     thread->process->last_end = HD_MAX(thread->process->last_end, thread->end_time);
     if (hd_find_thread(&collector->tasks, thread->tid) == thread)
@@ -127,6 +134,7 @@ static void forget_process(struct hd_collector *collector, struct hd_process *pr
 {
     hd_end_process_tasks(collector, process);
     hd_end_process_mpi(collector, process);
+    hd_end_heap(collector, process, process->last_end, false);
     hd_end_fibers(collector, process, process->last_end, 0, UINT64_MAX);
     hd_builder_end_track(collector->builder, process->track, process->last_end);
     if (hd_find_process(&collector->tasks, process->pid) == process)

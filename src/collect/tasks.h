@@ -6,7 +6,21 @@
 #include "stacks/jit_code.h"
 #include "wire/event.h"
 
+#include <sched.h>
+
 struct hd_collector;
+
+struct hd_process_usage {
+    int64_t measured_at, cpu_time;
+    cpu_set_t cpus;
+};
+
+/** Of one instruction. They wait for a stack that is better than their context's. */
+struct hd_faults {
+    struct hd_context context;
+    uint64_t address, stack_pointer;
+    int64_t time, count;
+};
 
 struct hd_process {
     int pid;
@@ -19,8 +33,10 @@ struct hd_process {
     struct hd_fiber_stacks fibers;
     struct hd_task_scope *task_scope; // NULL until it tells of tasks.
     struct hd_mpi_process *mpi;       // NULL until it calls MPI.
-    const char *silent_runtime;       // An OpenMP runtime that it has mapped, and not heard from.
-    bool has_openmp_verdict;          // Its tasks are recorded, or it is known why not.
+    struct hd_process_heap *heap;     // NULL without --heap.
+    struct hd_process_usage usage;
+    const char *silent_runtime; // An OpenMP runtime that it has mapped, and not heard from.
+    bool has_openmp_verdict;    // Its tasks are recorded, or it is known why not.
     struct hd_thread *threads;
     struct hd_process *next;
     int64_t last_end;
@@ -45,10 +61,15 @@ struct hd_thread {
     struct hd_process *process;
     struct hd_thread *next;
     struct hd_used_ring *ring;
-    struct hd_spans spans;     // Those on its own stack.
-    struct hd_fiber *fiber;    // The one whose spans it is in, if any.
-    struct hd_runner *runner;  // NULL until it tells of tasks.
-    struct hd_mpi_thread *mpi; // NULL until it calls MPI.
+    struct hd_spans spans;      // Those on its own stack.
+    struct hd_fiber *fiber;     // The one whose spans it is in, if any.
+    struct hd_runner *runner;   // NULL until it tells of tasks.
+    struct hd_mpi_thread *mpi;  // NULL until it calls MPI.
+    struct hd_off_cpu *off_cpu; // NULL unless its switches are followed.
+    HD_VECTOR(struct hd_faults) faults;
+    uint32_t sampled_stack; // Its latest.
+    uint64_t moving_block;  // In realloc.
+    int64_t high_water;
     uint64_t stack_top, call_trail;
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;

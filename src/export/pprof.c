@@ -286,7 +286,7 @@ static void choose_types(struct profile *profile, bool keeps_all)
         add_type(profile, counts, "count");
     for (size_t id = 1;
          keeps_all && id < run->metrics.count && profile->type_count + 1 < MOST_TYPES; id++)
-        if (run->metrics.at[id].kind != HD_METRIC_COUNTER)
+        if (!hd_has_readings(run->metrics.at[id].kind))
             add_type(profile, hd_run_text(run, run->metrics.at[id].name),
                      hd_run_text(run, run->metrics.at[id].unit));
     add_type(profile, selection->metric_name, selection->unit);

@@ -38,8 +38,8 @@ static int64_t unique_id(struct hd_tracer *tracer, const struct hd_track *track,
 static const char *name_of_track(struct hd_tracer *tracer, const struct hd_track *track,
                                  enum hd_side side)
 {
-    static const char *const endings[] = {"", ": fibers", ": waits for heddle", ": samples",
-                                          ": tasks"};
+    static const char *const endings[] = {"",          ": fibers", ": waits for heddle",
+                                          ": samples", ": tasks",  ": off the CPU"};
     const char *name =
         track->name ? hd_run_text(tracer->run, track->name) : hd_track_kind_name(track->kind);
     tracer->text.count = 0;
@@ -285,6 +285,26 @@ static void on_reading(void *state, int64_t time, const struct hd_context *conte
                             tracer->run->metrics.at[context->metric].name, value);
 }
 
+static void on_gauge(void *state, int64_t time, const struct hd_context *context, double value)
+{
+    if (!hd_is_gauge(((struct hd_tracer *)state)->run, context->metric, HD_HIGH_WATER_GAUGE))
+        on_reading(state, time, context, value);
+}
+
+static void on_off_cpu(void *state, struct hd_range stretch, const struct hd_context *context)
+{
+    struct hd_tracer *tracer = state;
+    if (!hd_filter_keeps(&tracer->filter, context) || stretch.end - stretch.start < 2)
+        return;
+    struct hd_trace_event event;
+    hd_trace_begin_event(&event, HD_TRACE_BEGIN,
+                         hd_trace_track_for(tracer, context->track, HD_SIDE_STATE), stretch.start,
+                         tracer->run->metrics.at[context->metric].name);
+    hd_trace_add_argument(&event, "stack", stack_text(tracer, context->stack));
+    hd_trace_write_event(tracer, &event, context->labels);
+    hd_trace_end_slice(tracer, event.track, stretch.end - 1);
+}
+
 static void add_snapshots(struct hd_tracer *tracer, struct hd_range range)
 {
     HD_EACH(snapshot, tracer->run->snapshots) {
@@ -327,7 +347,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
         hd_trace_tasks(&tracer);
         hd_trace_activities(&tracer);
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
-                                           on_point, on_reading});
+                                           on_point, on_reading, on_gauge, on_off_cpu});
         add_snapshots(&tracer, query->range);
     }
     if (!tracer.made_up_ids && tracer.used_ids.count <= 1 && hd_query_has_filters(query))

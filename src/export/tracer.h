@@ -8,6 +8,7 @@ enum hd_side {
     HD_SIDE_WAITS,
     HD_SIDE_SAMPLES,
     HD_SIDE_TASKS,
+    HD_SIDE_STATE,
     HD_SIDE_COUNT
 };
 

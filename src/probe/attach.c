@@ -85,5 +85,6 @@ __attribute__((constructor)) static void start_probe(void)
     if (hd_find_shared_probe() || !heddle_probe_control())
         return;
     hd_register_fork_handlers();
+    hd_admit_reader(heddle_probe_control());
     hd_await_triggers();
 }

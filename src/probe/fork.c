@@ -3,6 +3,15 @@
 // Safety does not rest on these handlers: where fork bypasses them, the kernel wipes hd_wiped.
 #include "probe/state.h"
 
+#include <sys/prctl.h>
+
+void hd_admit_reader(const struct hd_control *control)
+{
+    HD_KEEP_ERRNO;
+    if (control && control->reader)
+        syscall(SYS_prctl, PR_SET_PTRACER, control->reader, 0, 0, 0);
+}
+
 static void before_fork(void)
 {
     // Any thread of a process that has made events may be paused, even one without a ring.
@@ -13,6 +22,7 @@ static void in_parent(void) { hd_thread.fork_ticks = 0; }
 
 static void in_child(void)
 {
+    hd_admit_reader(heddle_probe_control());
     // An earlier handler may have begun a region already, and so claimed a ring.
     if (hd_thread_has_claimed() && *hd_thread.checkpoint &&
         hd_thread.ring->pid == syscall(SYS_getpid))

@@ -4,10 +4,13 @@
 
 HD_EXPORT void __gmon_start__(void);
 #pragma weak heddle_probe_library_loaded
+#pragma weak heddle_probe_code_changed
 
 // Each library calls this before its constructors, which spares us wrapping dlopen.
 void __gmon_start__(void)
 {
+    if (heddle_probe_code_changed)
+        heddle_probe_code_changed();
     if (heddle_probe_library_loaded)
         heddle_probe_library_loaded();
     hd_await_triggers();
@@ -22,5 +25,7 @@ HD_EXPORT int dlclose(void *handle)
     const int result = HD_NEXT(dlclose)(handle);
     if (knows_pages)
         hd_forget_chosen_code();
+    if (heddle_probe_code_changed)
+        heddle_probe_code_changed();
     return result;
 }

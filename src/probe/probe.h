@@ -45,6 +45,8 @@ HD_EXPORT uint64_t heddle_probe_task_id(void);
 HD_EXPORT void heddle_probe_post(enum hd_event_kind kind, uint64_t first, uint64_t second);
 /** Another probe may define it. It is called before any library's constructors. */
 HD_EXPORT void heddle_probe_library_loaded(void);
+/** The same for a second probe. This one is also called after dlclose. */
+HD_EXPORT void heddle_probe_code_changed(void);
 
 static inline void hd_commit(struct hd_reservation reservation, const void *stack_pointer)
 {

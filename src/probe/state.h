@@ -66,6 +66,8 @@ struct hd_ring *hd_own_ring(struct hd_control *control);
 /** Takes one of the counts in the thread's ring. */
 void hd_count_lost(uint64_t *count);
 void hd_register_fork_handlers(void);
+/** Under Yama, only an ancestor or a process that is named may read our memory. */
+void hd_admit_reader(const struct hd_control *control);
 /** Returns once triggers are set in all code that has been mapped. */
 void hd_await_triggers(void);
 

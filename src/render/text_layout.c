@@ -20,6 +20,7 @@ static struct hd_short_text plain_figure(const struct hd_table *table, enum hd_c
     switch (type) {
     case HD_COLUMN_AMOUNT: return hd_quantity_text(cell.number, table->unit);
     case HD_COLUMN_TIME: return hd_time_text(cell.number);
+    case HD_COLUMN_SIZE: return hd_size_text(cell.number);
     case HD_COLUMN_COUNT: return hd_count_text(cell.number);
     case HD_COLUMN_RATIO: snprintf(out.text, sizeof out.text, "%.2f", cell.real); return out;
     case HD_COLUMN_REAL:

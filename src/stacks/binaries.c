@@ -215,8 +215,10 @@ struct hd_binary *hd_binary_for(struct hd_binaries *binaries,
         if (!HD_PUSH(binaries->by_path, NULL))
             return NULL;
     struct hd_binary *known = find_open(binaries->by_path.at[id], report);
-    if (!known && (known = add_binary(&binaries->by_path.at[id], path, report)))
-        known->is_wrapper = hd_ends_with(known->path, "/libheddle-mpi.so");
+    if (!known && (known = add_binary(&binaries->by_path.at[id], path, report))) {
+        known->is_overhead = hd_ends_with(known->path, "/libheddle-resources.so");
+        known->is_wrapper = known->is_overhead || hd_ends_with(known->path, "/libheddle-mpi.so");
+    }
     return known;
 }
 

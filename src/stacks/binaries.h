@@ -39,7 +39,8 @@ struct hd_binary {
     struct hd_symbolizer *symbolizer; // Belongs to the namer's thread while there are users.
     struct hd_function_list functions;
     bool has_functions, knows_exit_hooks, lacks_exit_hooks, has_warned_of_hooks;
-    bool is_wrapper; // Our MPI probe, whose frames would only clutter stacks.
+    bool is_wrapper;  // A probe of ours, whose frames would only clutter stacks.
+    bool is_overhead; // The same, and its own time is shown as ours.
     struct hd_binary *next_with_path;
 };
 

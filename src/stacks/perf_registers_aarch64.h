@@ -8,3 +8,6 @@
 static inline unsigned hd_dwarf_number_of(unsigned n) { return n; }
 
 enum { HD_PERF_BREAKPOINT_LENGTH = 4 };
+
+/** The stack pointer and the program counter alone. */
+#define HD_PERF_PLACE_MASK (UINT64_C(3) << 31)

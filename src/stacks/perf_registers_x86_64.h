@@ -12,3 +12,6 @@ static inline unsigned hd_dwarf_number_of(unsigned n)
 }
 
 enum { HD_PERF_BREAKPOINT_LENGTH = sizeof(long) };
+
+/** The stack pointer and the program counter alone. */
+#define HD_PERF_PLACE_MASK UINT64_C(0x180)

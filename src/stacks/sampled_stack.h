@@ -2,6 +2,7 @@
 #pragma once
 #include "stacks/address_space.h"
 #include "stacks/jit_code.h"
+#include "stacks/live_memory.h"
 #include "stacks/namer.h"
 
 enum hd_stack_ending {
@@ -24,11 +25,18 @@ struct hd_sampled_stack {
     enum hd_stack_ending ending;
     bool has_guess; // Some step had no table. Such steps are kept only if the root was reached.
     bool has_jit_code;
+    size_t copied_frames; // If further ones were read from the process later; else 0.
 };
 
 void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,
                struct hd_jit_code *jit, struct hd_registers registers,
                const struct hd_memory *copy);
+
+/** The same, and past the copy it reads the process. Without a copy, the thread must stand still.
+ */
+void hd_unwind_live(struct hd_sampled_stack *stack, const struct hd_address_space *space,
+                    struct hd_jit_code *jit, struct hd_registers registers,
+                    const struct hd_memory *copy, struct hd_live_memory *live);
 
 /** The stack's path, which hangs under [truncated] unless the stack is whole. */
 uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,

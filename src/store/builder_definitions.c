@@ -197,7 +197,7 @@ uint32_t hd_builder_metric(struct hd_builder *builder, struct hd_bytes name, con
     if (found)
         return builder->metrics.at[found].id;
     // Amounts without their metric mean nothing, so it gets a chunk that damage is unlikely to hit.
-    const bool stands_alone = kind != HD_METRIC_COUNTER;
+    const bool stands_alone = !hd_has_readings(kind);
     if (stands_alone)
         hd_builder_flush_definitions(builder);
     key[0] = hd_builder_string(builder, name);

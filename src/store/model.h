@@ -87,15 +87,43 @@ enum hd_track_kind {
 };
 
 enum hd_metric_kind {
-    HD_METRIC_SAMPLED,  // Counts are numbers of samples, which say nothing about calls.
-    HD_METRIC_MEASURED, // Counts are exact numbers of visits.
-    HD_METRIC_COUNTER,  // Readings that the program reported.
+    HD_METRIC_SAMPLED,   // Counts are numbers of samples, which say nothing about calls.
+    HD_METRIC_MEASURED,  // Counts are exact numbers of visits.
+    HD_METRIC_COUNTER,   // Readings that the program reported.
+    HD_METRIC_STRETCHES, // Times. A point that has a count lasts for its value, up to its time.
+    HD_METRIC_GAUGE,     // Readings that heddle took.
 };
+
+static inline bool hd_has_readings(uint32_t kind)
+{
+    return kind == HD_METRIC_COUNTER || kind == HD_METRIC_GAUGE;
+}
 
 #define HD_CPU_METRIC "cpu"
 #define HD_TIME_METRIC "time"
 #define HD_MARKS_METRIC "marks"
 #define HD_SAMPLES_METRIC "samples"
+#define HD_BLOCKED_METRIC "blocked"
+#define HD_BLOCKED_COUNT_METRIC "blocked_count"
+#define HD_PREEMPTED_METRIC "preempted"
+#define HD_ALLOC_BYTES_METRIC "alloc_bytes"
+#define HD_ALLOC_COUNT_METRIC "alloc_count"
+#define HD_PEAK_BYTES_METRIC "peak_bytes"
+#define HD_PEAK_COUNT_METRIC "peak_count"
+#define HD_LEAKED_BYTES_METRIC "leaked_bytes"
+#define HD_LEAKED_COUNT_METRIC "leaked_count"
+#define HD_IO_BYTES_METRIC "io_bytes"
+#define HD_IO_CALLS_METRIC "io_calls"
+#define HD_IO_TIME_METRIC "io_time"
+#define HD_FILE_LABEL "file"
+#define HD_OPERATION_LABEL "operation"
+
+#define HD_HEAP_GAUGE "heap"
+#define HD_HIGH_WATER_GAUGE "high water" // Of the heap, while a thread was in some spans.
+#define HD_RESIDENT_GAUGE "resident"
+#define HD_BUSY_GAUGE "CPUs busy" // Since the reading before.
+
+#define HD_LIBRARY_PREFIX "library " // Of keys of metadata.
 
 // Metadata of imported profiles.
 #define HD_DEFAULT_METRIC_KEY "default_metric"

@@ -139,9 +139,20 @@ uint32_t hd_run_find_metric(const struct hd_run *run, const char *name)
     uint32_t found = 0;
     for (uint32_t id = 1; id < run->metrics.count; id++)
         if (strcmp(hd_run_text(run, run->metrics.at[id].name), name) == 0 &&
-            (!found || run->metrics.at[found].kind == HD_METRIC_COUNTER))
+            (!found || hd_has_readings(run->metrics.at[found].kind)))
             found = id;
     return found;
+}
+
+void hd_run_set_metadata(struct hd_run *run, uint32_t key, uint32_t value)
+{
+    static const char *const of_each[] = {"rank", "host", "cpu_list", "cpu_model", "kernel"};
+    struct hd_metadata *entry = hd_dict_entry(&run->metadata.dict, &key);
+    for (size_t i = 0;
+         entry->value && entry->value != value && run->sources.count && i < HD_COUNT(of_each); i++)
+        if (strcmp(hd_run_text(run, key), of_each[i]) == 0)
+            value = hd_intern(&run->strings, hd_bytes_of("[several]"));
+    entry->value = value;
 }
 
 const char *hd_run_metadata(const struct hd_run *run, const char *key)

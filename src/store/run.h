@@ -159,6 +159,14 @@ void hd_run_flag_path(struct hd_run *run, uint32_t path, unsigned flags);
 uint32_t hd_run_track_of_kind(const struct hd_run *run, uint32_t track, enum hd_track_kind kind);
 /** The metric of that name, or 0. */
 uint32_t hd_run_find_metric(const struct hd_run *run, const char *name);
+static inline bool hd_is_gauge(const struct hd_run *run, uint32_t metric, const char *name)
+{
+    return run->metrics.at[metric].kind == HD_METRIC_GAUGE &&
+           strcmp(hd_run_text(run, run->metrics.at[metric].name), name) == 0;
+}
+/** Where the files of a job differ in what they say of their ranks and machines, it is [several].
+ */
+void hd_run_set_metadata(struct hd_run *run, uint32_t key, uint32_t value);
 /** The value for a key, or NULL. */
 const char *hd_run_metadata(const struct hd_run *run, const char *key);
 

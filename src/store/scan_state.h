@@ -48,6 +48,15 @@ struct hd_point {
     struct hd_amount amount;
     double reading;
 };
+/** From when it lasts, if it is a stretch; else its time. */
+static inline int64_t hd_point_start(const struct hd_run *run, const struct hd_point *point)
+{
+    const bool lasts = run->metrics.at[point->context.metric].kind == HD_METRIC_STRETCHES &&
+                       point->amount.count && point->amount.value > 0 &&
+                       point->amount.value <= point->time;
+    return lasts ? point->time - point->amount.value : point->time;
+}
+
 /** False at the end, at damage, or if the record is of a type that holds no points. */
 bool hd_next_point(struct hd_scanner *scanner, uint64_t type, struct hd_cursor *entries,
                    struct hd_point *point);

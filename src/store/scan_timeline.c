@@ -109,7 +109,9 @@ void hd_scan_timeline(void *state, uint64_t type, struct hd_cursor *fields)
     if (type == HD_RECORD_SPANS)
         replay_spans(scanner, fields);
     for (struct hd_point point = {0}; hd_next_point(scanner, type, fields, &point);) {
-        if (!hd_range_holds(scan->range, point.time))
+        const int64_t start = hd_point_start(scanner->reader.run, &point);
+        if (start < point.time ? !(point.amount.value = hd_overlap(scan->range, start, point.time))
+                               : !hd_range_holds(scan->range, point.time))
             continue;
         const struct hd_readings reading = hd_one_reading(point.time, point.reading);
         if (type == HD_RECORD_POINTS && scan->take_amount)

@@ -211,7 +211,7 @@ static void merge_sources(const struct merger *merger)
         map_string(merger, &entry.key);
         map_string(merger, &entry.value);
         if (entry.key || entry.value)
-            *(struct hd_metadata *)hd_dict_entry(&run->metadata.dict, &entry) = entry;
+            hd_run_set_metadata(run, entry.key, entry.value);
     }
     EACH_TOLD(struct hd_snapshot, snapshot, merger)
     {

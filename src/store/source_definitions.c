@@ -289,7 +289,7 @@ static void read_metadata(struct hd_chunk_reader *reader, struct hd_cursor *fiel
     const uint32_t key = read_text(run, fields), value = read_text(run, fields);
     if (!hd_cursor_ok(fields))
         return;
-    ((struct hd_metadata *)hd_dict_entry(&run->metadata.dict, &key))->value = value;
+    hd_run_set_metadata(run, key, value);
     if (strcmp(hd_run_text(run, key), "exit_status") == 0)
         reader->source->exit_status = value;
     else if (strcmp(hd_run_text(run, key), "exit_signal") == 0)

@@ -205,12 +205,23 @@ static void walk_record(void *state, uint64_t type, struct hd_cursor *fields)
         walk_spans(walker, fields);
     for (struct hd_point point = {0}; hd_next_point(&walker->scanner, type, fields, &point);) {
         const int64_t time = in_run(walker, point.time);
+        const uint32_t kind = walker->run->metrics.at[point.context.metric].kind;
+        if (kind == HD_METRIC_STRETCHES) {
+            const struct hd_range stretch = {
+                HD_MAX(in_run(walker, hd_point_start(walker->run, &point)), walk->range.start),
+                HD_MIN(time, walk->range.end)};
+            if (walk->off_cpu && stretch.start < stretch.end)
+                walk->off_cpu(walk->state, stretch, &point.context);
+            continue;
+        }
         if (!hd_range_holds(walk->range, time))
             continue;
+        __typeof__(walk->reading) take_reading =
+            kind == HD_METRIC_GAUGE ? walk->gauge : walk->reading;
         if (type == HD_RECORD_POINTS && walk->point)
             walk->point(walk->state, time, &point.context, point.amount);
-        else if (type == HD_RECORD_READING_POINTS && walk->reading)
-            walk->reading(walk->state, time, &point.context, point.reading);
+        else if (type == HD_RECORD_READING_POINTS && take_reading)
+            take_reading(walk->state, time, &point.context, point.reading);
     }
 }
 

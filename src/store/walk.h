@@ -25,6 +25,10 @@ struct hd_walk {
     void (*point)(void *state, int64_t time, const struct hd_context *context,
                   struct hd_amount amount);
     void (*reading)(void *state, int64_t time, const struct hd_context *context, double value);
+    /** The same for one of heddle's own. */
+    void (*gauge)(void *state, int64_t time, const struct hd_context *context, double value);
+    /** A stretch in which a thread was blocked, or preempted. A long one comes in parts. */
+    void (*off_cpu)(void *state, struct hd_range stretch, const struct hd_context *context);
 };
 
 /** Whether a point is a sample or a mark. Others add to totals: unsampled time, or polls in a

@@ -57,3 +57,13 @@ static inline enum hd_guess hd_state_of_frame(uint32_t code)
     const bool begins = (code & 0xffc07fff) == 0xa9807bfd; // stp x29, x30, [sp, #-N]!
     return begins || code == 0xd65f03c0 ? HD_GUESS_NO_FRAME : HD_GUESS_FRAME_POINTER; // ret
 }
+
+/** gcc puts the frame record at the bottom of the frame. */
+static inline uint64_t hd_likely_frame_pointer(const uint8_t *code, uint64_t size,
+                                               uint64_t stack_pointer, unsigned saved_registers)
+{
+    (void)code;
+    (void)size;
+    (void)saved_registers;
+    return stack_pointer;
+}

@@ -72,3 +72,22 @@ static inline enum hd_guess hd_state_of_frame(uint32_t code)
            : (code & 0xffffff) == 0xe58948 ? HD_GUESS_ONE_WORD
                                            : HD_GUESS_FRAME_POINTER;
 }
+
+/**
+ * Going by the code of a function from its start up to where it stands: below the frame pointer lie
+ * the registers that it has pushed, and what it has first subtracted from the stack pointer.
+ */
+static inline uint64_t hd_likely_frame_pointer(const uint8_t *code, uint64_t size,
+                                               uint64_t stack_pointer, unsigned saved_registers)
+{
+    enum { LONGEST_PROLOGUE = 96 };
+    uint32_t locals = 0;
+    for (uint64_t at = 0; at + 4 <= size && at < LONGEST_PROLOGUE && !locals; at++) {
+        if (__builtin_memcmp(code + at, "\x48\x83\xec", 3) == 0 ||
+            __builtin_memcmp(code + at, "\x48\x83\xc4\x80", 4) == 0)
+            locals = code[at + 3];
+        else if (at + 7 <= size && __builtin_memcmp(code + at, "\x48\x81\xec", 3) == 0)
+            __builtin_memcpy(&locals, code + at + 3, sizeof locals);
+    }
+    return (stack_pointer + locals + 8 * (saved_registers - UINT64_C(2)) + 15) & -UINT64_C(16);
+}

@@ -69,6 +69,11 @@ struct hd_control {
     uint32_t needs_maps;    // Nobody tells the collector of mappings, unless a probe does.
     uint64_t shortest_wait; // For a lock, in ticks. Shorter ones are only its cost.
     uint64_t task_ids;      // Given out so far, in blocks.
+    uint32_t watched;       // See wire/resources.h.
+    uint32_t chains;        // Given out so far.
+    uint64_t heap_sample;   // The mean bytes between two blocks that are told; 0 for all.
+    uint32_t lacks_perf;
+    int32_t reader; // The collector's pid, if it needs leave to read a process's stacks; else 0.
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

@@ -82,6 +82,13 @@ enum hd_event_kind {
     HD_EVENT_MPI_MORE,
     // One slot: the head, and when the call began. If it found something, its exit follows.
     HD_EVENT_MPI_POLL,
+
+    // See wire/resources.h. The first two have one slot, with two words in place of the name.
+    HD_EVENT_ALLOCATE,
+    HD_EVENT_RELEASE,
+    HD_EVENT_CHAIN,
+    HD_EVENT_IO,
+    HD_EVENT_UNWATCHED, // What is not recorded, and why.
     HD_EVENT_KIND_LIMIT
 };
 

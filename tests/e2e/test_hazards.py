@@ -45,6 +45,8 @@ LEAVE_REGIONS_OPEN = ("sudden_end", "spawn_exec")
 STAY_SAMPLED = ("reset_signals", "sigwait", "full_stack", "own_sigprof", "asan_gcc", "asan_clang",
                 "signal_stacks masked")
 
+EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
+
 FOLDER = BUILD / "tests" / "hazards"
 HERE = (f"-L{FOLDER}", "-Wl,--no-as-needed", f"-Wl,-rpath,{FOLDER}")
 SPECIAL_BUILDS = {
@@ -82,14 +84,14 @@ def build_hazard(name, *hooks):
 
 
 class Hazards(Case):
-    def check(self, command, sampler):
+    def check(self, command, sampler, flags=()):
         name, *arguments = command.split()
         program = build_hazard(name)
         (self.folder / "plugins").symlink_to(FOLDER / "plugins")
         # Older sanitizers cannot cope with the address randomisation of newer kernels.
         under = ("setarch", "-R") if "san_" in name else ()
         alone = self.command(*under, program, *arguments)
-        recorded = self.record(program, *arguments, sampler=sampler, under=under)
+        recorded = self.record(program, *arguments, sampler=sampler, under=under, flags=flags)
         self.assertRegex(recorded.stdout, r"^ok \w+\n$")
         self.assertEqual((recorded.stdout, recorded.stderr), (alone.stdout, alone.stderr))
 
@@ -131,3 +133,5 @@ for hazard in HAZARDS:
     for kind in samplers():
         setattr(Hazards, f"test_{hazard.replace(' ', '_')}_under_{kind}",
                 functools.partialmethod(Hazards.check, hazard, kind))
+        setattr(Hazards, f"test_{hazard.replace(' ', '_')}_with_everything_under_{kind}",
+                functools.partialmethod(Hazards.check, hazard, kind, EVERYTHING))

@@ -43,6 +43,10 @@ const struct hd_relation_schema hd_relations[HD_RELATION_COUNT] = {
          "kind TEXT, name TEXT, track INTEGER, operation INTEGER, sent INTEGER, created INTEGER, "
          "released INTEGER, ready INTEGER, start INTEGER, duration INTEGER, waited INTEGER, cause "
          "TEXT, sender INTEGER, bytes INTEGER, repeated INTEGER, labels TEXT"},
+    [HD_SQL_OFF_CPU] = {"off_cpu",
+                        "track INTEGER, start INTEGER, duration INTEGER, state TEXT, name TEXT, "
+                        "frame INTEGER, region TEXT, task TEXT, span_frame INTEGER, labels TEXT"},
+    [HD_SQL_USAGE] = {"usage", "track INTEGER, time INTEGER, name TEXT, value REAL"},
     [HD_SQL_PROBLEMS] = {"problems", "kind TEXT, severity TEXT, file TEXT, offset INTEGER, time "
                                      "INTEGER, count INTEGER, message TEXT"},
     [HD_SQL_METADATA] = {"metadata", "key TEXT, value TEXT"},

@@ -86,6 +86,27 @@ static void on_reading(void *state, int64_t time, const struct hd_context *conte
                    hd_labels_cell(rows, context->labels));
 }
 
+static void on_gauge(void *state, int64_t time, const struct hd_context *context, double value)
+{
+    struct hd_rows *rows = ((struct timeline *)state)->rows;
+    if (!hd_is_gauge(rows->run, context->metric, HD_HIGH_WATER_GAUGE) &&
+        hd_filter_keeps_context(&rows->filter, context))
+        HD_PUT_ROW(rows, HD_SQL_USAGE, hd_number_cell(context->track), hd_number_cell(time),
+                   hd_string_cell(rows->run, rows->run->metrics.at[context->metric].name),
+                   hd_real_cell(value));
+}
+
+static void on_off_cpu(void *state, struct hd_range stretch, const struct hd_context *context)
+{
+    struct timeline *timeline = state;
+    const struct hd_run *run = timeline->rows->run;
+    if (hd_filter_keeps(&timeline->rows->filter, context))
+        HD_PUT_ROW(timeline->rows, HD_SQL_OFF_CPU, hd_number_cell(context->track),
+                   hd_number_cell(stretch.start), hd_number_cell(stretch.end - stretch.start),
+                   hd_string_cell(run, run->metrics.at[context->metric].name),
+                   PLACE_CELLS(timeline, run, context));
+}
+
 static void on_amount(void *state, const struct hd_context *context, struct hd_amount amount)
 {
     struct timeline *timeline = state;
@@ -107,13 +128,15 @@ void hd_put_timeline_rows(struct hd_rows *rows)
     if (!timeline.open)
         return;
     if (wants[HD_SQL_SPANS] || wants[HD_SQL_SAMPLES] || wants[HD_SQL_MARKS] ||
-        wants[HD_SQL_COUNTERS])
+        wants[HD_SQL_COUNTERS] || wants[HD_SQL_OFF_CPU] || wants[HD_SQL_USAGE])
         hd_run_walk(run, &(struct hd_walk){.range = range,
                                            .state = &timeline,
                                            .begin = wants[HD_SQL_SPANS] ? on_begin : NULL,
                                            .end = wants[HD_SQL_SPANS] ? on_end : NULL,
                                            .point = on_point,
-                                           .reading = on_reading});
+                                           .reading = on_reading,
+                                           .gauge = on_gauge,
+                                           .off_cpu = on_off_cpu});
     if (wants[HD_SQL_TOTALS])
         hd_run_scan(
             run, &(struct hd_scan){.range = range, .take_amount = on_amount, .state = &timeline});

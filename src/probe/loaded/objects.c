@@ -162,3 +162,28 @@ bool hd_unprotect(const struct hd_object *object, const void *start, const void 
         PROT_READ | (segment->p_flags & PF_X ? PROT_EXEC : 0) | (opens ? PROT_WRITE : 0);
     return syscall(SYS_mprotect, first, (uintptr_t)end - first, access) == 0;
 }
+
+bool hd_overwrite(const struct hd_object *object, uintptr_t *word, uintptr_t value)
+{
+    if (!hd_unprotect(object, word, word + 1, true))
+        return false;
+    HD_STORE(*word, value);
+    hd_unprotect(object, word, word + 1, false);
+    return true;
+}
+
+bool hd_find_reference(const struct hd_object *object, void *state,
+                       bool (*take)(const struct hd_object *, const char *, uintptr_t *, void *))
+{
+    for (size_t table = 0; object->symbols && object->names && table < 2; table++) {
+        for (size_t i = 0; i < object->relocations[table].count; i++) {
+            const ElfW(Rela) *relocation = &object->relocations[table].at[i];
+            const char *name =
+                object->names + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
+            if (relocation->r_offset % sizeof(uintptr_t) == 0 &&
+                take(object, name, (uintptr_t *)(object->base + relocation->r_offset), state))
+                return true;
+        }
+    }
+    return false;
+}

@@ -35,3 +35,8 @@ const ElfW(Phdr) * hd_segment_of(const struct hd_object *object, uint32_t type, 
 
 /** Makes a stretch of one segment writable, or as it was. */
 bool hd_unprotect(const struct hd_object *object, const void *start, const void *end, bool opens);
+/** Changes one word of the object, however that is protected. */
+bool hd_overwrite(const struct hd_object *object, uintptr_t *word, uintptr_t value);
+/** Calls `take` with each word of the object that stands for a name, until it is true. */
+bool hd_find_reference(const struct hd_object *object, void *state,
+                       bool (*take)(const struct hd_object *, const char *, uintptr_t *, void *));

@@ -28,38 +28,19 @@ static hd_word replacement_for(hd_word address, bool undoes)
     return 0;
 }
 
-/** Calls `take` with each word of the object that stands for a name of MPI's, until it is true. */
-static bool find_reference(const struct hd_object *object, void *state,
-                           bool (*take)(const struct hd_object *, const char *, hd_word *, void *))
+static bool rebind(const struct hd_object *object, const char *name, uintptr_t *word, void *state)
 {
-    for (size_t table = 0; object->symbols && object->names && table < 2; table++) {
-        for (size_t i = 0; i < object->relocations[table].count; i++) {
-            const ElfW(Rela) *relocation = &object->relocations[table].at[i];
-            const char *name =
-                object->names + object->symbols[ELF64_R_SYM(relocation->r_info)].st_name;
-            if (names_mpi(name) && relocation->r_offset % sizeof(hd_word) == 0 &&
-                take(object, name, (hd_word *)(object->base + relocation->r_offset), state))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool rebind(const struct hd_object *object, const char *name, hd_word *word, void *state)
-{
-    (void)name;
-    const hd_word replacement = replacement_for(*word, ((struct redirection *)state)->undoes);
-    if (replacement && hd_unprotect(object, word, word + 1, true)) {
-        HD_STORE(*word, replacement);
-        hd_unprotect(object, word, word + 1, false);
-    }
+    const hd_word replacement =
+        names_mpi(name) ? replacement_for(*word, ((struct redirection *)state)->undoes) : 0;
+    if (replacement)
+        hd_overwrite(object, word, replacement);
     return false;
 }
 
 static bool rebind_object(const struct hd_object *object, void *state)
 {
     return object->base != ((struct redirection *)state)->library.base &&
-           find_reference(object, state, rebind);
+           hd_find_reference(object, state, rebind);
 }
 
 /** A function has two names. NULL if the library lacks that one, or picks its code as it loads. */
@@ -95,13 +76,13 @@ static void redirect(struct redirection *redirection)
     hd_find_object(rebind_object, redirection);
 }
 
-static bool is_profiling_name(const struct hd_object *object, const char *name, hd_word *word,
+static bool is_profiling_name(const struct hd_object *object, const char *name, uintptr_t *word,
                               void *state)
 {
     (void)object;
     (void)word;
     (void)state;
-    return *name == 'P';
+    return *name == 'P' && names_mpi(name);
 }
 
 static bool keep(const struct hd_object *object, void *copy)
@@ -120,7 +101,7 @@ static bool is_full_mpi(const struct hd_object *object, void *copy)
 static bool is_stub(const struct hd_object *object, void *copy)
 {
     return hd_object_symbol(object, "MPI_Init") && hd_object_symbol(object, "MPI_Comm_rank") &&
-           !find_reference(object, NULL, is_profiling_name) && keep(object, copy);
+           !hd_find_reference(object, NULL, is_profiling_name) && keep(object, copy);
 }
 
 static bool is_redirected(const struct hd_object *object, void *copy)

@@ -1,0 +1,88 @@
+"""record --blocked, and stacks that are deeper than a sample copies."""
+import os
+import shutil
+
+from harness import AS_NOBODY, MILLISECOND, Case, build, each_sampler, has_perf, need
+from mpi_harness import LAUNCHERS, SETTINGS, program
+from test_resources import activity
+
+ONE_CPU = ("taskset", "-c", min(os.sched_getaffinity(0)))
+
+
+class Blocked(Case):
+    def record(self, *command, **options):
+        return super().record(*command, flags=["--blocked"], **options)
+
+    def assert_waits(self, said):
+        blocked = self.report("flat", "--metric=blocked", "--focus=^_start$").column("total")
+        for name, milliseconds in (line.split() for line in said.splitlines()[1:]):
+            self.assertAlmostEqual(blocked[name] / MILLISECOND / float(milliseconds), 1, delta=0.1)
+        self.assertLess(blocked.get("compute", 0), 10 * MILLISECOND)
+
+    @each_sampler
+    def test_each_wait(self, sampler):
+        self.assert_waits(self.record(build("sampling/waits.c"), sampler=sampler).stdout)
+        self.assertRegex(self.heddle("report").stdout, "was blocked for .* in wait_in_sleep")
+        part = self.report("flat", "--metric=blocked", "--start=300ms", "--end=350ms")
+        self.assertAlmostEqual(part["total"] / MILLISECOND, 2 * 50, delta=3)
+        [(slept,)] = self.sql_over([self.run_folder], "select sum(duration) from off_cpu where "
+                                   "state = 'blocked' and name like '%nanosleep'")
+        self.assertAlmostEqual(slept / MILLISECOND, 900, delta=60)
+        if sampler == "perf":
+            counts = self.report("flat", "--metric=blocked_count").column("total")
+            self.assertEqual([counts[f"wait_in_{way}"] for way in ("sleep", "mutex", "read")], [4, 1, 1])
+
+    def test_for_an_ordinary_user_and_with_frame_pointers(self):
+        need(os.geteuid() == 0, "root")
+        prefix = self.install()
+        waits = shutil.copy(build("sampling/waits.c", "-O0"), self.folder)
+        self.assert_waits(self.command(*AS_NOBODY, prefix / "bin/heddle", "record", "-o", self.run_folder,
+                                       "--blocked", "--heap", "--io", "--counters=cs", "--", waits).stdout)
+        if has_perf():
+            self.assertEqual(self.report("flat", "--metric=cs").row("wait_in_sleep")["total"], 4)
+
+    def test_a_frame_of_unknown_size(self):
+        self.record(activity(), "unknown_frame")
+        stacks = self.report("tree", "--metric=blocked", "--no-inlines").stacks()
+        self.assertRegex(max(stacks, key=stacks.get), "^_start;.*;unknown_frame;with_alloca;usleep")
+
+    def test_short_waits_are_shared_out(self):
+        need(has_perf(), "perf_event")
+        brief, longer = map(int, self.record(activity(), "short_waits").stdout.split())
+        report = self.report("flat", "--metric=blocked", "--where=region=naps")
+        self.assertAlmostEqual(report["total"] / (brief + longer), 0.95, delta=0.06)
+        self.assertAlmostEqual(report.row("longer")["total"] / report["total"],
+                               longer / (brief + longer), delta=0.12)
+        self.assertIn("short_waits", report.problems())
+
+    @each_sampler
+    def test_too_many_threads(self, sampler):
+        self.record(build("sampling/split.c"), 3, 200, under=ONE_CPU, sampler=sampler)
+        workers = ("--focus=^worker$",)
+        preempted = self.report("flat", "--metric=preempted", *workers)["total"]
+        self.assertGreater(preempted, 1000 * MILLISECOND)
+        self.assertLess(self.report("flat", "--metric=blocked", *workers)["total"], 0.05 * preempted)
+        self.assertIn("3 threads took turns on 1 CPU", self.heddle("report").stdout)
+
+    def test_ranks_on_one_core(self):
+        self.env.update(SETTINGS)
+        self.record(*LAUNCHERS["openmpi"], "-np", 2, *ONE_CPU, program("ring"))
+        self.assertIn(f"2 ranks, among them 0 and 1, are bound to the same CPU ({ONE_CPU[2]})",
+                      self.heddle("report").stdout)
+
+
+class Deep(Case):
+    @each_sampler
+    def test_stacks_are_whole(self, sampler):
+        self.record(build("sampling/deep.c"), sampler=sampler)
+        tree = self.report("tree", "--metric=cpu", "--no-inlines")
+        self.assertGreater(tree.share_through("main", *["descend"] * 2000, "many_leaf"), 0.47)
+        self.assertGreater(tree.share_through("main", *["big_frame"] * 3, "big_leaf"), 0.47)
+        self.assertIn("inferred_stack", tree.problems())
+        self.assertTrue(any(row["guessed"] for row in tree["rows"]))
+
+    def test_a_stack_that_keeps_changing_is_not_guessed(self):
+        self.record(activity(), "two_ways")
+        flat = self.report("flat")
+        self.assertGreater(flat.row("[truncated]")["total"], 0.5 * flat["total"])
+        self.assertLess(flat.column("total").get("short_way", 0), 0.03 * flat["total"])
