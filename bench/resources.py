@@ -40,7 +40,10 @@ def heap() -> Iterator[Row]:
 
 
 def blocked() -> Iterator[Row]:
-    tools: list[Sequence[str]] = [[], [HEDDLE, "record", "--quiet", "--blocked"], [HEDDLE, "record", "--quiet"]]
+    tools: list[Sequence[str]] = [[], [HEDDLE, "record", "--quiet", "--blocked"], [HEDDLE, "record", "--quiet"],
+                                  [HEDDLE, "record", "--quiet", "--blocked", "--hz=0"],
+                                  ["perf", "record", "--quiet", "-F1000", "--call-graph=dwarf", "--switch-events", "-o", "perf.data"]]
     rounds = [cpu_times_on_one_core(tools, lammps(400)) for _ in range(ROUNDS)]
-    ours, without = (spread([times[i] / times[0] - 1 for times in rounds], "+.1%") for i in (1, 2))
-    yield "LAMMPS slowed by `--blocked`", ours, f"heddle without it: {without}", "3%"
+    ours, without, alone, perf = (spread([times[i] / times[0] - 1 for times in rounds], "+.1%") for i in (1, 2, 3, 4))
+    yield "LAMMPS slowed by `--blocked`", ours, f"heddle without it: {without}; perf: {perf}", "3%"
+    yield "  with `--hz 0`", alone, "", "3%"

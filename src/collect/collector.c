@@ -141,10 +141,11 @@ static bool handle_next(struct hd_collector *collector, int64_t horizon)
     const int64_t time = HD_MIN(HD_MIN(record_time, claim_time), start_time);
     if (time >= horizon)
         return false;
+    hd_perf_rescue(&collector->perf);
     hd_drain_in_order(collector, time);
     if (kernel && time == record_time) {
         hd_handle_perf_record(collector, kernel, time);
-        hd_perf_consume(kernel);
+        hd_perf_consume(&collector->perf, kernel);
     } else if (claimed && time == claim_time) {
         collector->waiting.count--;
         hd_bind_ring(collector, claimed);
@@ -227,6 +228,7 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
     hd_flush_resources(collector, time);
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
         hd_state_process(collector, process);
+    hd_perf_rescue(&collector->perf);
     hd_builder_flush(collector->builder, time);
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
         hd_restate_tasks(collector, process, time);

@@ -5,10 +5,11 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "collect/libomp.h"
-#include "collect/perf.h"
+#include "collect/perf_counters.h"
 #include "collect/program.h"
 #include "collect/rings.h"
 #include "collect/timebase.h"
+#include "stacks/live_memory.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
@@ -16,6 +17,7 @@
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 struct checks {
@@ -33,6 +35,19 @@ static HD_PRINTF(5, 6) void add(struct checks *checks, const char *subject, enum
     va_start(arguments, format);
     vsnprintf(check->finding, sizeof check->finding, format, arguments);
     va_end(arguments);
+}
+
+static void check_counters(struct checks *checks)
+{
+    struct perf_event_attr event = {
+        .size = sizeof event, .disabled = 1, .exclude_kernel = 1, .exclude_hv = 1};
+    const int cpu = sched_getcpu();
+    HD_AUTO_CLOSE int fd =
+        hd_describe_counter("instructions", cpu, &event) ? hd_open_event(&event, 0, cpu) : -1;
+    add(checks, "counters", fd >= 0 ? HD_WORKS : HD_LIMITED,
+        "A virtual machine must pass the CPU's counters through.", "%s",
+        fd >= 0 ? "--counters has the CPU's and the kernel's"
+                : "--counters has only the kernel's, such as page-faults");
 }
 
 static void check_perf(struct checks *checks)
@@ -59,6 +74,22 @@ static void check_perf(struct checks *checks)
         breakpoint >= 0 ? "--trigger needs no special build"
                         : "the CPU's breakpoints cannot be had");
     hd_perf_close(&perf);
+    check_counters(checks);
+}
+
+static void check_live_stacks(struct checks *checks)
+{
+    struct hd_live_memory live = {.tid = fork()};
+    while (!live.tid)
+        pause();
+    const bool can_read = live.tid > 0 && hd_read_live(&live, (uintptr_t)&live, sizeof live);
+    if (live.tid > 0 && kill(live.tid, SIGKILL) == 0)
+        waitpid(live.tid, NULL, 0);
+    free(live.bytes.at);
+    add(checks, "live stacks", can_read ? HD_WORKS : HD_LIMITED,
+        "They need process_vm_readv, and kernel.yama.ptrace_scope of at most 1.", "%s",
+        can_read ? "those of blocked threads, and very deep ones, can be read"
+                 : "those of blocked threads, and very deep ones, cannot be read");
 }
 
 static void check_timer(struct checks *checks)
@@ -140,6 +171,7 @@ size_t hd_check_machine(struct hd_machine_check at[HD_MOST_CHECKS])
     struct checks checks = {at, 0};
     check_perf(&checks);
     check_timer(&checks);
+    check_live_stacks(&checks);
     check_plumbing(&checks);
     check_names(&checks);
     check_tasks(&checks);

@@ -3,6 +3,7 @@
 // The events are opened, disabled, on the launcher. Its children inherit them, and they start at
 // exec, so they cover the program from its first instruction and nothing of ours.
 #pragma once
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/vector.h"
 #include "stacks/perf_registers.h"
@@ -18,6 +19,8 @@ struct hd_perf_ring {
     struct perf_event_mmap_page *page;
     size_t size; // Of the data, which follows the first page.
     uint64_t head, tail;
+    struct hd_buffer rescued; // The ring's bytes up to `rescued_end`, if they are not yet read.
+    uint64_t rescued_end;
     // The kernel tells of a loss with the next record, which may never come. Until then this is the
     // head at which the ring had no room for a sample; else 0.
     uint64_t full_at;
@@ -33,7 +36,10 @@ struct hd_perf {
     size_t ring_size;
     uint32_t stack_size;
     bool sees_kernel, short_of_memory, tells_switches;
-    uint64_t *wrapped; // Room for a record that runs over the end of its ring.
+    uint64_t *wrapped;                 // Room for a record that runs over the end of its ring.
+    const struct hd_perf_ring *in_use; // Its next record is being read in place.
+    int64_t next_rescue;
+    size_t rescued_size;
 };
 
 /** With `shares_node` it spares memory. `error` says why not, and what would help. */
@@ -65,4 +71,6 @@ void hd_perf_refresh(struct hd_perf *perf);
 struct hd_perf_ring *hd_perf_oldest(struct hd_perf *perf);
 /** The ring's next record, in one piece. It is valid until hd_perf_consume(). */
 const struct perf_event_header *hd_perf_peek(struct hd_perf *perf, const struct hd_perf_ring *ring);
-void hd_perf_consume(struct hd_perf_ring *ring);
+void hd_perf_consume(struct hd_perf *perf, struct hd_perf_ring *ring);
+/** A ring holds only some 30 samples, so long work calls this to empty those that are filling. */
+void hd_perf_rescue(struct hd_perf *perf);

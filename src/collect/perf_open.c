@@ -98,6 +98,7 @@ static void close_rings(struct hd_perf *perf)
     HD_EACH(ring, perf->rings) {
         munmap(ring->page, sysconf(_SC_PAGESIZE) + ring->size);
         close(ring->fd);
+        hd_buffer_deinit(&ring->rescued);
     }
     perf->rings.count = 0;
 }

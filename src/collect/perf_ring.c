@@ -1,8 +1,13 @@
 // Reads the kernel's rings in place, oldest record first.
 #include "collect/perf.h"
 
+#include "base/clock.h"
+
 #include <string.h>
 #include <unistd.h>
+
+#define RESCUE_PERIOD (2 * HD_MILLISECOND)
+enum { MOST_RESCUED = 32 << 20 };
 
 static const char *data_of(const struct hd_perf_ring *ring)
 {
@@ -12,7 +17,23 @@ static const char *data_of(const struct hd_perf_ring *ring)
 /** Records are made of whole words, so no word is split by the ring's end. */
 static const void *word_at(const struct hd_perf_ring *ring, uint64_t position)
 {
+    if (position < ring->rescued_end)
+        return (const char *)ring->rescued.at + ring->rescued.count -
+               (ring->rescued_end - position);
     return data_of(ring) + (position & (ring->size - 1));
+}
+
+/** The kernel may write over what lies before this. */
+static uint64_t released(const struct hd_perf_ring *ring)
+{
+    return HD_MAX(ring->tail, ring->rescued_end);
+}
+
+static void copy_out(void *target, const struct hd_perf_ring *ring, uint64_t position, size_t size)
+{
+    const size_t first = HD_MIN(size, ring->size - (position & (ring->size - 1)));
+    memcpy(target, word_at(ring, position), first);
+    memcpy((char *)target + first, data_of(ring), size - first);
 }
 
 static void find_next_time(struct hd_perf_ring *ring)
@@ -36,10 +57,11 @@ static void find_next_time(struct hd_perf_ring *ring)
 
 void hd_perf_refresh(struct hd_perf *perf)
 {
+    perf->next_rescue = hd_now() + RESCUE_PERIOD;
     HD_EACH(ring, perf->rings) {
         ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
         if (perf->period && hd_perf_holds_samples(perf, ring) &&
-            ring->size - (ring->head - ring->tail) <=
+            ring->size - (ring->head - released(ring)) <=
                 (ring->size < perf->ring_size ? HD_SMALLEST_STACK : perf->stack_size))
             ring->full_at = ring->head;
         else if (ring->head != ring->full_at)
@@ -60,17 +82,45 @@ struct hd_perf_ring *hd_perf_oldest(struct hd_perf *perf)
 const struct perf_event_header *hd_perf_peek(struct hd_perf *perf, const struct hd_perf_ring *ring)
 {
     const struct perf_event_header *header = word_at(ring, ring->tail);
-    const size_t before_end = ring->size - (ring->tail & (ring->size - 1));
-    if (header->size <= before_end)
+    if (ring->tail < ring->rescued_end ||
+        (header->type == PERF_RECORD_SAMPLE &&
+         header->size <= ring->size - (ring->tail & (ring->size - 1)))) {
+        perf->in_use = ring;
         return header;
-    memcpy(perf->wrapped, header, before_end);
-    memcpy((char *)perf->wrapped + before_end, data_of(ring), header->size - before_end);
+    }
+    copy_out(perf->wrapped, ring, ring->tail, header->size);
     return (const struct perf_event_header *)perf->wrapped;
 }
 
-void hd_perf_consume(struct hd_perf_ring *ring)
+void hd_perf_consume(struct hd_perf *perf, struct hd_perf_ring *ring)
 {
+    perf->in_use = NULL;
     ring->tail += ((const struct perf_event_header *)word_at(ring, ring->tail))->size;
-    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
+    __atomic_store_n(&ring->page->data_tail, released(ring), __ATOMIC_RELEASE);
     find_next_time(ring);
+    if (ring->rescued.count && ring->tail >= ring->rescued_end) {
+        perf->rescued_size -= ring->rescued.count;
+        hd_buffer_deinit(&ring->rescued);
+    }
+}
+
+void hd_perf_rescue(struct hd_perf *perf)
+{
+    const int64_t now = hd_now();
+    if (now < perf->next_rescue)
+        return;
+    perf->next_rescue = now + RESCUE_PERIOD;
+    HD_EACH(ring, perf->rings) {
+        const uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE),
+                       size = head - released(ring);
+        if (ring == perf->in_use || size < ring->size / 3 || size > ring->size ||
+            perf->rescued_size + size > MOST_RESCUED ||
+            !HD_RESERVE(ring->rescued, ring->rescued.count + size))
+            continue;
+        copy_out((char *)ring->rescued.at + ring->rescued.count, ring, released(ring), size);
+        ring->rescued.count += size;
+        perf->rescued_size += size;
+        ring->rescued_end = head;
+        __atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
+    }
 }

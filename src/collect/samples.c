@@ -23,7 +23,9 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
     if (stack->ending != HD_STACK_WHOLE)
         hd_builder_problem(collector->builder, "truncated_stack", HD_NOTE, time, 1,
                            "stacks hang under " HD_TRUNCATED_NAME ", because %s",
-                           causes[stack->ending]);
+                           stack->has_sought_frame
+                               ? "the frame pointer of a blocked thread was not found"
+                               : causes[stack->ending]);
     else if (stack->copied_frames)
         hd_builder_problem(collector->builder, "inferred_stack", HD_NOTE, time, 1,
                            "stacks were deeper than a sample copies; their outer frames were read "
@@ -32,6 +34,9 @@ static void report_flaws(struct hd_collector *collector, int64_t time)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,
             "stacks pass through JIT code, whose callers were found by frame pointers");
+    else if (stack->has_sought_frame)
+        hd_builder_problem(collector->builder, "guessed_stack", HD_NOTE, time, 1,
+                           "stacks of blocked threads need a frame pointer, which was inferred");
     else if (stack->has_guess)
         hd_builder_problem(
             collector->builder, "guessed_stack", HD_NOTE, time, 1,

@@ -181,7 +181,7 @@ static enum hd_stack_ending step_out(struct hd_sampled_stack *stack, struct walk
     if (walk->live && !walk->is_late && walk->copy == &walk->live->window &&
         site->rule.kind == HD_RULE_SIMPLE && site->rule.base_register == HD_FRAME_POINTER &&
         !hd_register_known(&walk->registers, HD_FRAME_POINTER)) {
-        stack->has_guess = true;
+        stack->has_guess = stack->has_sought_frame = true;
         seek_frame_pointer(walk, frame, site);
     }
     const struct hd_jit_function *compiled =
@@ -252,7 +252,7 @@ void hd_unwind_live(struct hd_sampled_stack *stack, const struct hd_address_spac
                     const struct hd_memory *copy, struct hd_live_memory *live)
 {
     stack->frames.count = stack->copied_frames = 0;
-    stack->has_guess = stack->has_jit_code = false;
+    stack->has_guess = stack->has_jit_code = stack->has_sought_frame = false;
     size_t trusted = 0;
     struct walk walk = {space, jit, copy, registers, true, live, false};
     stack->ending = walk_up(stack, &walk, &trusted);

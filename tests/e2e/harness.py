@@ -22,6 +22,7 @@ TIME_LIMIT = 120
 MILLISECOND = 10**6
 # gcc's two kinds, and clang's best.
 HOOKS = os.environ.get("HEDDLE_HOOKS", "fentry instrument clang").split()
+EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
 

@@ -1,4 +1,5 @@
 """record --blocked, and stacks that are deeper than a sample copies."""
+import errno
 import os
 import shutil
 
@@ -40,6 +41,14 @@ class Blocked(Case):
                                        "--blocked", "--heap", "--io", "--counters=cs", "--", waits).stdout)
         if has_perf():
             self.assertEqual(self.report("flat", "--metric=cs").row("wait_in_sleep")["total"], 4)
+
+    def test_where_stacks_cannot_be_read_the_setting_is_named(self):
+        denied = (build("deny_perf.c", "-DDENIED=SYS_process_vm_readv"), errno.EPERM)
+        self.record("sleep", 0.3, under=denied)
+        report = self.report("flat", "--metric=blocked")
+        self.assertAlmostEqual(report.row("[truncated]")["total"] / MILLISECOND, 300, delta=30)
+        self.assertIn("ptrace_scope", str(report["problems"]))
+        self.assertRegex(self.heddle("doctor", under=denied).stdout, "limited +live stacks")
 
     def test_a_frame_of_unknown_size(self):
         self.record(activity(), "unknown_frame")

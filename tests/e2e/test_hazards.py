@@ -2,7 +2,7 @@
 import functools
 import shutil
 
-from harness import BUILD, LINK_HEDDLE, Case, build, hook_flags, samplers
+from harness import EVERYTHING, BUILD, LINK_HEDDLE, Case, build, hook_flags, samplers
 
 SUDDEN = {"main": 1, "main;step": 100, "main;last": 1}
 CALLER = {"main": 1, "main;plugin_load": 1, "plugin_unload": 1}
@@ -44,8 +44,6 @@ LEAVE_REGIONS_OPEN = ("sudden_end", "spawn_exec")
 # They hide nothing from the timer: it must still sample them.
 STAY_SAMPLED = ("reset_signals", "sigwait", "full_stack", "own_sigprof", "asan_gcc", "asan_clang",
                 "signal_stacks masked")
-
-EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
 
 FOLDER = BUILD / "tests" / "hazards"
 HERE = (f"-L{FOLDER}", "-Wl,--no-as-needed", f"-Wl,-rpath,{FOLDER}")

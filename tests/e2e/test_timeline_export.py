@@ -58,6 +58,17 @@ class Timeline(Case):
                 with self.subTest(name=name, form=form):
                     self.assert_same_visits(*self.imported(form))
 
+    def test_thread_states_and_usage(self):
+        self.record(build("sampling/waits.c"), flags=["--blocked", "--heap"])
+        blocked = self.report("flat", "--metric=blocked", "--focus=^wait_in_mutex$")["total"]
+        for form in FORMATS:
+            slices, gauges = self.imported(form, more=["select name from counter_track"])
+            drawn = sum(each["dur"] for each in slices if each["name"] == "blocked"
+                        and "wait_in_mutex" in each["arguments"]["stack"])
+            self.assertAlmostEqual(drawn / blocked, 1, delta=0.01)
+            for name in ("resident", "CPUs busy", "heap"):
+                self.assertIn(name, str(gauges), form)
+
     def test_slices_of_no_length_keep_their_parents(self):
         events = [(phase, time, name)
                   for time, phases, names in ((1, "BBBEE", "abccb"), (2, "BEE", "dda"), (2, "BE",

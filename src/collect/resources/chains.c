@@ -71,6 +71,7 @@ void hd_take_chain(struct hd_collector *collector, struct hd_thread *thread, int
         continue;
     if (!head.number || head.number >= paths->count)
         return;
+    hd_perf_rescue(&collector->perf);
     hd_catch_up_with_jit(collector, thread->process, time);
     take_addresses(collector, thread->process,
                    (struct hd_bytes){event->data + sizeof head, event->size - sizeof head},

@@ -46,12 +46,13 @@ static void take_fault(struct hd_collector *collector, struct hd_thread *thread,
         hd_write_faults(collector, thread);
     const struct hd_code code = hd_code_in(collector, thread->process, fault.address);
     struct hd_builder *builder = collector->builder;
-    fault.context.stack =
-        code.binary
-            ? hd_builder_path(builder, hd_builder_synthetic_path(builder, 0, HD_TRUNCATED_NAME),
-                              hd_namer_locate(collector->namer, code.binary,
-                                              hd_site_at(code.binary, code.site.address)))
-            : hd_unknown_stack(collector);
+    const uint32_t location = !code.binary ? hd_builder_synthetic(builder, HD_UNKNOWN_NAME)
+                              : code.binary->is_overhead
+                                  ? hd_builder_synthetic(builder, HD_OVERHEAD_NAME)
+                                  : hd_namer_locate(collector->namer, code.binary,
+                                                    hd_site_at(code.binary, code.site.address));
+    fault.context.stack = hd_builder_path(
+        builder, hd_builder_synthetic_path(builder, 0, HD_TRUNCATED_NAME), location);
     HD_PUSH(thread->faults, fault);
 }
 

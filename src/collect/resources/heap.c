@@ -183,6 +183,8 @@ static void write_change(struct hd_collector *collector, struct account *account
         hd_builder_point(collector->builder, time, context, (struct hd_amount){changes[i], 0});
     }
     account->written[which] = now;
+    if (changes[0])
+        hd_perf_rescue(&collector->perf);
 }
 
 static void write_sizes(struct hd_collector *collector, struct hd_process *process, int64_t time)

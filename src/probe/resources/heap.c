@@ -3,25 +3,28 @@
 
 #include <heddle.h>
 
+// clang-format off
 /** The name, and the size in terms of the arguments a, b and c. */
 #define ALLOCATORS(X) \
-    X(malloc, a) X(calloc, a *b) X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a)
+    X(malloc, a) X(calloc, a * b) X(memalign, b) X(aligned_alloc, b) X(valloc, a) X(pvalloc, a)
 #define RELEASERS(X) X(free) X(cfree) X(free_sized) X(free_aligned_sized)
 /** These matter only in a library that has malloc too. Anywhere else they end in that. */
-#define OWN_ALLOCATORS(X)                                                       \
-    X(mallocx, a)                                                               \
-    X(_Znwm, a) X(_Znam, a) X(_ZnwmRKSt9nothrow_t, a) X(_ZnamRKSt9nothrow_t, a) \
-        X(_ZnwmSt11align_val_t, a) X(_ZnamSt11align_val_t, a)                   \
-            X(_ZnwmSt11align_val_tRKSt9nothrow_t, a) X(_ZnamSt11align_val_tRKSt9nothrow_t, a)
-#define OWN_RELEASERS(X)                                                          \
-    X(dallocx)                                                                    \
-    X(sdallocx) X(_ZdlPv) X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvRKSt9nothrow_t) \
-        X(_ZdaPvRKSt9nothrow_t) X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) \
-            X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t)                   \
-                X(_ZdlPvSt11align_val_tRKSt9nothrow_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
-#define ALL(X)    \
-    ALLOCATORS(X) \
-    RELEASERS(X) X(posix_memalign) X(realloc) X(rallocx) OWN_ALLOCATORS(X) OWN_RELEASERS(X)
+#define OWN_ALLOCATORS(X) \
+    X(mallocx, a) \
+    X(_Znwm, a) X(_ZnwmRKSt9nothrow_t, a) \
+    X(_Znam, a) X(_ZnamRKSt9nothrow_t, a) \
+    X(_ZnwmSt11align_val_t, a) X(_ZnwmSt11align_val_tRKSt9nothrow_t, a) \
+    X(_ZnamSt11align_val_t, a) X(_ZnamSt11align_val_tRKSt9nothrow_t, a)
+#define OWN_RELEASERS(X) \
+    X(dallocx) X(sdallocx) \
+    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvRKSt9nothrow_t) \
+    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvRKSt9nothrow_t) \
+    X(_ZdlPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) X(_ZdlPvSt11align_val_tRKSt9nothrow_t) \
+    X(_ZdaPvSt11align_val_t) X(_ZdaPvmSt11align_val_t) X(_ZdaPvSt11align_val_tRKSt9nothrow_t)
+#define ALL(X) \
+    ALLOCATORS(X) RELEASERS(X) X(posix_memalign) X(realloc) \
+    X(rallocx) OWN_ALLOCATORS(X) OWN_RELEASERS(X)
+// clang-format on
 
 #define PLACE(name, ...) OF_##name,
 enum { ALL(PLACE) HOOKS };

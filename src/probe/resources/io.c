@@ -8,19 +8,19 @@
 
 enum { NONE = -1, USUAL_NAME = 128 };
 
+// clang-format off
 /** The name, and among the arguments a to f the descriptors that it reads and writes. */
-#define TRANSFERS(X)                                                                           \
-    X(read, a, NONE)                                                                           \
-    X(readv, a, NONE) X(pread, a, NONE) X(pread64, a, NONE) X(preadv, a, NONE)                 \
-        X(preadv64, a, NONE) X(preadv2, a, NONE) X(preadv64v2, a, NONE) X(__read_chk, a, NONE) \
-            X(__pread_chk, a, NONE) X(__pread64_chk, a, NONE) X(recv, a, NONE)                 \
-                X(recvfrom, a, NONE) X(recvmsg, a, NONE) X(__recv_chk, a, NONE)                \
-                    X(__recvfrom_chk, a, NONE) X(write, NONE, a) X(writev, NONE, a)            \
-                        X(pwrite, NONE, a) X(pwrite64, NONE, a) X(pwritev, NONE, a)            \
-                            X(pwritev64, NONE, a) X(pwritev2, NONE, a) X(pwritev64v2, NONE, a) \
-                                X(send, NONE, a) X(sendto, NONE, a) X(sendmsg, NONE, a)        \
-                                    X(sendfile, b, a) X(sendfile64, b, a) X(splice, a, c)      \
-                                        X(copy_file_range, a, c)
+#define TRANSFERS(X) \
+    X(read, a, NONE) X(readv, a, NONE) X(pread, a, NONE) X(pread64, a, NONE) \
+    X(preadv, a, NONE) X(preadv64, a, NONE) X(preadv2, a, NONE) X(preadv64v2, a, NONE) \
+    X(__read_chk, a, NONE) X(__pread_chk, a, NONE) X(__pread64_chk, a, NONE) \
+    X(recv, a, NONE) X(recvfrom, a, NONE) X(recvmsg, a, NONE) \
+    X(__recv_chk, a, NONE) X(__recvfrom_chk, a, NONE) \
+    X(write, NONE, a) X(writev, NONE, a) X(pwrite, NONE, a) X(pwrite64, NONE, a) \
+    X(pwritev, NONE, a) X(pwritev64, NONE, a) X(pwritev2, NONE, a) X(pwritev64v2, NONE, a) \
+    X(send, NONE, a) X(sendto, NONE, a) X(sendmsg, NONE, a) \
+    X(sendfile, b, a) X(sendfile64, b, a) X(splice, a, c) X(copy_file_range, a, c)
+// clang-format on
 /** stdio's own calls of read and write pass no symbol, but do pass these two, from a table. */
 #define STREAM_TRANSFERS(X) \
     X(_IO_file_read, ((FILE *)a)->_fileno, NONE) X(_IO_file_write, NONE, ((FILE *)a)->_fileno)
