@@ -18,7 +18,8 @@ class Applications(MpiCase):
         self.assertRegex(plain, r"^400\d ")
         self.assertEqual(self.record(*command, flags=EVERYTHING).stdout, plain)
         self.assertEqual(self.report("flat").errors(), {})
-        self.assertGreater(self.report("flat", "--metric=alloc_count", "--focus=libnrniv")["total"], 1000)
+        self.assertGreater(
+            self.report("flat", "--metric=alloc_count", "--focus=libnrniv")["total"], 1000)
         self.assertTrue(any(row["file"].endswith("/stdrun.hoc") and row["read_bytes"]
                             for row in self.report("io")["rows"]))
 
@@ -30,5 +31,7 @@ class Applications(MpiCase):
         recorded = self.record_job("openmpi", 2, *command, flags=EVERYTHING).stdout
         self.assertEqual(thermodynamics(recorded), thermodynamics(plain))
         self.assertEqual(self.report("flat").errors(), {})
-        peaks = self.report("flat", "--metric=peak_bytes", "--by=rank", "--focus=LAMMPS_NS::Neighbor")
-        self.assertEqual({row["by"]["rank"] for row in peaks["rows"] if row["total"] > 400_000}, {0, 1})
+        peaks = self.report("flat", "--metric=peak_bytes", "--by=rank",
+                            "--focus=LAMMPS_NS::Neighbor")
+        self.assertEqual({row["by"]["rank"]
+                          for row in peaks["rows"] if row["total"] > 400_000}, {0, 1})

@@ -31,14 +31,16 @@ class Blocked(Case):
         self.assertAlmostEqual(slept / MILLISECOND, 900, delta=60)
         if sampler == "perf":
             counts = self.report("flat", "--metric=blocked_count").column("total")
-            self.assertEqual([counts[f"wait_in_{way}"] for way in ("sleep", "mutex", "read")], [4, 1, 1])
+            self.assertEqual([counts[f"wait_in_{way}"] for way in ("sleep", "mutex", "read")],
+                             [4, 1, 1])
 
     def test_for_an_ordinary_user_and_with_frame_pointers(self):
         need(os.geteuid() == 0, "root")
         prefix = self.install()
         waits = shutil.copy(build("sampling/waits.c", "-O0"), self.folder)
-        self.assert_waits(self.command(*AS_NOBODY, prefix / "bin/heddle", "record", "-o", self.run_folder,
-                                       "--blocked", "--heap", "--io", "--counters=cs", "--", waits).stdout)
+        self.assert_waits(
+            self.command(*AS_NOBODY, prefix / "bin/heddle", "record", "-o", self.run_folder,
+                         "--blocked", "--heap", "--io", "--counters=cs", "--", waits).stdout)
         if has_perf():
             self.assertEqual(self.report("flat", "--metric=cs").row("wait_in_sleep")["total"], 4)
 
@@ -70,7 +72,8 @@ class Blocked(Case):
         workers = ("--focus=^worker$",)
         preempted = self.report("flat", "--metric=preempted", *workers)["total"]
         self.assertGreater(preempted, 1000 * MILLISECOND)
-        self.assertLess(self.report("flat", "--metric=blocked", *workers)["total"], 0.05 * preempted)
+        self.assertLess(
+            self.report("flat", "--metric=blocked", *workers)["total"], 0.05 * preempted)
         self.assertIn("3 threads took turns on 1 CPU", self.heddle("report").stdout)
 
     def test_ranks_on_one_core(self):

@@ -78,14 +78,16 @@ class Heap(Case):
             shutil.copy(build("resources/plugin.c", "-shared", "-fPIC", f"-DNAME={name}",
                               f"-DPAD={pad}"), self.folder / f"lib{name}.so")
         self.record(blocks(), "plugins", sampler=sampler)
-        stacks = self.report("tree", "--metric=alloc_bytes", "--show=^(plugins|one|two|_start)$").stacks()
+        stacks = self.report("tree", "--metric=alloc_bytes",
+                             "--show=^(plugins|one|two|_start)$").stacks()
         self.assertEqual((stacks["_start;plugins;one"], stacks["_start;plugins;two"]), (1000, 2000))
 
     def test_new_and_other_allocators(self):
         expected = [300, 100 * (8 + 80 + 512), 80 + 600, 80]
         for library in ("", "libjemalloc.so.2", "libtcmalloc_minimal.so.4"):
             program = build("resources/objects.cpp", *LINK_HEDDLE, compiler="g++")
-            done = self.record("env", "sh", "-c", f'LD_PRELOAD={library}:$LD_PRELOAD exec "$0"', program)
+            done = self.record("env", "sh", "-c", f'LD_PRELOAD={library}:$LD_PRELOAD exec "$0"',
+                               program)
             self.assertNotIn("cannot be preloaded", done.stderr)
             found = self.figures()["objects()"]
             self.assertEqual(found[:2] + found[3:], expected[:2] + expected[3:], library)
@@ -111,7 +113,8 @@ class Heap(Case):
         theirs = self.command("valgrind", "--run-libc-freeres=no", *command).stderr.replace(",", "")
         self.record(*command)
         ours = [self.report("flat", "--metric", metric)["total"] for metric in METRICS]
-        self.assertRegex(theirs, rf"(?s)exit: {ours[3]} bytes.* {ours[0]} allocs \d+ frees {ours[1]} b")
+        self.assertRegex(theirs,
+                         rf"(?s)exit: {ours[3]} bytes.* {ours[0]} allocs \d+ frees {ours[1]} b")
 
     def test_wrong_calls(self):
         self.record("true", flags=["--heap=much"], status=2)

@@ -14,23 +14,31 @@ class Io(Case):
     @each_sampler
     def test_by_file_stack_and_region(self, sampler):
         self.record(activity(), "files", flags=["--io"], sampler=sampler)
-        rows = {row["file"].removeprefix(f"{self.folder}/"): row for row in self.report("io")["rows"]}
+        rows = {
+            row["file"].removeprefix(f"{self.folder}/"): row
+            for row in self.report("io")["rows"]
+        }
         fields = ("read_bytes", "reads", "write_bytes", "writes", "syncs")
         self.assertEqual({file: [row[field] for field in fields] for file, row in rows.items()},
                          {"plain ø.dat": [11, 1, 10011, 11, 1], "text": [8292, 4, 8192, 2, 0],
                           "x" * 200: [0, 0, 100, 1, 0], "[pipe]": [3, 1, 3, 1, 0],
                           "[descriptor 99]": [0, 1, 0, 0, 0]})
         self.assertGreater(rows["[pipe]"]["total"], 90e6)
-        written = self.report("flat", "--metric=io_bytes", "--where=operation=write").column("total")
+        written = self.report("flat", "--metric=io_bytes",
+                              "--where=operation=write").column("total")
         self.assertEqual((written["write_plainly"], written["use_stdio"]), (10011, 8192))
-        self.assertEqual(self.report("flat", "--metric=io_calls", "--where=region=save")["total"], 13)
+        self.assertEqual(
+            self.report("flat", "--metric=io_calls", "--where=region=save")["total"], 13)
         self.assertRegex(self.heddle("report").stdout, r"Input and output took .* for \[pipe\]")
 
 
 class Counters(Case):
     def by_region(self, metric):
         report = self.report("events", "--by=region")
-        return {row["by"]["region"]: row[metric] for row in report["rows"] if row["name"] == "[all]"}
+        return {
+            row["by"]["region"]: row[metric]
+            for row in report["rows"] if row["name"] == "[all]"
+        }
 
     def test_faults_and_switches(self):
         need(has_perf(), "perf_event")
@@ -44,17 +52,30 @@ class Counters(Case):
         self.assertEqual(flat.row("touch")["self"], 3008)
         self.assertGreaterEqual(flat.row("touch_many")["total"], 2900)
         [note] = [each for each in flat["problems"] if each["kind"] == "no_counter"]
-        self.assertRegex(note["message"], "^no-such-thing was not counted: no counter has that name")
+        self.assertRegex(note["message"],
+                         "^no-such-thing was not counted: no counter has that name")
         whole = self.report("events")["rows"][0]
         self.assertAlmostEqual(whole["faults_per_ms"], 1e6 * whole["page-faults"] / whole["cpu"], 3)
 
     def test_two_kinds_of_core(self):
         """Both count with the kernel's clocks here, and the second lacks one event."""
         need(has_perf() and {0, 1} <= os.sched_getaffinity(0), "perf_event, and two CPUs")
-        units = {"cpu_core": {"cpus": "0", "format/event": "config:0-7", "events/odd": "event=1",
-                              "events/cpu-cycles": "event=0x00", "events/instructions": "event=1"},
-                 "cpu_atom": {"cpus": "1-4095", "format/low": "config:0", "format/high": "config:1-3",
-                              "events/cpu-cycles": "high=0", "events/instructions": "low,high=0x0"}}
+        units = {
+            "cpu_core": {
+                "cpus": "0",
+                "format/event": "config:0-7",
+                "events/odd": "event=1",
+                "events/cpu-cycles": "event=0x00",
+                "events/instructions": "event=1"
+            },
+            "cpu_atom": {
+                "cpus": "1-4095",
+                "format/low": "config:0",
+                "format/high": "config:1-3",
+                "events/cpu-cycles": "high=0",
+                "events/instructions": "low,high=0x0"
+            }
+        }
         for unit, files in units.items():
             for name, text in {"type": "1", **files}.items():
                 path = self.folder / "sys/bus/event_source/devices" / unit / name
@@ -84,16 +105,19 @@ class Always(Case):
                     sampler=sampler)
         [row] = self.report("usage")["rows"]
         self.assertTrue(2**26 < row["resident"] < 2**27)
-        self.assertEqual((row["host"], row["cpus"]), (socket.gethostname(), str(min(os.sched_getaffinity(0)))))
+        self.assertEqual((row["host"], row["cpus"]),
+                         (socket.gethostname(), str(min(os.sched_getaffinity(0)))))
         self.assertEqual(self.report("memory").column("peak"), {"resident": row["resident"]})
-        [(least, used)] = self.sql_over([self.run_folder], "select min(value), sum(value) / 10 from usage "
+        [(least, used)] = self.sql_over([self.run_folder],
+                                        "select min(value), sum(value) / 10 from usage "
                                         "where name = 'CPUs busy' and time > 150e6")
         self.assertEqual(least, 0)
         self.assertAlmostEqual(used, 0.5, delta=0.2)
         self.assertEqual(self.report("counters")["rows"], [])
 
     def test_metadata(self):
-        self.env.update(OMP_NUM_THREADS="3", SLURM_JOB_ID="4711", OMP_SECRET="hunter2", TOKEN="hunter2")
+        self.env.update(OMP_NUM_THREADS="3", SLURM_JOB_ID="4711", OMP_SECRET="hunter2",
+                        TOKEN="hunter2")
         program = build("sampling/split.c", "-Wl,--build-id=0xabcd1234")
         self.record(program, 1, 1)
         facts = self.report("metadata").get("run")["metadata"]
