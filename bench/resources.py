@@ -39,7 +39,8 @@ def heap() -> Iterator[Row]:
     yield (
         "`--heap` on 5 million allocations, times as fast as heaptrack",
         spread([peer / own for peer, own in zip(theirs, ours)], ".1f"),
-        f"{statistics.median(ours):.2f} s, and {statistics.median(theirs):.2f} s; plain: {statistics.median(plain):.2f} s",
+        f"{statistics.median(ours):.2f} s, and {statistics.median(theirs):.2f} s; "
+        f"plain: {statistics.median(plain):.2f} s",
         "2")
     yield "  with all on one core", spread(pinned, ".1f"), "", ""
     yield "  with `--heap=512K`, s", spread(sampled, ".2f"), "", ""

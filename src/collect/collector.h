@@ -34,7 +34,8 @@ struct hd_inheritance {
 };
 
 /** Between two passes, while what it sees in the process soon goes stale. */
-#define HD_ALERT_SLEEP INT64_C(1000000)
+/** No sleep may keep step with the kernel's tick: we could be on the CPU at each of its samples. */
+#define HD_ALERT_SLEEP INT64_C(1031000)
 
 struct hd_tally {
     struct hd_context context;

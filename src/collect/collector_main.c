@@ -15,7 +15,7 @@
 
 /** Half a second, so that a kill costs less than a second even with names on their way. */
 #define EPOCH (500 * HD_MILLISECOND)
-#define IDLE_SLEEP (10 * HD_MILLISECOND)
+#define IDLE_SLEEP (10 * HD_ALERT_SLEEP)
 #define BUSY_SLEEP (100 * HD_MICROSECOND)
 /** The kernel writes a sample a moment after the time that it bears. */
 #define SAMPLE_DELAY (50 * HD_MICROSECOND)

@@ -100,7 +100,8 @@ class Counters(Case):
 class Always(Case):
     @each_sampler
     def test_resident_memory_and_use_of_cpus(self, sampler):
-        script = "import time; x = b'x' * 2**26; time.sleep(0.4)\nwhile time.process_time() < 0.6: pass"
+        script = ("import time; x = b'x' * 2**26; time.sleep(0.4)\n"
+                  "while time.process_time() < 0.6: pass")
         self.record("taskset", "-c", min(os.sched_getaffinity(0)), "/usr/bin/python3", "-c", script,
                     sampler=sampler)
         [row] = self.report("usage")["rows"]
