@@ -33,8 +33,10 @@ struct hd_inheritance {
     struct hd_address_space space;
 };
 
-/** Between two passes, while what it sees in the process soon goes stale. */
-/** No sleep may keep step with the kernel's tick: we could be on the CPU at each of its samples. */
+/**
+ * Between two passes, while what it sees in the process soon goes stale. It is no round number:
+ * in step with the kernel's tick, we could have the CPU whenever the timer would take a sample.
+ */
 #define HD_ALERT_SLEEP INT64_C(1031000)
 
 struct hd_tally {

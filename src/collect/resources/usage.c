@@ -5,6 +5,7 @@
 #include "collect/cpu_lists.h"
 #include "collect/resources/resources.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -54,10 +55,10 @@ static void measure(struct hd_collector *collector, struct hd_process *process, 
         put_reading(collector, process, time, HD_RESIDENT_GAUGE, "bytes",
                     (double)pages * getpagesize());
     if (now > usage->measured_at && hd_is_recorded(collector, process))
-        put_reading(
-            collector, process, time, HD_BUSY_GAUGE, "CPUs",
-            (double)(100 * HD_MAX(cpu_time - usage->cpu_time, 0) / (now - usage->measured_at)) /
-                100);
+        put_reading(collector, process, time, HD_BUSY_GAUGE, "CPUs",
+                    round(100 * (double)HD_MAX(cpu_time - usage->cpu_time, 0) /
+                          (double)(now - usage->measured_at)) /
+                        100);
     usage->measured_at = now;
     usage->cpu_time = cpu_time;
     describe_place(collector, process);

@@ -81,6 +81,7 @@ static void failures(void)
     errno = 0;
     CHECK(!realloc(block, too_much) && errno == ENOMEM && !take(too_much) && !calloc(too_much, 4));
     errno = EDOM;
+    // NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): glibc frees the block.
     CHECK(!realloc(take(7), 0) && take(0) && errno == EDOM);
 }
 
