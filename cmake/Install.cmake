@@ -5,6 +5,10 @@ set(package_folder "${CMAKE_INSTALL_LIBDIR}/cmake/heddle")
 
 install(FILES include/heddle.h include/heddle.hpp include/heddle.f90
     DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+set(caliper_folder "${CMAKE_INSTALL_LIBDIR}/heddle/caliper")
+install(DIRECTORY include/caliper DESTINATION "${caliper_folder}/include")
+install(FILES cmake/caliper-config.cmake cmake/caliper-config-version.cmake cmake/caliper.pc
+    DESTINATION "${caliper_folder}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 

@@ -1,7 +1,8 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
 set(folders base unwind store symbols stacks collect collect/mpi collect/resources collect/tasking import
-    import/legion import/otf2 import/pprof import/perf import/json import/trace analyze render export export/sql)
+    import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
+    analyze render export export/sql export/caliper caliper)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 

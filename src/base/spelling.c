@@ -4,12 +4,12 @@
 
 #include <string.h>
 
-bool hd_is_near(const char *typed, const char *known)
+size_t hd_spelling_distance(const char *typed, const char *known)
 {
     enum { LONGEST = 32 };
     const size_t length = strlen(known);
     if (length >= LONGEST || strlen(typed) >= LONGEST)
-        return false;
+        return LONGEST;
     size_t edits[LONGEST]; // From what has been typed so far to each start of `known`.
     for (size_t j = 0; j <= length; j++)
         edits[j] = j;
@@ -22,5 +22,10 @@ bool hd_is_near(const char *typed, const char *known)
             edits[j] = HD_MIN(replaced, shifted);
         }
     }
-    return edits[length] <= (length > 3 ? 2 : 1);
+    return edits[length];
+}
+
+bool hd_is_near(const char *typed, const char *known)
+{
+    return hd_spelling_distance(typed, known) <= (strlen(known) > 3 ? 2 : 1);
 }

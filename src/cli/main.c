@@ -1,5 +1,6 @@
 #include "base/spelling.h"
 #include "cli/command.h"
+#include "cli/hosting.h"
 #include "cli/mpi_crew.h"
 #include "cli/output.h"
 #include "export/sql/database.h"
@@ -60,6 +61,9 @@ int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, ""); // For the widths of characters. Numbers stay as programs read them.
     setvbuf(stderr, NULL, _IOLBF, 0);
+    const int served = hd_serve_probe(argc, argv);
+    if (served >= 0)
+        return served;
     if (argc < 2)
         return print_overview() ? HD_EXIT_FAILURE : HD_EXIT_WRONG_CALL;
     if (strcmp(argv[1], "--version") == 0)

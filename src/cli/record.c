@@ -1,10 +1,13 @@
 #include "base/units.h"
 #include "cli/command.h"
+#include "cli/hosting.h"
 #include "cli/output.h"
 #include "cli/record_summary.h"
 #include "cli/resource_options.h"
 #include "cli/tracing_options.h"
+#include "collect/host.h"
 #include "collect/libomp.h"
+#include "wire/hosting.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -116,11 +119,20 @@ static void die_of(int signal_number)
     raise(signal_number);
 }
 
-/** `has_started` is set if the program has run. */
-static int record(int argc, char **argv, bool *has_started)
+static bool needs_launcher(const struct hd_record_options *options)
+{
+    return options->watches_heap || options->watches_io || options->counters.count ||
+           options->traces_calls || options->triggers.count;
+}
+
+/** `has_started` is set if the program has run. `pid` is its own if it runs already, else 0. */
+static int record(int argc, char **argv, int pid, bool *has_started)
 {
     HD_AUTO(settings_deinit)
-    struct settings settings = {.record = {.hz = HD_DEFAULT_HZ,
+    struct settings settings = {.record = {.running_pid = pid,
+                                           .skips_openmp = pid,
+                                           .skips_mpi = pid,
+                                           .hz = HD_DEFAULT_HZ,
                                            .most_snapshots = HD_DEFAULT_SNAPSHOTS,
                                            .timeline_size = INT64_C(1) << 30,
                                            .notify = notify,
@@ -142,6 +154,11 @@ static int record(int argc, char **argv, bool *has_started)
         return hd_wrong_call(
             &hd_record_command,
             "--heap does not go with a flight recording, since peaks and leaks need the whole run");
+
+    if (pid && needs_launcher(&settings.record))
+        return hd_wrong_call(&hd_record_command,
+                             "--heap, --io, --counters, --calls and triggers need `heddle record`, "
+                             "and not " HD_RECORD_VARIABLE);
 
     const struct hd_placement placement = settings.record.placement = hd_find_placement();
     struct hd_error error = {0};
@@ -175,10 +192,36 @@ static int record(int argc, char **argv, bool *has_started)
 static int run_record(int argc, char **argv)
 {
     bool has_started = false;
-    const int status = record(argc, argv, &has_started);
+    const int status = record(argc, argv, 0, &has_started);
     if (status && !has_started)
         hd_abort_job(status);
     return status;
+}
+
+int hd_host_recording(int pid, char **arguments)
+{
+    (void)arguments;
+    HD_AUTO_FREE char *wish = hd_format("%s", getenv(HD_RECORD_VARIABLE) ?: "");
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    HD_AUTO_FREE char **command = hd_command_of(pid, &text);
+    HD_AUTO_VECTOR HD_VECTOR(char *) words = {0};
+    if (!wish || !command || !HD_PUSH(words, "record"))
+        return HD_EXIT_FAILURE;
+    const bool has_options = strcmp(wish, "1") != 0;
+    char *rest;
+    for (char *word = strtok_r(wish, " \t\n", &rest); word && has_options;
+         word = strtok_r(NULL, " \t\n", &rest))
+        HD_PUSH(words, word);
+    if (has_options && words.count > 1 && *words.at[1] != '-')
+        return hd_wrong_call(&hd_record_command,
+                             HD_RECORD_VARIABLE
+                             " takes 1, or options of `heddle record`, and not '%s'",
+                             words.at[1]);
+    HD_PUSH(words, "--");
+    for (char **word = command; *word; word++)
+        HD_PUSH(words, *word);
+    return HD_PUSH(words, NULL) ? record((int)words.count - 1, words.at, pid, &(bool){0})
+                                : HD_EXIT_FAILURE;
 }
 
 static const struct hd_option options[] = {

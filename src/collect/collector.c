@@ -39,6 +39,7 @@ static bool prepare_resources(struct hd_collector *collector)
     struct hd_control *control = collector->rings.control;
     control->watched =
         options->watches_heap * HD_WATCHES_HEAP | options->watches_io * HD_WATCHES_IO;
+    control->skips_mpi = options->skips_mpi;
     control->heap_sample = options->heap_sample;
     control->lacks_perf = !hd_uses_perf(collector);
     int64_t scope = 0;

@@ -320,6 +320,8 @@ uint32_t hd_unknown_stack(struct hd_collector *collector);
 /** Shows as unsampled whatever of the thread's whole CPU time is not explained yet. */
 void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                    int64_t cpu_time);
+/** Starts to sample a process that runs already. What its threads have used so far is left out. */
+void hd_join_process(struct hd_collector *collector, struct hd_process *process);
 void hd_settle_running_threads(struct hd_collector *collector, int64_t time);
 /** The same for the CPU time of the whole program, which no one thread can be charged with. */
 void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,

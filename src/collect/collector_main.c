@@ -82,8 +82,11 @@ static bool choose_sampler(struct hd_collector *collector, int launcher, struct 
     else if (options->sampler == HD_SAMPLER_PERF)
         return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal->cause);
     else if (options->hz)
-        snprintf(ready->text, sizeof ready->text, "%.500s; sampling from a timer instead",
-                 refusal->cause);
+        snprintf(ready->text, sizeof ready->text, "%.500s; %s", refusal->cause,
+                 options->running_pid ? "nothing is sampled, since the timer needs `heddle record`"
+                                      : "sampling from a timer instead");
+    if (options->running_pid && collector->sampler == HD_SAMPLER_TIMER)
+        collector->sampler = HD_SAMPLER_NONE;
     hd_open_counters(&collector->resources.counters, counters, options->counters.count,
                      &collector->perf, launcher, options->hz, refusal->cause);
     return !options->watches_blocked || collector->perf.tells_switches ||
@@ -106,6 +109,8 @@ static void on_started(struct service *service, const struct hd_message *message
     thread->process->pid_is_ours = true;
     if (!*thread->name)
         hd_name_thread(collector, thread, hd_base_name(collector->options->command[0]));
+    if (collector->options->running_pid && hd_uses_perf(collector))
+        hd_join_process(collector, thread->process);
 }
 
 static void read_messages(struct service *service)
@@ -176,6 +181,23 @@ static int64_t next_beat(const struct hd_collector *collector, int64_t time, int
     return time + period - (origin + time) % period;
 }
 
+/** Ends the epoch for a program that waits to have it read. Returns its end. */
+static int64_t make_cut(struct service *service)
+{
+    struct hd_collector *collector = &service->collector;
+    struct hd_control *control = collector->rings.control;
+    const uint32_t asked = HD_LOAD(control->cuts_asked);
+    const int64_t time = hd_collect(collector, 0);
+    end_epoch(service, time);
+    while (hd_namer_collect(collector->namer, IDLE_SLEEP))
+        hd_rings_beat(&collector->rings);
+    hd_builder_flush_definitions(collector->builder);
+    HD_STORE(control->cut_time, time);
+    HD_STORE(control->cuts_made, asked);
+    hd_rings_beat(&collector->rings);
+    return time;
+}
+
 static int64_t time_to_sleep(const struct hd_collector *collector, bool busy)
 {
     if (busy)
@@ -198,7 +220,10 @@ static void serve(struct service *service)
             read_messages(service);
         if (has_ended(service))
             return;
-        const int64_t horizon = hd_collect(collector, margin);
+        const struct hd_control *control = collector->rings.control;
+        const int64_t horizon = HD_LOAD(control->cuts_asked) != control->cuts_made
+                                    ? make_cut(service)
+                                    : hd_collect(collector, margin);
         if (hd_take_snapshot_signal() && collector->options->keep_last)
             hd_save_snapshot(collector, 0, horizon, hd_bytes_of("SIGUSR2"));
         if (horizon >= next_sweep) {
@@ -248,7 +273,7 @@ static void report_ending(struct service *service, int64_t end, size_t running,
 {
     struct hd_collector *collector = &service->collector;
     struct hd_builder *builder = collector->builder;
-    if (has_ended(service)) {
+    if (has_ended(service) && service->ending.wait_status >= 0) {
         hd_describe_exit(builder, &service->ending);
         hd_settle_counters(collector, service->program_track, end);
         hd_settle_program(collector, service->program_track, end, service->ending.cpu_time);
@@ -256,7 +281,7 @@ static void report_ending(struct service *service, int64_t end, size_t running,
             hd_builder_problem(builder, "still_running", HD_NOTE, end, 1,
                                "the program left %s running, which heddle followed no further",
                                hd_plural((int64_t)running, "process", "processes").text);
-    } else if (hd_end_signal() && running) {
+    } else if (!has_ended(service) && hd_end_signal() && running) {
         snprintf(done->text, sizeof done->text,
                  "recording ended at %s, because the collector got the signal \"%s\"; the program "
                  "ran on",
@@ -309,7 +334,7 @@ static void save_last_snapshot(struct service *service, int64_t end)
 {
     const int status = service->ending.wait_status;
     char reason[100];
-    if (has_ended(service) && WIFSIGNALED(status))
+    if (has_ended(service) && status >= 0 && WIFSIGNALED(status))
         snprintf(reason, sizeof reason, "the program was ended by a signal (%s)",
                  strsignal(WTERMSIG(status)));
     else
@@ -357,7 +382,7 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options,
 
     struct hd_error refusal = {0}, error = {0};
     struct hd_message ready = {.kind = HD_MESSAGE_READY};
-    if (choose_sampler(collector, launcher, &ready, &refusal, &error) &&
+    if (choose_sampler(collector, options->running_pid ?: launcher, &ready, &refusal, &error) &&
         choose_triggers(collector, &refusal, &error) &&
         hd_collector_init(collector, run_fd, run->request.placement.job, &error) &&
         hd_sleeper_init(&service.sleeper, collector, socket, &error)) {

@@ -20,6 +20,8 @@ static __attribute__((noinline)) size_t take_short_names(struct hd_pen *shared_p
     const int64_t until = stretch->until;
     const uint16_t begin = hd_event_header(hd_lap_tag(stretch->position), HD_EVENT_BEGIN, 0);
     const uint16_t end = hd_event_header(hd_lap_tag(stretch->position), HD_EVENT_END, 0);
+    const uint16_t unnamed_end =
+        hd_event_header(hd_lap_tag(stretch->position), HD_EVENT_END_INNERMOST, 0);
     const struct hd_slot *first = hd_ring_slot(stretch->ring, stretch->position), *slot = first;
     for (const struct hd_slot *last = first + stretch->slots; slot < last; slot++) {
         __builtin_prefetch(slot + PREFETCH_SLOTS);
@@ -34,7 +36,9 @@ static __attribute__((noinline)) size_t take_short_names(struct hd_pen *shared_p
             hd_pen_enter(&pen, time, guess);
         } else if (HD_LIKELY(
                        header == end &&
-                       hd_key_matches(&pen.current->key, pen.current->key_extent, slot->name))) {
+                       hd_key_matches(&pen.current->key, pen.current->key_extent, slot->name)) ||
+                   (header == unnamed_end && pen.current->key_extent != HD_NO_EXTENT &&
+                    !pen.current->watched)) {
             hd_pen_leave(&pen, time);
         } else {
             break;
@@ -88,8 +92,15 @@ static __attribute__((noinline)) size_t take_any_names(struct hd_pen *shared_pen
         const uint64_t header = HD_LOAD(slot->header);
         const enum hd_event_kind kind = hd_header_kind(header);
         const int64_t time = hd_time_of(&stretch.scale, slot->ticks);
-        if (hd_header_tag(header) != tag || kind < HD_EVENT_BEGIN || kind > HD_EVENT_LONG_END ||
-            time >= stretch.until)
+        if (hd_header_tag(header) != tag || time >= stretch.until)
+            break;
+        if (kind == HD_EVENT_END_INNERMOST && hd_region_name(pen.current).size &&
+            !pen.current->watched) {
+            hd_pen_leave(&pen, time);
+            slot++;
+            continue;
+        }
+        if (kind < HD_EVENT_BEGIN || kind > HD_EVENT_LONG_END)
             break;
         struct hd_span_node *node = kind % 2 ? hd_pen_guess(&pen) : pen.current;
         const uint32_t slots = slots_if_named(node, slot, kind);

@@ -21,8 +21,9 @@ char *hd_find_probes(struct hd_error *error)
     HD_AUTO_FREE char *expected = hd_format("%.*s" HD_LIBRARIES_FROM_PROGRAM,
                                             (int)(hd_base_name(program) - program), program);
     HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
-    static const char *const probes[] = {HD_CORE_PROBE, HD_TIMER_PROBE, HD_OPENMP_PROBE,
-                                         HD_GOMP_PROBE, HD_MPI_PROBE,   HD_RESOURCES_PROBE};
+    static const char *const probes[] = {HD_CORE_PROBE,   HD_TIMER_PROBE,  HD_OPENMP_PROBE,
+                                         HD_GOMP_PROBE,   HD_MPI_PROBE,    HD_RESOURCES_PROBE,
+                                         HD_KOKKOS_PROBE, HD_CALIPER_PROBE};
     for (size_t i = 0; i < HD_COUNT(probes); i++) {
         HD_AUTO_FREE char *path = folder ? hd_format("%s/%s", folder, probes[i]) : NULL;
         if (!path || access(path, R_OK) != 0) {
@@ -88,6 +89,16 @@ static bool offer_openmp_probe(const char *folder, const char *libomp, struct hd
             set_variable(HD_SWAP_VARIABLE, hd_format("%s/" HD_OPENMP_PROBE ":%s", folder, libomp)));
 }
 
+/** Kokkos 4 reads the first variable, and older ones the second. One that is set stays the user's.
+ */
+static bool offer_kokkos_probe(const char *folder)
+{
+    static const char *const names[] = {"KOKKOS_TOOLS_LIBS", "KOKKOS_PROFILE_LIBRARY"};
+    return getenv(names[0]) || getenv(names[1]) ||
+           (set_variable(names[0], hd_format("%s/" HD_KOKKOS_PROBE, folder)) &&
+            set_variable(names[1], hd_format("%s/" HD_KOKKOS_PROBE, folder)));
+}
+
 bool hd_prepare_environment(const char *probes, const struct hd_record_options *options,
                             const struct hd_message *ready, struct hd_error *error)
 {
@@ -107,7 +118,10 @@ bool hd_prepare_environment(const char *probes, const struct hd_record_options *
         hd_buffer_print(&preload, ":%s/" HD_RESOURCES_PROBE, folder);
     if (!options->skips_mpi)
         hd_buffer_print(&preload, ":%s/" HD_MPI_PROBE, folder);
-    if ((!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload)) ||
+    if (options->replaces_caliper)
+        hd_buffer_print(&preload, ":%s/" HD_CALIPER_PROBE, folder);
+    if (!offer_kokkos_probe(folder) ||
+        (!options->skips_openmp && !offer_openmp_probe(folder, options->libomp, &preload)) ||
         (ready->sampler != HD_SAMPLER_NONE && !hd_ask_for_jit_dumps(ready->cookie)))
         return hd_fail(error, HD_NO_MEMORY, "out of memory");
     // For a program whose own __asan_default_options hides the probe's.

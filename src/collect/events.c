@@ -75,10 +75,17 @@ static void on_end(const struct delivery *d)
     if (!spans)
         return;
     hd_mark_high_water(d->collector, d->thread, d->time, hd_latest_context(d->thread));
-    hd_region_end(spans, d->time, whole(d->event));
+    struct hd_bytes name =
+        d->event->kind == HD_EVENT_END_INNERMOST ? hd_innermost_region(spans) : whole(d->event);
+    char copy[HD_SHORT_NAME]; // A short name lies in the lane's nodes, which may move.
+    if (!name.data)
+        name = hd_bytes_of("(the innermost)");
+    else if (name.size < sizeof copy)
+        name.data = memcpy(copy, name.data, name.size);
+    hd_region_end(spans, d->time, name);
     if (spans->timed.count)
         hd_watch_end(d->collector, d->thread, spans, d->time,
-                     hd_region_key(d->collector->builder, whole(d->event)));
+                     hd_region_key(d->collector->builder, name));
     if (!hd_lane_depth(spans->lane))
         hd_leave_fiber(d->thread, d->time);
 }
@@ -282,6 +289,7 @@ static const struct {
     [HD_EVENT_WIDE_END] = {on_end, 0},
     [HD_EVENT_LONG_BEGIN] = {on_begin, 0},
     [HD_EVENT_LONG_END] = {on_end, 0},
+    [HD_EVENT_END_INNERMOST] = {on_end, 0},
     [HD_EVENT_ENTER] = {on_entry, 0},
     [HD_EVENT_EXIT] = {on_exit_of_call, 0},
     [HD_EVENT_RETURN] = {on_exit_of_call, 0},

@@ -17,7 +17,7 @@ enum hd_message_kind {
 
 struct hd_message {
     enum hd_message_kind kind;
-    int pid, wait_status;
+    int pid, wait_status; // The second is negative if it is not known.
     int segment;
     uint64_t cookie;
     enum hd_sampler sampler;

@@ -30,6 +30,7 @@ struct hd_perf_ring {
 /** A zeroed one is closed. */
 struct hd_perf {
     HD_VECTOR(struct hd_perf_ring) rings;
+    HD_VECTOR(int) joined_fds; // Those of further threads that were running already.
     size_t cpus; // So many rings hold samples. The rest hold the CPU times of threads that end.
     int odd_fd_plus_one; // An event that is not inherited.
     int64_t period;      // 0: follow threads and mappings, but take no samples.
@@ -45,6 +46,8 @@ struct hd_perf {
 /** With `shares_node` it spares memory. `error` says why not, and what would help. */
 bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool wants_switches,
                   struct hd_error *error);
+/** For a process that runs already: starts one of its threads. That of hd_perf_open comes first. */
+void hd_perf_join(struct hd_perf *perf, int tid, bool is_first);
 void hd_perf_close(struct hd_perf *perf);
 
 /** A software event that is disabled, and whose records have our ids and clock. */

@@ -106,7 +106,9 @@ static void close_rings(struct hd_perf *perf)
 void hd_perf_close(struct hd_perf *perf)
 {
     close_rings(perf);
-
+    HD_EACH(fd, perf->joined_fds)
+        close(*fd);
+    free(perf->joined_fds.at);
     if (perf->odd_fd_plus_one)
         close(perf->odd_fd_plus_one - 1);
     free(perf->rings.at);
@@ -248,6 +250,22 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool 
     return hd_fail(error, HD_SYSTEM,
                    "there is no locked memory left for perf_event (raise `ulimit -l` or "
                    "kernel.perf_event_mlock_kb)");
+}
+
+void hd_perf_join(struct hd_perf *perf, int tid, bool is_first)
+{
+    bool with_build_ids = true;
+    HD_EACH(ring, perf->rings) {
+        int fd = is_first ? ring->fd
+                 : hd_perf_holds_samples(perf, ring)
+                     ? open_on_cpu(perf, tid, ring->cpu, ring->size, &with_build_ids)
+                     : -1;
+        if (!is_first && fd >= 0 &&
+            (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || !HD_PUSH(perf->joined_fds, fd)))
+            hd_close_at(&fd);
+        if (fd >= 0)
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address)

@@ -15,6 +15,9 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 #define HD_OPENMP_PROBE "heddle/libheddle-openmp.so"
 #define HD_MPI_PROBE "heddle/libheddle-mpi.so"
 #define HD_RESOURCES_PROBE "heddle/libheddle-resources.so"
+#define HD_KOKKOS_PROBE "heddle/libheddle-kokkos.so"
+#define HD_CALIPER_LIBRARY "libcaliper.so.2"
+#define HD_CALIPER_PROBE "heddle/caliper/" HD_CALIPER_LIBRARY
 #define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
 
 /** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */
@@ -22,6 +25,9 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 
 /** The folder of the probes, found from this program's own place. The caller frees it. */
 char *hd_find_probes(struct hd_error *error);
+/** Whether the command links Caliper, and needs no more of it than ours has. If it does, says so.
+ */
+bool hd_can_replace_caliper(const char *probes, const struct hd_record_options *options);
 /** Sets, in this process, the variables that lead the program to the collector. */
 bool hd_prepare_environment(const char *probes, const struct hd_record_options *options,
                             const struct hd_message *ready, struct hd_error *error);

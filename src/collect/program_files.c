@@ -29,13 +29,29 @@ const char *hd_interpreter_of(Elf *elf)
 }
 
 /** The dynamic linker lists them without running any of the program. False if it cannot. */
+static bool list_libraries(const char *interpreter, const char *program, struct hd_buffer *list)
+{
+    HD_AUTO_FREE char *whole_path = realpath(program, NULL);
+    return whole_path &&
+           hd_run_quietly((const char *[]){interpreter, "--list", whole_path, NULL}, list) == 0;
+}
+
+bool hd_program_links(const char *program, const char *library)
+{
+    struct hd_elf_file file = {0};
+    HD_AUTO_BUFFER struct hd_buffer list = {0};
+    const char *interpreter = hd_elf_open_path(&file, program) ? hd_interpreter_of(file.elf) : NULL;
+    const bool links = interpreter && list_libraries(interpreter, program, &list) &&
+                       strstr(hd_buffer_text(&list), library);
+    hd_elf_close(&file);
+    return links;
+}
+
 static bool add_libraries(struct hd_program_files *files, const char *interpreter,
                           const char *program)
 {
     HD_AUTO_BUFFER struct hd_buffer list = {0};
-    HD_AUTO_FREE char *whole_path = realpath(program, NULL);
-    if (!whole_path ||
-        hd_run_quietly((const char *[]){interpreter, "--list", whole_path, NULL}, &list) != 0)
+    if (!list_libraries(interpreter, program, &list))
         return false;
     bool has_all = *hd_buffer_text(&list) != '\0';
     char *rest;

@@ -16,5 +16,7 @@ struct hd_program_files {
 
 void hd_program_files_init(struct hd_program_files *files, const char *program);
 void hd_program_files_deinit(struct hd_program_files *files);
+/** Whether it starts with a library of that name. This reads no symbols, and so is quick. */
+bool hd_program_links(const char *program, const char *library);
 /** The path of a program's dynamic linker, within the file; NULL if it has none. */
 const char *hd_interpreter_of(Elf *elf);

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "collect/host.h"
 #include "collect/preflight.h"
 #include "collect/program.h"
 #include "collect/program_files.h"
@@ -27,7 +28,7 @@ struct launch {
     bool holds_program; // At its first instruction.
 };
 
-static bool start_collector(struct launch *launch, const char *probes)
+static bool start_collector(struct launch *launch, struct hd_message *ready)
 {
     struct hd_error *error = &launch->result->error;
     int ends[2];
@@ -45,14 +46,13 @@ static bool start_collector(struct launch *launch, const char *probes)
     if (launch->collector < 0)
         return hd_fail(error, HD_SYSTEM, "cannot start the collector: %m");
 
-    struct hd_message ready;
-    if (hd_receive_message(launch->socket, &ready, true) != 1)
+    if (hd_receive_message(launch->socket, ready, true) != 1)
         return hd_fail(error, HD_SYSTEM, "the collector died as it started");
-    if (ready.kind == HD_MESSAGE_FAILED)
-        return hd_fail(error, HD_SYSTEM, "%s", ready.text);
-    if (*ready.text && !launch->options->placement.rank)
-        launch->options->notify(ready.text);
-    return hd_prepare_environment(probes, launch->options, &ready, error);
+    if (ready->kind == HD_MESSAGE_FAILED)
+        return hd_fail(error, HD_SYSTEM, "%s", ready->text);
+    if (*ready->text && !launch->options->placement.rank)
+        launch->options->notify(ready->text);
+    return true;
 }
 
 static bool start_program(struct launch *launch)
@@ -192,8 +192,38 @@ static struct hd_run_request request_for(const struct hd_record_options *options
     return request;
 }
 
-struct hd_recording hd_record(const struct hd_record_options *options)
+static struct hd_recording record_running(const struct hd_record_options *options)
 {
+    struct hd_recording result = {0};
+    struct launch launch = {.options = options, .result = &result, .run = {.fd = -1}, .socket = -1};
+    struct hd_message ready, held = {.kind = HD_MESSAGE_HELD};
+    if (hd_new_run_create(&launch.run, request_for(options), &result.error)) {
+        if (start_collector(&launch, &ready)) {
+            hd_new_run_commit(&launch.run);
+            hd_send_message(launch.socket, &(struct hd_message){.kind = HD_MESSAGE_STARTED,
+                                                                .pid = options->running_pid,
+                                                                .time = hd_now()});
+            if (hd_send_message(launch.socket, &held))
+                hd_receive_message(launch.socket, &held, true);
+            hd_host_program(options->running_pid, &ready, launch.run.folder);
+            hd_send_message(launch.socket, &(struct hd_message){.kind = HD_MESSAGE_ENDED,
+                                                                .wait_status = -1,
+                                                                .time = hd_now()});
+            await_collector(&launch);
+            result.run = HD_MOVE(launch.run.folder);
+        } else {
+            hd_new_run_abandon(&launch.run);
+        }
+    }
+    hd_close_at(&launch.socket);
+    hd_new_run_deinit(&launch.run);
+    return result;
+}
+
+struct hd_recording hd_record(struct hd_record_options *options)
+{
+    if (options->running_pid)
+        return record_running(options);
     struct hd_recording result = {0};
     HD_AUTO_FREE char *program = NULL;
     result.exit_status = hd_check_program(options->command[0], &program, &result.error);
@@ -210,9 +240,13 @@ struct hd_recording hd_record(const struct hd_record_options *options)
                             .socket = -1,
                             .holds_program = is_static && options->triggers.count};
     HD_AUTO_FREE char *probes = hd_find_probes(&result.error);
+    options->replaces_caliper = probes && hd_can_replace_caliper(probes, options);
     if (probes && hd_new_run_create(&launch.run, request_for(options), &result.error)) {
         hd_relay_begin(&launch.relay);
-        const bool started = start_collector(&launch, probes) && start_program(&launch);
+        struct hd_message ready;
+        const bool started = start_collector(&launch, &ready) &&
+                             hd_prepare_environment(probes, options, &ready, &result.error) &&
+                             start_program(&launch);
         if (started) {
             if (launch.holds_program)
                 release_program(&launch);

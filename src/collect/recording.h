@@ -25,6 +25,7 @@ struct hd_trigger {
 
 struct hd_record_options {
     char **command;
+    int running_pid;    // The program, if it has asked to be recorded as it runs; else 0.
     const char *output; // NULL: named after the program.
     bool force;
     struct hd_placement placement;
@@ -33,7 +34,8 @@ struct hd_record_options {
     int64_t timeline_size, delay;
     const char *start_at; // May be NULL.
     bool skips_openmp, skips_mpi;
-    const char *libomp; // What can stand in for libgomp; NULL if nothing can.
+    const char *libomp;    // What can stand in for libgomp; NULL if nothing can.
+    bool replaces_caliper; // Set by hd_record.
     bool watches_blocked, watches_heap, watches_io;
     int64_t heap_sample; // The mean bytes between two blocks that are recorded; 0 for all.
     HD_VECTOR(char *) counters;
@@ -54,5 +56,5 @@ struct hd_recording {
     struct hd_error error; // Why it never ran, or why recording ended early.
 };
 
-/** Returns when the program has ended and the run is written. */
-struct hd_recording hd_record(const struct hd_record_options *options);
+/** Returns when the program has ended and the run is written. A running one gets its reply. */
+struct hd_recording hd_record(struct hd_record_options *options);

@@ -34,7 +34,7 @@ bool hd_ring_peek(const struct hd_ring_reader *reader, struct hd_event *event)
         return true;
     }
     if ((event->kind >= HD_EVENT_ENTER && event->kind <= HD_EVENT_RETURN) ||
-        hd_is_task_words(event->kind) ||
+        hd_is_task_words(event->kind) || event->kind == HD_EVENT_END_INNERMOST ||
         (event->kind >= HD_EVENT_MPI_POLL && event->kind <= HD_EVENT_RELEASE)) {
         event->data = hd_slot_name(slot);
         event->size = sizeof slot->name;

@@ -120,6 +120,13 @@ void hd_describe_start(const struct hd_collector *collector)
     put_number(builder, "hz", collector->options->hz);
     if (collector->options->heap_sample)
         put_number(builder, "heap_sample", collector->options->heap_sample);
+    const struct hd_record_options *options = collector->options;
+    HD_AUTO_FREE char *parts =
+        hd_format("regions%s%s%s%s", options->timeline_size ? " timeline" : "",
+                  options->watches_heap ? " heap" : "", options->watches_io ? " io" : "",
+                  options->skips_mpi ? "" : " mpi");
+    if (options->running_pid && parts)
+        put_text(builder, "recorded", parts);
     char date[32];
     const time_t start = collector->start_realtime / HD_SECOND;
     strftime(date, sizeof date, "%FT%TZ", gmtime(&start));

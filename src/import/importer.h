@@ -37,7 +37,8 @@ struct hd_importer {
 
 extern const struct hd_importer hd_legion_importer, hd_otf2_importer, hd_pprof_importer,
     hd_legacy_cpu_importer, hd_legacy_text_importer, hd_perf_data_importer, hd_perf_script_importer,
-    hd_folded_importer, hd_json_importer, hd_fxt_importer, hd_perfetto_importer;
+    hd_folded_importer, hd_json_importer, hd_fxt_importer, hd_perfetto_importer, hd_cali_importer,
+    hd_json_split_importer;
 /** Ends with NULL. */
 extern const struct hd_importer *const hd_importers[];
 /** Of a plain file; NULL if it is ours, or nobody's. */

@@ -6,11 +6,13 @@
 #include <sys/stat.h>
 
 // Those with a magic number come first, and those that go by looks last.
-const struct hd_importer *const hd_importers[] = {
-    &hd_legion_importer,   &hd_otf2_importer,        &hd_perf_data_importer,
-    &hd_fxt_importer,      &hd_legacy_cpu_importer,  &hd_legacy_text_importer,
-    &hd_json_importer,     &hd_perf_script_importer, &hd_folded_importer,
-    &hd_perfetto_importer, &hd_pprof_importer,       NULL};
+const struct hd_importer *const hd_importers[] = {&hd_legion_importer,     &hd_otf2_importer,
+                                                  &hd_perf_data_importer,  &hd_fxt_importer,
+                                                  &hd_legacy_cpu_importer, &hd_legacy_text_importer,
+                                                  &hd_cali_importer,       &hd_json_split_importer,
+                                                  &hd_json_importer,       &hd_perf_script_importer,
+                                                  &hd_folded_importer,     &hd_perfetto_importer,
+                                                  &hd_pprof_importer,      NULL};
 
 const struct hd_importer *hd_importer_of_stream(struct hd_stream *stream, const char *path,
                                                 bool is_named)

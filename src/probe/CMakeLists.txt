@@ -18,7 +18,10 @@ endfunction()
 # -z now keeps lazy binding out of signal handlers.
 set(link_options -static-libgcc -pthread LINKER:-z,defs,-z,now,-z,nodelete,--as-needed,--exclude-libs,ALL)
 set(slow_path attach.c call_evidence.c calls.c chosen_code.c claim.c questions.c reserve.c waiting.c)
-set(core ${slow_path} api.c task_api.c task_events.c post.c fork.c profile_hooks.c)
+set(core ${slow_path} api.c task_api.c task_events.c post.c fork.c profile_hooks.c helper.c self_start.c)
+file(RELATIVE_PATH program_from_libraries "${CMAKE_INSTALL_FULL_LIBDIR}" "${CMAKE_INSTALL_FULL_BINDIR}/heddle")
+set_source_files_properties(helper.c PROPERTIES
+    COMPILE_DEFINITIONS HD_PROGRAM_FROM_LIBRARIES="${program_from_libraries}")
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     list(APPEND core hooks_x86_64.S)
     set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
@@ -39,9 +42,10 @@ target_link_libraries(heddle_static INTERFACE -pthread)
 set_target_properties(heddle_static PROPERTIES OUTPUT_NAME heddle EXPORT_NAME static)
 
 # A further probe: a folder, and a library that `record` has loaded where it is needed.
+# A second argument names a folder to install it in.
 function(heddle_module name)
     file(GLOB sources CONFIGURE_DEPENDS ${name}/*.c)
-    add_library(heddle_${name} MODULE ${sources})
+    add_library(heddle_${name} SHARED ${sources})
     heddle_probe(heddle_${name})
     target_link_options(heddle_${name} PRIVATE ${link_options})
     target_link_libraries(heddle_${name} PRIVATE heddle ${CMAKE_DL_LIBS})
@@ -50,7 +54,7 @@ function(heddle_module name)
         LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle"
         INSTALL_RPATH "$ORIGIN/..")
     add_dependencies(heddle_program heddle_${name})
-    install(TARGETS heddle_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle")
+    install(TARGETS heddle_${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}/heddle/${ARGN}")
 endfunction()
 
 heddle_module(timer)
@@ -58,6 +62,7 @@ heddle_module(openmp)
 heddle_module(mpi)
 heddle_module(julia)
 heddle_module(resources)
+heddle_module(kokkos)
 file(GLOB own_code_readers CONFIGURE_DEPENDS ../unwind/*.c loaded/*.c)
 add_library(heddle_loaded STATIC ${own_code_readers})
 heddle_probe(heddle_loaded)
@@ -65,6 +70,15 @@ set_target_properties(heddle_loaded PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE
 foreach(name mpi julia resources)
     target_link_libraries(heddle_${name} PRIVATE heddle_loaded)
 endforeach()
+
+# The stand-in for Caliper has a folder of its own, where it shadows no real one by accident. As its
+# auxiliary, the core probe comes before libc in the search for symbols, as if it were preloaded.
+heddle_module(caliper caliper)
+target_link_libraries(heddle_caliper PRIVATE heddle_mpi heddle_resources)
+target_link_options(heddle_caliper PRIVATE LINKER:--auxiliary=libheddle.so.1,-Bsymbolic-functions)
+set_target_properties(heddle_caliper PROPERTIES OUTPUT_NAME caliper SOVERSION 2
+    LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle/caliper" INSTALL_RPATH "$ORIGIN/..;$ORIGIN/../..")
+
 heddle_module(gomp)
 target_compile_options(heddle_gomp PRIVATE -ffreestanding) # It runs before libc is ready.
 

@@ -18,6 +18,7 @@ enum { PREFETCHED_SLOTS = 32 };
 static void post_pieces(enum hd_event_kind kind, const void *stack_pointer, struct hd_piece first,
                         struct hd_piece second)
 {
+    hd_start_if_asked();
     const struct hd_reservation reservation = heddle_probe_reserve(kind, first.size + second.size);
     if (!reservation.slot)
         return;
@@ -117,7 +118,12 @@ void heddle_label(const char *key, const char *value)
         post_text(key, HD_EVENT_UNLABEL, CALLER_STACK);
 }
 
-void heddle_pause(void) { hd_post(HD_EVENT_PAUSE, NULL, 0); }
+void heddle_pause(void)
+{
+    hd_start_if_asked();
+    hd_post(HD_EVENT_PAUSE, NULL, 0);
+}
+
 void heddle_resume(void) { hd_post(HD_EVENT_RESUME, NULL, 0); }
 
 void heddle_snapshot(const char *reason)

@@ -1,5 +1,6 @@
 // Finds the collector's control segment, once for each process image.
 #include "probe/state.h"
+#include "wire/hosting.h"
 #include "wire/ticks.h"
 
 #include <heddle.h>
@@ -18,6 +19,7 @@ struct hd_wiped *hd_wiped;
 uint64_t hd_program_began;
 static struct hd_control *attached;
 static bool nobody_records;
+bool hd_awaits_start;
 
 static uint64_t read_number(const char **text)
 {
@@ -46,16 +48,13 @@ static struct hd_control *attach_segment(const char *name)
 }
 
 /** Takes no lock. If threads or signal handlers race here, each does the work and one wins. */
-static void attach(void)
+bool hd_attach(const char *name)
 {
     HD_KEEP_ERRNO;
-    const char *name = getenv(HD_SEGMENT_VARIABLE);
     struct hd_control *control = name ? attach_segment(name) : NULL;
     struct hd_wiped *wiped = control ? hd_map_memory(sizeof *wiped) : NULL;
-    if (!wiped) {
-        HD_STORE(nobody_records, true);
-        return;
-    }
+    if (!wiped)
+        return false;
     // Before Linux 4.14 this fails, and the fork handler does the wiping.
     syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
     wiped->pid = syscall(SYS_getpid);
@@ -65,26 +64,36 @@ static void attach(void)
         HD_INCREASE(control->programs, 1);
     else
         syscall(SYS_shmdt, control);
+    __atomic_store_n(&heddle_recording_, 1, __ATOMIC_SEQ_CST);
+    return true;
 }
+
+struct hd_control *hd_attached_control(void) { return HD_LOAD(attached); }
 
 struct hd_control *heddle_probe_control(void)
 {
     // There is no environment yet while the dynamic linker calls the program's own malloc.
-    if (!HD_LOAD(attached) && !HD_LOAD(nobody_records) && environ)
-        attach();
+    if (!HD_LOAD(attached) && !HD_LOAD(nobody_records) && environ &&
+        !hd_attach(getenv(HD_SEGMENT_VARIABLE))) {
+        const char *wish = getenv(HD_RECORD_VARIABLE);
+        HD_STORE(hd_awaits_start, wish && *wish && !(wish[0] == '0' && !wish[1]));
+        HD_STORE(nobody_records, true);
+    }
     struct hd_control *control = HD_LOAD(attached);
-    if (control ? !HD_LOAD(control->closed) : !HD_LOAD(nobody_records))
+    if (control ? !HD_LOAD(control->closed) : !HD_LOAD(nobody_records) || HD_LOAD(hd_awaits_start))
         return control;
-    HD_STORE(heddle_recording_, 0);
+    __atomic_store_n(&heddle_recording_, 0, __ATOMIC_SEQ_CST);
+    if (!control && HD_LOAD(attached)) // Another thread has just started a recording.
+        HD_STORE(heddle_recording_, 1);
     return NULL;
 }
 
 __attribute__((constructor)) static void start_probe(void)
 {
     HD_KEEP_ERRNO;
-    if (hd_find_shared_probe() || !heddle_probe_control())
+    if (hd_find_shared_probe())
         return;
-    hd_register_fork_handlers();
+    hd_register_fork_handlers(); // A recording may yet be started, where no lock can be taken.
     hd_admit_reader(heddle_probe_control());
     hd_await_triggers();
 }

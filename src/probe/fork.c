@@ -15,13 +15,16 @@ void hd_admit_reader(const struct hd_control *control)
 static void before_fork(void)
 {
     // Any thread of a process that has made events may be paused, even one without a ring.
-    hd_thread.fork_ticks = HD_LOAD(hd_wiped->image) ? hd_post(HD_EVENT_FORK, NULL, 0) : 0;
+    hd_thread.fork_ticks =
+        hd_wiped && HD_LOAD(hd_wiped->image) ? hd_post(HD_EVENT_FORK, NULL, 0) : 0;
 }
 
 static void in_parent(void) { hd_thread.fork_ticks = 0; }
 
 static void in_child(void)
 {
+    if (!hd_wiped)
+        return;
     hd_admit_reader(heddle_probe_control());
     // An earlier handler may have begun a region already, and so claimed a ring.
     if (hd_thread_has_claimed() && *hd_thread.checkpoint &&

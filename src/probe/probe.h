@@ -37,6 +37,15 @@ HD_EXPORT struct hd_reservation heddle_probe_reserve(enum hd_event_kind kind, ui
 /** Returns once the collector has read all events so far, or seems dead. */
 HD_EXPORT void heddle_probe_drain(void);
 
+/** Runs a command of wire/hosting.h. `reply` has room for HD_LONGEST_REPLY. Says so if it fails. */
+HD_EXPORT bool heddle_probe_run_heddle(const char *const *arguments, char *reply);
+/** Has such a command start a recording, unless there is one. True if this call has started it. */
+HD_EXPORT bool heddle_probe_start(const char *const *arguments);
+/** Ends the epoch, and returns its time once the run holds it; or -1. */
+HD_EXPORT int64_t heddle_probe_cut(void);
+/** What the program has printed comes before any report. This waits for no lock. */
+HD_EXPORT void heddle_probe_flush_stdout(void);
+
 /** Comes before a process's first event of tasks. */
 HD_EXPORT void heddle_probe_begin_tasks(enum hd_task_source source);
 /** An id for a task or a team; 0 if nobody records. */

@@ -58,6 +58,14 @@ static inline struct hd_ring *hd_ring_with_room(uint32_t slots)
     return hd_ring_of(&hd_thread, slots);
 }
 
+/** `name` is as HD_SEGMENT_VARIABLE has it, or NULL. */
+bool hd_attach(const char *name);
+/** Even once it is closed. */
+struct hd_control *hd_attached_control(void);
+/** HD_RECORD_VARIABLE asks for a recording, which the first call of the API starts. */
+extern bool hd_awaits_start;
+void hd_start_if_asked(void);
+
 /** For a child, where the kernel may be too old to have wiped. */
 void hd_forget_parent_rings(void);
 

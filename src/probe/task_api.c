@@ -1,4 +1,5 @@
 // The functions of heddle.h that describe tasks.
+#include "probe/state.h"
 #include "probe/text.h"
 
 #define HEDDLE_LIBRARY_ // The functions themselves, not their guards.
@@ -9,6 +10,7 @@ static void begin_once(void)
     static bool has_begun;
     if (HD_LOAD(has_begun))
         return;
+    hd_start_if_asked();
     heddle_probe_begin_tasks(HD_TASKS_OF_API);
     HD_STORE(has_begun, true);
 }

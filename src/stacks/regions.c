@@ -60,6 +60,16 @@ static bool is_open(const struct hd_lane *lane, struct hd_span_key key)
     return false;
 }
 
+struct hd_bytes hd_innermost_region(const struct hd_spans *spans)
+{
+    struct hd_open_span span = hd_lane_innermost(spans->lane);
+    while (span.node && !hd_key_is_region(&span.node->key))
+        span = hd_lane_outward(spans->lane, span);
+    return span.node && span.node->key.high != HD_TASK_KEY && span.node->key.high != HD_MPI_KEY
+               ? hd_region_name(span.node)
+               : (struct hd_bytes){0};
+}
+
 void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name)
 {
     struct hd_lane *lane = spans->lane;

@@ -20,7 +20,17 @@ static inline struct hd_bytes hd_long_region_name(const struct hd_span_key *key)
                : (struct hd_bytes){"", 0};
 }
 
+/** Empty unless the span is one of the program's regions. */
+static inline struct hd_bytes hd_region_name(const struct hd_span_node *node)
+{
+    return hd_key_is_text(&node->key) ? hd_bytes_of((const char *)&node->key)
+                                      : hd_long_region_name(&node->key);
+}
+
 // These need a lane.
+/** The name of the region that an end without one would close; its data is NULL if there is none.
+ */
+struct hd_bytes hd_innermost_region(const struct hd_spans *spans);
 void hd_region_begin(struct hd_spans *spans, int64_t time, struct hd_bytes name);
 void hd_region_end(struct hd_spans *spans, int64_t time, struct hd_bytes name);
 

@@ -24,20 +24,30 @@ void hd_function_list_deinit(struct hd_function_list *list)
     hd_elf_close(&list->mini);
 }
 
+bool hd_next_import(struct hd_imports *imports)
+{
+    while (imports->elf) {
+        GElf_Sym symbol;
+        while (imports->symbols && gelf_getsym(imports->symbols, imports->next++, &symbol))
+            if (symbol.st_shndx == SHN_UNDEF &&
+                (imports->name = elf_strptr(imports->elf, imports->strings, symbol.st_name)))
+                return true;
+        GElf_Shdr header;
+        Elf_Scn *section = elf_nextscn(imports->elf, imports->section);
+        const bool has_symbols =
+            section && gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM;
+        *imports = (struct hd_imports){section ? imports->elf : NULL, .section = section,
+                                       .symbols = has_symbols ? elf_getdata(section, NULL) : NULL,
+                                       .strings = has_symbols ? header.sh_link : 0};
+    }
+    return false;
+}
+
 bool hd_elf_imports(Elf *elf, const char *name)
 {
-    for (Elf_Scn *section = NULL; elf && (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        Elf_Data *data = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNSYM
-                             ? elf_getdata(section, NULL)
-                             : NULL;
-        GElf_Sym symbol;
-        for (int i = 0; data && gelf_getsym(data, i, &symbol); i++) {
-            const char *own = elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (symbol.st_shndx == SHN_UNDEF && own && strcmp(own, name) == 0)
-                return true;
-        }
-    }
+    for (struct hd_imports imports = {.elf = elf}; hd_next_import(&imports);)
+        if (strcmp(imports.name, name) == 0)
+            return true;
     return false;
 }
 

@@ -17,6 +17,16 @@ struct hd_function_list {
 void hd_function_list_init(struct hd_function_list *list, Elf *elf, const char *path);
 void hd_function_list_deinit(struct hd_function_list *list);
 
+/** Walks the symbols that a file needs from others. It starts with only `elf` set. */
+struct hd_imports {
+    Elf *elf;
+    const char *name;
+    Elf_Scn *section;
+    Elf_Data *symbols;
+    size_t strings;
+    int next;
+};
+bool hd_next_import(struct hd_imports *imports);
 /** Whether a file needs a symbol from another. */
 bool hd_elf_imports(Elf *elf, const char *name);
 bool hd_defines(const struct hd_function_list *list, const char *name);

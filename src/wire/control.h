@@ -74,6 +74,16 @@ struct hd_control {
     uint64_t heap_sample;   // The mean bytes between two blocks that are told; 0 for all.
     uint32_t lacks_perf;
     int32_t reader; // The collector's pid, if it needs leave to read a process's stacks; else 0.
+    uint32_t skips_mpi;
+
+    // The program has an epoch ended, so that the run can be read up to that moment.
+    uint32_t cuts_asked, cuts_made;
+    int64_t cut_time;
+
+    // For a program that has started its own recording; see wire/hosting.h.
+    uint32_t is_exiting;           // A futex that wakes the host.
+    pthread_mutex_t host_lifeline; // Robust, and held for as long as the host lives.
+    char run_folder[4096];
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

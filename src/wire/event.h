@@ -89,6 +89,8 @@ enum hd_event_kind {
     HD_EVENT_CHAIN,
     HD_EVENT_IO,
     HD_EVENT_UNWATCHED, // What is not recorded, and why.
+
+    HD_EVENT_END_INNERMOST, // One slot, with nothing in it. It ends a region without naming it.
     HD_EVENT_KIND_LIMIT
 };
 

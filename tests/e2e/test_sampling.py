@@ -111,7 +111,8 @@ class Stacks(Case):
 
     @each_sampler
     def test_too_deep_is_marked(self, sampler):
-        self.record(build("sampling/deep.c"), "many", 200, sampler=sampler)
+        self.record(build("sampling/deep.c"), "many", 200, sampler=sampler,
+                    under=(build("deny_perf.c", "-DDENIED=SYS_process_vm_readv"), errno.EPERM))
         tree = self.report("tree")
         self.assertGreater(tree.share_through("[truncated]", "descend", "descend"), 0.9)
         self.assertIn("truncated_stack", tree.problems("note"))

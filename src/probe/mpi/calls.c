@@ -68,6 +68,8 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
     if (HD_RARELY(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED)) {
         hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1]};
         hd_examine_mpi();
+        if (hd_mpi_state == HD_MPI_KNOWN && hd_mpi_control && *hd_mpi_control->run_folder)
+            hd_catch_up_with_world(call);
     }
     hd_begin_outer_call(call);
     return hd_end_outer_call(

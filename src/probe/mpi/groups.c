@@ -13,18 +13,31 @@ static struct hd_mpi_operation collective_on(hd_word communicator)
                                      .communicator = hd_handle(communicator)};
 }
 
-hd_word hd_mpi_init(struct hd_mpi_call *call)
+static void add_world(struct hd_mpi_call *call)
 {
-    const hd_word result = hd_run_mpi_call(call);
-    if ((int)result)
-        return result;
     struct hd_mpi_operation world = {
         .kind = HD_OPERATION_WORLD, .communicator = hd_mpi_abi.world, .request = hd_mpi_abi.self};
     HD_ASK_MPI(Comm_rank, hd_mpi_abi.world, (hd_word)&world.peer);
     HD_ASK_MPI(Comm_size, hd_mpi_abi.world, (hd_word)&world.tag);
     hd_add_operation(call, world);
     HD_STORE(has_world, true);
+}
+
+hd_word hd_mpi_init(struct hd_mpi_call *call)
+{
+    const hd_word result = hd_run_mpi_call(call);
+    if (!(int)result)
+        add_world(call);
     return result;
+}
+
+void hd_catch_up_with_world(struct hd_mpi_call *call)
+{
+    int has_begun = 0, has_ended = 0;
+    HD_ASK_MPI(Initialized, (hd_word)&has_begun);
+    HD_ASK_MPI(Finalized, (hd_word)&has_ended);
+    if (has_begun && !has_ended)
+        add_world(call);
 }
 
 hd_word hd_mpi_finalize(struct hd_mpi_call *call)

@@ -145,6 +145,8 @@ typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
 // requests.c
 hd_mpi_handler hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
 // groups.c
+/** For a recording that the program has started itself, perhaps after MPI_Init. */
+void hd_catch_up_with_world(struct hd_mpi_call *call);
 hd_mpi_handler hd_mpi_init, hd_mpi_finalize, hd_mpi_make_group, hd_mpi_free_group;
 // collectives.c
 hd_mpi_handler hd_mpi_collective;

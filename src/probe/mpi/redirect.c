@@ -121,8 +121,7 @@ static void look_for_mpi(void)
     if (has_old && hd_mpi_library.has_profiling_names)
         return;
     const bool is_full = hd_find_object(is_full_mpi, &new.library);
-    if ((!is_full && (has_old || !hd_find_object(is_stub, &new.library))) ||
-        !heddle_probe_control())
+    if (!is_full && (has_old || !hd_find_object(is_stub, &new.library)))
         return;
     if (has_old)
         redirect(&old);
@@ -138,7 +137,8 @@ __attribute__((constructor)) void heddle_probe_library_loaded(void)
     static uint64_t examined;
     static bool is_busy;
     HD_KEEP_ERRNO;
-    if (!environ || __atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
+    const struct hd_control *control = heddle_probe_control();
+    if (!control || control->skips_mpi || __atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
         return;
     const uint64_t generation = hd_objects_generation();
     if (generation != examined)

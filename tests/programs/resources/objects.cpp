@@ -27,7 +27,7 @@ int main()
     try {
         volatile size_t too_much = size_t(1) << 60;
         KEEP(operator new(too_much));
-        return 1;
+        return 1; // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it has thrown.
     } catch (const std::bad_alloc &) {
         objects();
     }
