@@ -91,6 +91,9 @@ uint64_t cali_variant_to_uint(cali_variant_t variant, bool *is_number);
 double cali_variant_to_double(cali_variant_t variant, bool *is_number);
 bool cali_variant_to_bool(cali_variant_t variant, bool *is_number);
 
+const char *cali_type2string(cali_attr_type type);
+cali_attr_type cali_string2type(const char *name);
+
 #ifdef __cplusplus
 }
 #endif

@@ -7,6 +7,7 @@ module caliper_mod
     private
     public :: ConfigManager, ConfigManager_new, ConfigManager_delete
     public :: ScopeAnnotation, ScopeAnnotation_begin, ScopeAnnotation_end
+    public :: Annotation, Annotation_new, Annotation_new_with_properties, Annotation_delete
     public :: cali_begin_region, cali_end_region, cali_begin_phase, cali_end_phase
     public :: cali_begin_int_byname, cali_begin_string_byname, cali_end_byname
     public :: cali_set_global_int_byname, cali_set_global_double_byname, cali_set_global_string_byname
@@ -47,6 +48,16 @@ module caliper_mod
         character(len=:), allocatable, private :: name
     contains
         procedure :: end => ScopeAnnotation_end
+    end type
+
+    type :: Annotation
+        integer(c_int64_t), private :: id = CALI_INV_ID
+    contains
+        procedure :: begin_int, begin_string, set_int, set_string
+        generic :: begin => begin_int, begin_string
+        generic :: set => set_int, set_string
+        procedure :: end => Annotation_end
+        procedure :: delete => Annotation_delete
     end type
 
     abstract interface
@@ -100,6 +111,7 @@ module caliper_mod
     procedure(takes_texts), bind(C, name="cali_config_set") :: c_config_set
     procedure(takes_texts), bind(C, name="cali_config_preset") :: c_config_preset
     procedure(takes_id_and_text), bind(C, name="cali_begin_string") :: c_begin_string
+    procedure(takes_id_and_text), bind(C, name="cali_set_string") :: c_set_string
     procedure(gives_id), bind(C, name="cali_find_attribute") :: c_find
     procedure(gives_id), bind(C, name="cali_make_loop_iteration_attribute") :: c_make_iteration
     procedure(takes_manager), bind(C, name="cali_ConfigManager_new") :: c_new
@@ -119,6 +131,11 @@ module caliper_mod
         end subroutine
         subroutine cali_begin_int(attr_id, val) bind(C)
             import
+            integer(c_int64_t), value :: attr_id
+            integer(c_int), value :: val
+        end subroutine
+        subroutine c_set_int(attr_id, val) bind(C, name="cali_set_int")
+            import :: c_int, c_int64_t
             integer(c_int64_t), value :: attr_id
             integer(c_int), value :: val
         end subroutine
@@ -256,6 +273,51 @@ contains
         if (.not. allocated(scope%name)) return
         call cali_end_region(scope%name)
         deallocate (scope%name)
+    end subroutine
+
+    type(Annotation) function Annotation_new_with_properties(key, properties) result(attribute)
+        character(len=*), intent(in) :: key
+        integer(c_int), intent(in) :: properties
+        attribute%id = cali_create_attribute(key, 0_c_int, properties) ! Its first value gives the type.
+    end function
+
+    type(Annotation) function Annotation_new(key) result(attribute)
+        character(len=*), intent(in) :: key
+        attribute = Annotation_new_with_properties(key, CALI_ATTR_DEFAULT)
+    end function
+
+    subroutine Annotation_delete(attribute)
+        class(Annotation) :: attribute
+        attribute%id = CALI_INV_ID
+    end subroutine
+
+    subroutine begin_int(attribute, val)
+        class(Annotation) :: attribute
+        integer(c_int), intent(in) :: val
+        call cali_begin_int(attribute%id, val)
+    end subroutine
+
+    subroutine begin_string(attribute, val)
+        class(Annotation) :: attribute
+        character(len=*), intent(in) :: val
+        call cali_begin_string(attribute%id, val)
+    end subroutine
+
+    subroutine set_int(attribute, val)
+        class(Annotation) :: attribute
+        integer(c_int), intent(in) :: val
+        call c_set_int(attribute%id, val)
+    end subroutine
+
+    subroutine set_string(attribute, val)
+        class(Annotation) :: attribute
+        character(len=*), intent(in) :: val
+        call c_set_string(attribute%id, text(val))
+    end subroutine
+
+    subroutine Annotation_end(attribute)
+        class(Annotation) :: attribute
+        call cali_end(attribute%id)
     end subroutine
 
     type(ConfigManager) function ConfigManager_new() result(manager)

@@ -94,24 +94,47 @@ static const struct hd_cali_column writes[] = {
     {"sum#sum#ibw.bytes", "Total written", HD_CALI_WRITTEN, HD_CALI_SUM, HD_CALI_WHOLE},
     {0}};
 
+struct extra {
+    uint64_t turn;
+    const struct hd_cali_column *columns;
+};
+
+static int compare_turns(const void *a, const void *b)
+{
+    return HD_COMPARE(((const struct extra *)a)->turn, ((const struct extra *)b)->turn);
+}
+
+/** In the order in which they were given, since scripts count columns. */
 static void add_options(struct hd_cali_rows *rows, const struct hd_config *config,
                         bool is_of_one_rank)
 {
     const bool has_io = hd_config_flag(config, HD_OPTION_IO_BYTES, false);
-    if (hd_config_flag(config, HD_OPTION_IO_READ, has_io))
-        hd_cali_add_columns(rows, is_of_one_rank ? own_reads : reads);
-    if (hd_config_flag(config, HD_OPTION_IO_WRITTEN, has_io))
-        hd_cali_add_columns(rows, is_of_one_rank ? own_writes : writes);
-    hd_cali_add_columns(rows, high_water);
-    if (hd_config_flag(config, HD_OPTION_REGION_COUNT, config->kind == HD_SPOT))
-        hd_cali_add_columns(rows, is_of_one_rank ? hd_cali_call_columns : calls);
-    if (hd_config_flag(config, HD_OPTION_REGION_STATS, false))
-        hd_cali_add_columns(rows, visits);
+    const struct {
+        enum hd_config_option option;
+        bool is_usual;
+        const struct hd_cali_column *columns;
+    } offered[] = {
+        {HD_OPTION_IO_READ, has_io, is_of_one_rank ? own_reads : reads},
+        {HD_OPTION_IO_WRITTEN, has_io, is_of_one_rank ? own_writes : writes},
+        {HD_OPTION_MEM_HIGH_WATER, false, high_water},
+        {HD_OPTION_REGION_COUNT, config->kind == HD_SPOT, is_of_one_rank ? hd_cali_call_columns : calls},
+        {HD_OPTION_REGION_STATS, false, visits},
+    };
+    struct extra chosen[HD_COUNT(offered)];
+    size_t count = 0;
+    for (size_t i = 0; i < HD_COUNT(offered); i++) {
+        const uint64_t turn = config->turns[offered[i].option] ?: config->turns[HD_OPTION_IO_BYTES];
+        if (hd_config_flag(config, offered[i].option, offered[i].is_usual))
+            chosen[count++] = (struct extra){turn * HD_COUNT(offered) + i, offered[i].columns};
+    }
+    qsort(chosen, count, sizeof *chosen, compare_turns);
+    for (size_t i = 0; i < count; i++)
+        hd_cali_add_columns(rows, chosen[i].columns);
 }
 
 static void write_metadata(const struct hd_cali_profile *profile, FILE *out)
 {
-    struct hd_sheet sheet = {2, UINT64_MAX, .widest = INT32_MAX};
+    struct hd_sheet sheet = {2, UINT64_MAX, .widest = INT32_MAX, .is_ragged = true};
     for (const struct hd_metadata *fact = profile->globals.at + 1;
          fact < profile->globals.at + profile->globals.count; fact++) {
         hd_sheet_add(&sheet, "%s", hd_cali_text(profile, fact->key));
@@ -148,7 +171,7 @@ static void write_table(const struct hd_config *config, struct hd_cali_rows *row
 static void write_profile(const struct hd_config *config, struct hd_cali_rows *rows, FILE *out)
 {
     const char *format = config->values[HD_OPTION_OUTPUT_FORMAT] ?: "cali";
-    hd_cali_add_columns(rows, hd_cali_rank_columns);
+    hd_cali_add_rank_column(rows);
     hd_cali_add_columns(rows, config->kind == HD_SAMPLE_PROFILE ? hd_cali_sample_columns
                                                                 : hd_cali_region_columns);
     hd_cali_add_columns(rows, profile_inclusive);

@@ -87,7 +87,12 @@ struct parser {
     struct hd_bytes rest;
     struct hd_buffer word;
     struct hd_error *error;
+    uint64_t turn;
 };
+
+/** A config's own options come first, then those for all, then a manager's defaults. */
+#define SHARED_TURN (UINT64_C(1) << 32)
+#define DEFAULT_TURN (2 * SHARED_TURN)
 
 void hd_configs_deinit(struct hd_configs *configs)
 {
@@ -242,10 +247,12 @@ static void take_option(struct parser *parser, struct hd_config *config, const c
     const char *value = take_value(parser, name);
     if (option >= 0 && !is_valid(option, value))
         hd_fail(parser->error, HD_WRONG_CALL, "Invalid value \"%.200s\" for %s", value, name);
-    if (option >= 0 && (!config->name || options[option].configs >> config->kind & 1))
+    if (option >= 0 && (!config->name || options[option].configs >> config->kind & 1)) {
         config->values[option] = value;
-    else if (truth_of(value) != 0)
+        config->turns[option] = ++parser->turn;
+    } else if (truth_of(value) != 0) {
         decline(parser->configs, name);
+    }
 }
 
 static void close_list(struct parser *parser, const char *name)
@@ -304,10 +311,12 @@ static void take_item(struct parser *parser, struct hd_config *shared)
     }
 }
 
-static void fill_in(struct hd_config *config, int option, const char *value)
+static void fill_in(struct hd_config *config, int option, const char *value, uint64_t turn)
 {
-    if (!config->values[option] && options[option].configs >> config->kind & 1)
+    if (value && !config->values[option] && options[option].configs >> config->kind & 1) {
         config->values[option] = value;
+        config->turns[option] = turn;
+    }
 }
 
 static void take_string(struct parser *parser)
@@ -324,7 +333,7 @@ static void take_string(struct parser *parser)
     for (int option = 0; option < HD_OPTION_COUNT; option++) {
         bool is_used = false;
         for (size_t i = first; i < configs->all.count; i++) {
-            fill_in(&configs->all.at[i], option, shared.values[option]);
+            fill_in(&configs->all.at[i], option, shared.values[option], SHARED_TURN + shared.turns[option]);
             is_used |= options[option].configs >> configs->all.at[i].kind & 1;
         }
         if (shared.values[option] && truth_of(shared.values[option]) != 0 && !is_used)
@@ -342,7 +351,7 @@ static void take_defaults(struct hd_configs *configs, struct hd_bytes rest, bool
         HD_EACH(config, configs->all)
             if (option >= 0 && is_valid(option, value) &&
                 (for_all ? !name.size : hd_is(name, config->name)))
-                fill_in(config, option, value);
+                fill_in(config, option, value, (for_all ? 2 : 1) * DEFAULT_TURN - rest.size);
     }
 }
 

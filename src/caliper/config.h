@@ -25,6 +25,7 @@ struct hd_config {
     const char *name;
     enum hd_config_kind kind;
     const char *values[HD_OPTION_COUNT]; // NULL where none is given.
+    uint64_t turns[HD_OPTION_COUNT];     // Lower for one that was given earlier; 0 for none.
 };
 
 struct hd_config_pair {

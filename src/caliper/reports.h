@@ -31,6 +31,7 @@ struct hd_sheet {
     size_t columns;
     uint64_t text_columns; // A bit for each. The others hold numbers.
     int widest;
+    bool is_ragged; // Its last column is not padded.
     struct hd_interner texts;
     hd_id_vector cells; // Row by row, headings first.
 };

@@ -47,6 +47,14 @@ static int put_fitted(struct hd_bytes text, int width, FILE *out)
     return fprintf(out, "%.*s~~%s", (int)(head_end - text.data), text.data, tail);
 }
 
+static bool is_name_alone(const struct hd_sheet *sheet, size_t first)
+{
+    for (size_t i = first + 1; i < HD_MIN(first + sheet->columns, sheet->cells.count); i++)
+        if (hd_interned(&sheet->texts, sheet->cells.at[i]).size)
+            return false;
+    return true;
+}
+
 void hd_sheet_write(struct hd_sheet *sheet, FILE *out)
 {
     HD_AUTO_FREE int *widths = hd_allocate(sheet->columns, sizeof *widths);
@@ -60,11 +68,15 @@ void hd_sheet_write(struct hd_sheet *sheet, FILE *out)
     for (size_t i = 0; widths && i < sheet->cells.count; i++) {
         const size_t column = i % sheet->columns;
         const struct hd_bytes text = hd_interned(&sheet->texts, sheet->cells.at[i]);
-        if (i < sheet->columns || sheet->text_columns >> column & 1)
+        if (sheet->is_ragged && column + 1 == sheet->columns)
+            fputs(text.data, out);
+        else if (i < sheet->columns || sheet->text_columns >> column & 1)
             fprintf(out, "%*s ", widths[column] - put_fitted(text, widths[column], out), "");
         else
             fprintf(out, "%*s ", widths[column], text.data);
-        if (column + 1 == sheet->columns)
+        if (column == 0 && is_name_alone(sheet, i))
+            i += sheet->columns - 1;
+        if ((i + 1) % sheet->columns == 0)
             fputc('\n', out);
     }
     hd_interner_deinit(&sheet->texts);

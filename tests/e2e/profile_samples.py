@@ -94,7 +94,30 @@ PERFETTO = b"".join([
 
 PPROF = bytes(Profile().sample("main:3+grow:7", 4, side="süd").sample("main:4;計算:1", 2))
 
+CALI = r"""__rec=node,id=20,attr=10,data=276,parent=3
+__rec=node,id=21,attr=8,data=region,parent=20
+__rec=node,id=22,attr=10,data=2113,parent=5
+__rec=node,id=23,attr=8,data=sum#time.duration.ns,parent=22
+__rec=node,id=24,attr=10,data=85,parent=1
+__rec=node,id=25,attr=8,data=mpi.rank,parent=24
+__rec=node,id=30,attr=21,data=main
+__rec=ctx,ref=30,attr=23=25,data=6000=0
+__rec=node,id=31,attr=21,data=läuft\, a\=b,parent=30
+__rec=ctx,ref=31,attr=23=25,data=1000=0
+__rec=ctx,ref=31,attr=23=25,data=3e+03=1
+__rec=node,id=32,attr=10,data=524,parent=3
+__rec=node,id=33,attr=8,data=cali.channel,parent=32
+__rec=globals,attr=33,data=runtime-profile
+"""
+
+JSON_SPLIT = json.dumps({
+    "columns": ["mpi.rank", "time", "path"],
+    "column_metadata": [{"is_value": True}, {"is_value": True, "attribute.unit": "sec"},
+                        {"is_value": False}],
+    "nodes": [{"label": "main"}, {"label": "läuft, a=b", "parent": 0}],
+    "data": [[0, 1.5, None], [0, 6e-6, 0], [0, 0.000001, 1], [1, 0.000003, 1]]}, indent=1)
+
 TEXTS = {"folded": FOLDED, "perf": PERF_SCRIPT, "speedscope": SPEEDSCOPE, "v8": V8,
-         "chrome": CHROME}
+         "chrome": CHROME, "cali": CALI, "json-split": JSON_SPLIT}
 ALL = {**{name: text.encode() for name, text in TEXTS.items()}, "fxt": FXT, "perfetto": PERFETTO,
        "pprof": PPROF}

@@ -19,8 +19,14 @@ static uint64_t spread(uint8_t byte)
 }
 
 /** Bytes from 128 on stand for words of the formats. */
-static void put_text(struct hd_buffer *file, struct input *input)
+static void put_text(struct hd_buffer *file, struct input *input, bool is_caliper)
 {
+    static const char of_caliper[] =
+        "\n__rec=node,id=|\n__rec=ctx,ref=|\n__rec=globals,ref=|,attr=|,data=|,parent=|,attr=8,data=|"
+        ",attr=10,data=256|,attr=20,data=|=20|=21|=22|time.duration.ns|time.offset.ns|mpi.rank|"
+        "pthread.id|event.begin#region|event.end#step|step|inclusive#sum#time.duration|sum#rc.count|"
+        "source.function#callpath.address|9223372036854775807|1e300|],[|null|]],\"columns\":[\"time\",|"
+        "\"path\"|\"mpi.rank\"|],\"nodes\":[{|},{\"label\":\"a\",\"parent\":|\"count\"";
     static const char words[] =
         ",{\"ph\":\"X\",\"ts\":|,{\"ph\":\"B\",\"ts\":|,{\"ph\":\"E\",\"ts\":|,{\"ph\":\"b\","
         "\"ts\":|"
@@ -34,7 +40,7 @@ static void put_text(struct hd_buffer *file, struct input *input)
         "\nMAPPED_LIBRARIES:\n|\n0-ff r-xp 0 0:0 0 /app";
     while (input->next < input->end) {
         const uint8_t byte = take(input);
-        const char *word = words;
+        const char *word = is_caliper ? of_caliper : words;
         for (int place = byte % 32; place; place--)
             word = strchr(word, '|') + 1;
         if (byte < 128)
@@ -109,12 +115,15 @@ static void put_file(struct hd_buffer *file, struct input *input)
                                         "{\"shared\":{\"frames\":[{}]},\"profiles\":[{}",
                                         "a;b 1\n",
                                         "app 1 1.0: 1 cpu-clock:\n",
-                                        "heap profile: 1: 8 [1: 8] @ heap_v2/64\n"};
-    enum { PPROF = HD_COUNT(texts), PERFETTO, FXT, PERF_DATA, OLDER_CPU, AS_IT_IS };
+                                        "heap profile: 1: 8 [1: 8] @ heap_v2/64\n",
+        "__rec=node,id=19,attr=10,data=256\n__rec=node,id=20,attr=8,data=region,parent=19\n"
+        "__rec=node,id=21,attr=8,data=time.duration.ns\n__rec=node,id=22,attr=8,data=",
+        "{\"column_metadata\":[],\"data\":[["};
+    enum { FIRST_OF_CALIPER = 6, PPROF = HD_COUNT(texts), PERFETTO, FXT, PERF_DATA, OLDER_CPU, AS_IT_IS };
     const unsigned format = take(input) % (AS_IT_IS + 1);
     if (format < PPROF) {
         hd_buffer_print(file, "%s", texts[format]);
-        put_text(file, input);
+        put_text(file, input, format >= FIRST_OF_CALIPER);
     } else if (format == PPROF) {
         hd_buffer_append(file, "\n\2\10\1\62\0\62\1a\62\1b", 12);
         while (input->next < input->end)

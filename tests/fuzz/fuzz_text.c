@@ -1,6 +1,7 @@
 // The small parsers of text.
 #include "analyze/query.h"
 #include "base/units.h"
+#include "caliper/reports.h"
 #include "collect/collector.h"
 #include "fuzzing.h"
 #include "render/terminal.h"
@@ -17,6 +18,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     hd_query_add_ranks(&query, text, &(struct hd_error){0});
     hd_query_add_split(&query, text, &(struct hd_error){0});
     hd_parse_mapping(text, &(struct hd_mapping_report){0});
+    HD_AUTO_CONFIGS struct hd_configs configs = {0};
+    HD_AUTO_FREE char *config = hd_format("%s%s", size % 2 ? "spot(output" : "", text);
+    hd_parse_configs(&configs, config, text, &(struct hd_error){0});
+    if (!strstr(text, "regex"))
+        hd_cali_matches(text, "main");
     // What follows in these two cases is libc's or libiberty's to parse, and can take them long.
     if (size < 40 && !strpbrk(text, "{+*"))
         hd_pattern_init(&query.focus, text, &(struct hd_error){0});

@@ -9,12 +9,21 @@ const struct hd_cali_column hd_cali_region_columns[] = {
     {0}};
 const struct hd_cali_column hd_cali_call_columns[] = {
     {"sum#rc.count", "Calls", HD_CALI_CALLS, HD_CALI_SUM, HD_CALI_WHOLE}, {0}};
-const struct hd_cali_column hd_cali_rank_columns[] = {
+static const struct hd_cali_column rank_columns[] = {
     {"mpi.rank", NULL, HD_CALI_RANK, HD_CALI_LEAST, HD_CALI_WHOLE}, {0}};
 const struct hd_cali_column hd_cali_sample_columns[] = {
     {"count", NULL, HD_CALI_SAMPLES, HD_CALI_SUM, HD_CALI_WHOLE},
     {"scount", "time", HD_CALI_TIME, HD_CALI_SUM, HD_CALI_SECONDS},
     {0}};
+
+void hd_cali_add_rank_column(struct hd_cali_rows *rows)
+{
+    bool is_job = hd_cali_global(rows->profile, "mpi.world.size") != NULL;
+    HD_EACH(row, rows->all)
+        is_job |= row->place.rank != 0;
+    if (is_job)
+        hd_cali_add_columns(rows, rank_columns);
+}
 
 static bool has_regions(const struct hd_run *run)
 {
@@ -59,7 +68,7 @@ static bool export_profile(struct hd_run *run, const struct hd_query *query, FIL
     describe_ranks(&profile, run);
     if (!hd_cali_rows_init(&rows, &profile, true, is_sampled))
         return hd_check_memory(error);
-    hd_cali_add_columns(&rows, hd_cali_rank_columns);
+    hd_cali_add_rank_column(&rows);
     hd_cali_add_columns(&rows,
                         !is_sampled ? hd_cali_region_columns
                         : strcmp(hd_run_text(run, run->metrics.at[metric].unit), "ns") == 0

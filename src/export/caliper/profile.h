@@ -160,7 +160,9 @@ struct hd_cali_figure hd_cali_figure(const struct hd_cali_rows *rows, const stru
 
 // layouts.c
 extern const struct hd_cali_column hd_cali_region_columns[], hd_cali_call_columns[],
-    hd_cali_rank_columns[], hd_cali_sample_columns[];
+    hd_cali_sample_columns[];
+/** Not for a serial program, since Hatchet makes it a level of its index. */
+void hd_cali_add_rank_column(struct hd_cali_rows *rows);
 
 // The writers of rows, and of a whole timeline.
 void hd_cali_write_records(const struct hd_cali_rows *rows, FILE *out);

@@ -7,6 +7,7 @@
 struct open_span {
     uint32_t outer, labels;
     uint32_t node; // 0 if it has no records.
+    bool is_visit; // It does not go on from before, as one does in a forked child.
 };
 
 struct strand {
@@ -47,13 +48,13 @@ static void put_text(struct tracer *tracer, const char *prefix, const char *name
 }
 
 static void put_event(struct tracer *tracer, int64_t time, uint32_t track, uint32_t labels,
-                      const char *event, const char *attribute, const char *value)
+                      const char *event, const char *attribute, const char *value, bool counts)
 {
     const struct hd_run *run = tracer->mapper->run;
     struct strand *strand = &tracer->strands[track];
     hd_cali_refer_to_path(&tracer->stream, strand->node);
     put_text(tracer, event, attribute, value);
-    if (strcmp(event, "event.end#") == 0)
+    if (counts)
         put_number(tracer, "region.count", HD_CALI_METRIC, 1);
     const struct hd_labels set = hd_run_labels(run, labels);
     for (size_t i = 0; i < set.count; i++)
@@ -76,19 +77,18 @@ static void put_span_event(struct tracer *tracer, int64_t time, uint32_t track,
     const struct hd_cali_profile *profile = tracer->mapper->profile;
     const struct hd_cali_node *node = &profile->nodes.at[span.node];
     put_event(tracer, time, track, span.labels, event, hd_cali_text(profile, node->attribute),
-              hd_cali_text(profile, node->name));
+              hd_cali_text(profile, node->name), span.is_visit && strcmp(event, "event.end#") == 0);
 }
 
 static void begin(void *state, int64_t time, const struct hd_context *context,
                   enum hd_span_start start)
 {
-    (void)start;
     struct tracer *tracer = state;
     struct strand *strand = &tracer->strands[context->track];
     const struct hd_cali_mapped *mapped = hd_cali_map(tracer->mapper, context->span);
     const struct open_span span = {
         strand->node, context->labels,
-        mapped->is_chosen && hd_cali_keeps(tracer->mapper, context) ? mapped->node : 0};
+        mapped->is_chosen && hd_cali_keeps(tracer->mapper, context) ? mapped->node : 0, start == HD_SPAN_BEGINS};
     if (HD_PUSH(strand->open, span) && span.node) {
         put_span_event(tracer, time, context->track, span, "event.begin#");
         strand->node = span.node;
@@ -122,7 +122,7 @@ static void point(void *state, int64_t time, const struct hd_context *context,
     strand->node = hd_cali_map(tracer->mapper, context->span)->charged;
     strand->time = time;
     put_event(tracer, time, context->track, context->labels, "event.end#", key.data,
-              hd_run_text(run, hd_label_value(run, context->labels, key)));
+              hd_run_text(run, hd_label_value(run, context->labels, key)), true);
     *strand = kept;
 }
 

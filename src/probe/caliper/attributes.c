@@ -10,6 +10,9 @@ cali_id_t cali_region_attr_id = HD_CALI_REGION, cali_phase_attr_id = HD_CALI_PHA
 // The macros of Caliper 2.9 and older use these.
 HD_EXPORT cali_id_t cali_function_attr_id = HD_CALI_REGION, cali_statement_attr_id = HD_CALI_REGION,
                     cali_annotation_attr_id = HD_CALI_REGION;
+// Programs pass these as keys of an attribute's metadata, which is not kept.
+HD_EXPORT cali_id_t cali_class_aggregatable_attr_id, cali_class_iteration_attr_id,
+    cali_class_memoryaddress_attr_id, cali_class_symboladdress_attr_id, cali_subscription_event_attr_id;
 
 static struct hd_cali_attribute built_in[] = {
     {"region", CALI_TYPE_STRING, NESTED, {0}},

@@ -1,5 +1,7 @@
 // The calls that are accepted, but not acted on.
-#include "probe/caliper/caliper.h"
+#include "probe/caliper/mangling.h"
+
+#include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 
@@ -70,6 +72,21 @@ void cali_unpack_snapshot(const unsigned char *bytes, size_t *taken, cali_entry_
 {
 }
 
+void cali_find_all_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken, cali_entry_proc_fn take, void *state) {}
+
+cali_variant_t cali_find_first_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken) { return cali_make_empty_variant(); }
+
+/** The event is two words, as a variant is. */
+static cali_variant_t begin_event(const char *message)
+{
+    if (heddle_probe_control())
+        HD_CALI_DECLINE("Caliper's asynchronous events are");
+    return cali_make_empty_variant();
+}
+static void end_event(void *self) {}
+HD_CXX_NAME(begin_event, "_ZN4cali15TimedAsyncEvent5beginEPKc");
+HD_CXX_NAME(end_event, "_ZN4cali15TimedAsyncEvent3endEv");
+
 void cali_datatracker_track(const void *block, const char *label, size_t size)
 {
     decline_tracking();
@@ -80,6 +97,29 @@ void cali_datatracker_track_dimensional(const void *block, const char *label, si
     decline_tracking();
 }
 void cali_datatracker_untrack(const void *block) {}
+
+// Of older releases. The program relies on the memory.
+HD_EXPORT void *cali_datatracker_allocate(const char *label, size_t size);
+HD_EXPORT void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size, const size_t *extents, size_t rank);
+HD_EXPORT void cali_datatracker_free(void *block);
+HD_EXPORT size_t cali_pull_snapshot(int scope, size_t room, unsigned char *bytes);
+
+void *cali_datatracker_allocate(const char *label, size_t size)
+{
+    decline_tracking();
+    return malloc(size);
+}
+
+void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size, const size_t *extents, size_t rank)
+{
+    while (rank--)
+        item_size *= extents[rank];
+    return cali_datatracker_allocate(label, item_size);
+}
+
+void cali_datatracker_free(void *block) { free(block); }
+
+size_t cali_pull_snapshot(int scope, size_t room, unsigned char *bytes) { return cali_channel_pull_snapshot(0, scope, room, bytes); }
 
 void cali_ConfigManager_add_config_spec(cali_ConfigManager *manager, const char *json)
 {

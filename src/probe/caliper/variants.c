@@ -122,6 +122,18 @@ double cali_variant_to_double(cali_variant_t variant, bool *is_number)
                                     : (double)(uint64_t)whole;
 }
 
+static const char *const type_names[] = {"inv", "usr", "int", "uint", "string", "addr", "double", "bool", "type", "ptr"};
+
+const char *cali_type2string(cali_attr_type type) { return type_names[type <= CALI_TYPE_PTR ? type : CALI_TYPE_INV]; }
+
+cali_attr_type cali_string2type(const char *name)
+{
+    cali_attr_type type = CALI_TYPE_PTR;
+    while (type != CALI_TYPE_INV && strcmp(name, type_names[type]) != 0)
+        type--;
+    return type;
+}
+
 cali_variant_t hd_cali_lasting(cali_variant_t value)
 {
     if (!is_bytes(cali_variant_get_type(value)))
