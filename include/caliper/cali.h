@@ -95,7 +95,8 @@ void cali_channel_push_snapshot(cali_id_t channel, int scope, int count, const c
 size_t cali_channel_pull_snapshot(cali_id_t channel, int scope, size_t room, unsigned char *bytes);
 void cali_unpack_snapshot(const unsigned char *bytes, size_t *taken, cali_entry_proc_fn take,
                           void *state);
-void cali_find_all_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken, cali_entry_proc_fn take, void *state);
+void cali_find_all_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken,
+                               cali_entry_proc_fn take, void *state);
 cali_variant_t cali_find_first_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken);
 
 #ifdef __cplusplus

@@ -117,7 +117,8 @@ static void add_options(struct hd_cali_rows *rows, const struct hd_config *confi
         {HD_OPTION_IO_READ, has_io, is_of_one_rank ? own_reads : reads},
         {HD_OPTION_IO_WRITTEN, has_io, is_of_one_rank ? own_writes : writes},
         {HD_OPTION_MEM_HIGH_WATER, false, high_water},
-        {HD_OPTION_REGION_COUNT, config->kind == HD_SPOT, is_of_one_rank ? hd_cali_call_columns : calls},
+        {HD_OPTION_REGION_COUNT, config->kind == HD_SPOT,
+         is_of_one_rank ? hd_cali_call_columns : calls},
         {HD_OPTION_REGION_STATS, false, visits},
     };
     struct extra chosen[HD_COUNT(offered)];

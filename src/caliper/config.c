@@ -333,7 +333,8 @@ static void take_string(struct parser *parser)
     for (int option = 0; option < HD_OPTION_COUNT; option++) {
         bool is_used = false;
         for (size_t i = first; i < configs->all.count; i++) {
-            fill_in(&configs->all.at[i], option, shared.values[option], SHARED_TURN + shared.turns[option]);
+            fill_in(&configs->all.at[i], option, shared.values[option],
+                    SHARED_TURN + shared.turns[option]);
             is_used |= options[option].configs >> configs->all.at[i].kind & 1;
         }
         if (shared.values[option] && truth_of(shared.values[option]) != 0 && !is_used)

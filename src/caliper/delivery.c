@@ -178,14 +178,17 @@ static void tell_of_missing_parts(const struct hd_delivery *delivery,
 }
 
 /** The row without a name, which makes the percentages those of the whole run. */
-static void add_time_outside_mpi(struct hd_cali_profile *profile, const struct hd_delivery *delivery, const struct hd_run *run)
+static void add_time_outside_mpi(struct hd_cali_profile *profile,
+                                 const struct hd_delivery *delivery, const struct hd_run *run)
 {
     int64_t time = 0;
-    for (const struct hd_range *range = delivery->ranges; range < delivery->ranges + delivery->range_count; range++)
+    for (const struct hd_range *range = delivery->ranges;
+         range < delivery->ranges + delivery->range_count; range++)
         time += HD_MIN(range->end, run->duration) - HD_MAX(range->start, 0);
     HD_EACH(cell, profile->cells)
         time -= cell->place.node ? cell->values[HD_CALI_TIME] : 0;
-    const struct hd_cali_place place = {hd_cali_node(profile, 0, HD_CALI_MPI, "", 0), .rank = delivery->placement.rank};
+    const struct hd_cali_place place = {hd_cali_node(profile, 0, HD_CALI_MPI, "", 0),
+                                        .rank = delivery->placement.rank};
     hd_cali_add(profile, place, HD_CALI_TIME, HD_MAX(time, 0));
 }
 

@@ -22,10 +22,13 @@ static uint64_t spread(uint8_t byte)
 static void put_text(struct hd_buffer *file, struct input *input, bool is_caliper)
 {
     static const char of_caliper[] =
-        "\n__rec=node,id=|\n__rec=ctx,ref=|\n__rec=globals,ref=|,attr=|,data=|,parent=|,attr=8,data=|"
+        "\n__rec=node,id=|\n__rec=ctx,ref=|\n__rec=globals,ref=|,attr=|,data=|,parent=|,attr=8,"
+        "data=|"
         ",attr=10,data=256|,attr=20,data=|=20|=21|=22|time.duration.ns|time.offset.ns|mpi.rank|"
-        "pthread.id|event.begin#region|event.end#step|step|inclusive#sum#time.duration|sum#rc.count|"
-        "source.function#callpath.address|9223372036854775807|1e300|],[|null|]],\"columns\":[\"time\",|"
+        "pthread.id|event.begin#region|event.end#step|step|inclusive#sum#time.duration|sum#rc."
+        "count|"
+        "source.function#callpath.address|9223372036854775807|1e300|],[|null|]],\"columns\":["
+        "\"time\",|"
         "\"path\"|\"mpi.rank\"|],\"nodes\":[{|},{\"label\":\"a\",\"parent\":|\"count\"";
     static const char words[] =
         ",{\"ph\":\"X\",\"ts\":|,{\"ph\":\"B\",\"ts\":|,{\"ph\":\"E\",\"ts\":|,{\"ph\":\"b\","
@@ -110,16 +113,25 @@ static void put_perf_data(struct hd_buffer *file, struct input *input)
 
 static void put_file(struct hd_buffer *file, struct input *input)
 {
-    static const char *const texts[] = {"{\"traceEvents\":[{}",
-                                        "{\"nodes\":[{}",
-                                        "{\"shared\":{\"frames\":[{}]},\"profiles\":[{}",
-                                        "a;b 1\n",
-                                        "app 1 1.0: 1 cpu-clock:\n",
-                                        "heap profile: 1: 8 [1: 8] @ heap_v2/64\n",
+    static const char *const texts[] = {
+        "{\"traceEvents\":[{}",
+        "{\"nodes\":[{}",
+        "{\"shared\":{\"frames\":[{}]},\"profiles\":[{}",
+        "a;b 1\n",
+        "app 1 1.0: 1 cpu-clock:\n",
+        "heap profile: 1: 8 [1: 8] @ heap_v2/64\n",
         "__rec=node,id=19,attr=10,data=256\n__rec=node,id=20,attr=8,data=region,parent=19\n"
         "__rec=node,id=21,attr=8,data=time.duration.ns\n__rec=node,id=22,attr=8,data=",
         "{\"column_metadata\":[],\"data\":[["};
-    enum { FIRST_OF_CALIPER = 6, PPROF = HD_COUNT(texts), PERFETTO, FXT, PERF_DATA, OLDER_CPU, AS_IT_IS };
+    enum {
+        FIRST_OF_CALIPER = 6,
+        PPROF = HD_COUNT(texts),
+        PERFETTO,
+        FXT,
+        PERF_DATA,
+        OLDER_CPU,
+        AS_IT_IS
+    };
     const unsigned format = take(input) % (AS_IT_IS + 1);
     if (format < PPROF) {
         hd_buffer_print(file, "%s", texts[format]);

@@ -2,14 +2,16 @@
 #include "testing.h"
 #include "wire/hosting.h"
 
-#define PARSED(name, text, defaults)                   \
-    HD_AUTO_CONFIGS struct hd_configs name = {0};      \
+#define PARSED(name, text, defaults)              \
+    HD_AUTO_CONFIGS struct hd_configs name = {0}; \
     assert_true(hd_parse_configs(&name, text, defaults, &(struct hd_error){0}))
 
 TEST(the_nearest_option_wins)
 {
 #define END HD_CALIPER_SEPARATOR
-    PARSED(configs, " runtime-report ( output = own ) ,\r\n spot, output=shared, region.count" END "spot" END "mpi-report",
+    PARSED(configs,
+           " runtime-report ( output = own ) ,\r\n spot, output=shared, region.count" END "spot" END
+           "mpi-report",
            END "output" END "any" END "spot" END "output" END "its" END);
     static const char *const outputs[] = {"own", "shared", "its", "any"};
     assert_int_equal(configs.all.count, HD_COUNT(outputs));
@@ -40,8 +42,13 @@ TEST(any_value_can_be_given_with_escapes_or_quotes)
 
 TEST(a_fault_leaves_no_config)
 {
-    static const char *const wrong[] = {"spot(",   "spot)",       "spot spot",         "spot,outdir(a",
-                                        "spot,x=1", "spot,level=up", "runtime-profile,output.format=xml"};
+    static const char *const wrong[] = {"spot(",
+                                        "spot)",
+                                        "spot spot",
+                                        "spot,outdir(a",
+                                        "spot,x=1",
+                                        "spot,level=up",
+                                        "runtime-profile,output.format=xml"};
     for (size_t i = 0; i < HD_COUNT(wrong); i++) {
         HD_AUTO_CONFIGS struct hd_configs configs = {0};
         assert_false(hd_parse_configs(&configs, wrong[i], "", &(struct hd_error){0}));
@@ -52,8 +59,10 @@ TEST(a_fault_leaves_no_config)
 TEST(filters_of_names)
 {
     const char *filter = "dot, startswith(ma,MPI_), regex(s.*p), match(\"a,b\")";
-    static const char *const kept[] = {"dot", "main", "MPI_Send", "setup", "a,b"},
-                             *const left[] = {"dots", "a", "setups", ""};
+    static const char *const kept[] = {"dot", "main", "MPI_Send", "setup", "a,b"}, *const left[] = {
+                                                                                       "dots", "a",
+                                                                                       "setups",
+                                                                                       ""};
     for (size_t i = 0; i < HD_COUNT(kept); i++)
         assert_true(hd_cali_matches(filter, kept[i]));
     for (size_t i = 0; i < HD_COUNT(left); i++)

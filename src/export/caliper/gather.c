@@ -160,7 +160,9 @@ static struct hd_bytes sampled_name(const struct hd_run *run, uint32_t stack)
 {
     const struct hd_bytes name = hd_interned(&run->strings, hd_leaf_function(run, stack)->name);
     const uint32_t caller = run->paths.at[stack].parent;
-    return caller && hd_is(name, HD_KERNEL_NAME) ? hd_interned(&run->strings, hd_leaf_function(run, caller)->name) : name;
+    return caller && hd_is(name, HD_KERNEL_NAME)
+               ? hd_interned(&run->strings, hd_leaf_function(run, caller)->name)
+               : name;
 }
 
 static void take_samples(struct gathering *gathering, const struct hd_context *context,
@@ -174,7 +176,8 @@ static void take_samples(struct gathering *gathering, const struct hd_context *c
     if (choice->stacks == HD_CALI_STACKS_AS_PATHS)
         place = (struct hd_cali_place){place.stack, .rank = place.rank};
     if (choice->with_function && context->stack)
-        place.function = hd_intern(&mapper->profile->strings, sampled_name(mapper->run, context->stack));
+        place.function =
+            hd_intern(&mapper->profile->strings, sampled_name(mapper->run, context->stack));
     hd_cali_add(mapper->profile, place, HD_CALI_TIME, amount.value);
     if (amount.count)
         hd_cali_add(mapper->profile, place, HD_CALI_SAMPLES, amount.count);

@@ -25,8 +25,7 @@ void hd_cali_write_records(const struct hd_cali_rows *rows, FILE *out)
                                                  HD_CALI_PLAIN, NULL, NULL),
                                "regionprofile", 0)
             : 0;
-    EACH_ROW(row, rows)
-    {
+    EACH_ROW(row, rows) {
         hd_cali_refer_to_path(&stream, row->place.node);
         hd_cali_refer_to_path(&stream, row->place.stack);
         hd_cali_refer(&stream, channel);
@@ -97,10 +96,9 @@ void hd_cali_write_json_split(const struct hd_cali_rows *rows, FILE *out)
     const struct hd_cali_profile *profile = rows->profile;
     bool has_stacks = false;
     EACH_ROW(row, rows)
-    has_stacks |= row->place.stack != 0;
+        has_stacks |= row->place.stack != 0;
     fputs("{\"data\": [", out);
-    EACH_ROW(row, rows)
-    {
+    EACH_ROW(row, rows) {
         fputs(row == rows->all.at + 1 ? "\n  [" : ",\n  [", out);
         HD_EACH(column, rows->columns) {
             const struct hd_cali_figure figure = hd_cali_figure(rows, row, column, DECIMALS);
@@ -150,8 +148,7 @@ void hd_cali_write_json(const struct hd_cali_rows *rows, FILE *out)
 {
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     fputc('[', out);
-    EACH_ROW(row, rows)
-    {
+    EACH_ROW(row, rows) {
         put_member(out, row == rows->all.at + 1 ? "\n{" : ",\n{", "path",
                    spell_path(rows->profile, row->place.node, &text));
         put_member(out, ", ", HD_CALI_CALLPATH,

@@ -88,7 +88,8 @@ static void begin(void *state, int64_t time, const struct hd_context *context,
     const struct hd_cali_mapped *mapped = hd_cali_map(tracer->mapper, context->span);
     const struct open_span span = {
         strand->node, context->labels,
-        mapped->is_chosen && hd_cali_keeps(tracer->mapper, context) ? mapped->node : 0, start == HD_SPAN_BEGINS};
+        mapped->is_chosen && hd_cali_keeps(tracer->mapper, context) ? mapped->node : 0,
+        start == HD_SPAN_BEGINS};
     if (HD_PUSH(strand->open, span) && span.node) {
         put_span_event(tracer, time, context->track, span, "event.begin#");
         strand->node = span.node;

@@ -12,7 +12,8 @@ HD_EXPORT cali_id_t cali_function_attr_id = HD_CALI_REGION, cali_statement_attr_
                     cali_annotation_attr_id = HD_CALI_REGION;
 // Programs pass these as keys of an attribute's metadata, which is not kept.
 HD_EXPORT cali_id_t cali_class_aggregatable_attr_id, cali_class_iteration_attr_id,
-    cali_class_memoryaddress_attr_id, cali_class_symboladdress_attr_id, cali_subscription_event_attr_id;
+    cali_class_memoryaddress_attr_id, cali_class_symboladdress_attr_id,
+    cali_subscription_event_attr_id;
 
 static struct hd_cali_attribute built_in[] = {
     {"region", CALI_TYPE_STRING, NESTED, {0}},

@@ -72,9 +72,15 @@ void cali_unpack_snapshot(const unsigned char *bytes, size_t *taken, cali_entry_
 {
 }
 
-void cali_find_all_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken, cali_entry_proc_fn take, void *state) {}
+void cali_find_all_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken,
+                               cali_entry_proc_fn take, void *state)
+{
+}
 
-cali_variant_t cali_find_first_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken) { return cali_make_empty_variant(); }
+cali_variant_t cali_find_first_in_snapshot(const unsigned char *bytes, cali_id_t id, size_t *taken)
+{
+    return cali_make_empty_variant();
+}
 
 /** The event is two words, as a variant is. */
 static cali_variant_t begin_event(const char *message)
@@ -100,7 +106,8 @@ void cali_datatracker_untrack(const void *block) {}
 
 // Of older releases. The program relies on the memory.
 HD_EXPORT void *cali_datatracker_allocate(const char *label, size_t size);
-HD_EXPORT void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size, const size_t *extents, size_t rank);
+HD_EXPORT void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size,
+                                                      const size_t *extents, size_t rank);
 HD_EXPORT void cali_datatracker_free(void *block);
 HD_EXPORT size_t cali_pull_snapshot(int scope, size_t room, unsigned char *bytes);
 
@@ -110,7 +117,8 @@ void *cali_datatracker_allocate(const char *label, size_t size)
     return malloc(size);
 }
 
-void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size, const size_t *extents, size_t rank)
+void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size,
+                                            const size_t *extents, size_t rank)
 {
     while (rank--)
         item_size *= extents[rank];
@@ -119,7 +127,10 @@ void *cali_datatracker_allocate_dimensional(const char *label, size_t item_size,
 
 void cali_datatracker_free(void *block) { free(block); }
 
-size_t cali_pull_snapshot(int scope, size_t room, unsigned char *bytes) { return cali_channel_pull_snapshot(0, scope, room, bytes); }
+size_t cali_pull_snapshot(int scope, size_t room, unsigned char *bytes)
+{
+    return cali_channel_pull_snapshot(0, scope, room, bytes);
+}
 
 void cali_ConfigManager_add_config_spec(cali_ConfigManager *manager, const char *json)
 {

@@ -11,7 +11,8 @@
 
 /** An object is one pointer: a manager's state, or an attribute's id plus 1. */
 typedef cali_SHROUD_capsule_data object;
-struct class {
+struct class
+{
     object *self;
     const void *table;
 };
@@ -28,8 +29,11 @@ static const char *trimmed(const char *text, size_t size, char room[HD_CALI_SPEL
     PROCEDURE(void, name, const char *key, size_t key_size) { name(TEXT(key)); }
 #define TAKES_NUMBER(name, type) \
     PROCEDURE(void, name, const char *key, type value, size_t key_size) { name(TEXT(key), value); }
-#define TAKES_TEXT(name) \
-    PROCEDURE(void, name, const char *key, const char *value, size_t key_size, size_t value_size) { name(TEXT(key), TEXT(value)); }
+#define TAKES_TEXT(name)                                                                          \
+    PROCEDURE(void, name, const char *key, const char *value, size_t key_size, size_t value_size) \
+    {                                                                                             \
+        name(TEXT(key), TEXT(value));                                                             \
+    }
 #define GIVES_ID(name) \
     PROCEDURE(cali_id_t, name, const char *key, size_t key_size) { return name(TEXT(key)); }
 
@@ -48,7 +52,8 @@ TAKES_TEXT(cali_config_preset)
 GIVES_ID(cali_find_attribute)
 GIVES_ID(cali_make_loop_iteration_attribute)
 
-PROCEDURE(cali_id_t, cali_create_attribute, const char *key, int type, int properties, size_t key_size)
+PROCEDURE(cali_id_t, cali_create_attribute, const char *key, int type, int properties,
+          size_t key_size)
 {
     return cali_create_attribute(TEXT(key), type, properties);
 }
@@ -80,7 +85,10 @@ PROCEDURE(object, annotation_new, const char *key, size_t key_size)
     return fortran_annotation_new_with_properties(key, CALI_ATTR_DEFAULT, key_size);
 }
 PROCEDURE(void, annotation_delete, struct class *of) { of->self->addr = NULL; }
-PROCEDURE(void, annotation_begin_int, struct class *of, int value) { cali_begin_int(id_of(of), value); }
+PROCEDURE(void, annotation_begin_int, struct class *of, int value)
+{
+    cali_begin_int(id_of(of), value);
+}
 PROCEDURE(void, annotation_set_int, struct class *of, int value) { cali_set_int(id_of(of), value); }
 PROCEDURE(void, annotation_end, struct class *of) { cali_end(id_of(of)); }
 PROCEDURE(void, annotation_begin_string, struct class *of, const char *value, size_t value_size)
@@ -94,8 +102,11 @@ PROCEDURE(void, annotation_set_string, struct class *of, const char *value, size
 
 #define MANAGER_DOES(name) \
     PROCEDURE(void, configmanager_##name, struct class *of) { cali_ConfigManager_##name(of->self); }
-#define MANAGER_TAKES(name) \
-    PROCEDURE(void, configmanager_##name, struct class *of, const char *text, size_t text_size) { cali_ConfigManager_##name(of->self, TEXT(text)); }
+#define MANAGER_TAKES(name)                                                                     \
+    PROCEDURE(void, configmanager_##name, struct class *of, const char *text, size_t text_size) \
+    {                                                                                           \
+        cali_ConfigManager_##name(of->self, TEXT(text));                                        \
+    }
 
 MANAGER_DOES(start)
 MANAGER_DOES(stop)
@@ -107,13 +118,17 @@ MANAGER_TAKES(add_option_spec)
 
 PROCEDURE(object, configmanager_new, void) { return *cali_ConfigManager_new(&(object){0}); }
 PROCEDURE(int, configmanager_error, struct class *of) { return cali_ConfigManager_error(of->self); }
-PROCEDURE(void, configmanager_set_default_parameter, struct class *of, const char *key, const char *value, size_t key_size, size_t value_size)
+PROCEDURE(void, configmanager_set_default_parameter, struct class *of, const char *key,
+          const char *value, size_t key_size, size_t value_size)
 {
     cali_ConfigManager_set_default_parameter(of->self, TEXT(key), TEXT(value));
 }
-PROCEDURE(void, configmanager_set_default_parameter_for_config, struct class *of, const char *config, const char *key, const char *value, size_t config_size, size_t key_size, size_t value_size)
+PROCEDURE(void, configmanager_set_default_parameter_for_config, struct class *of,
+          const char *config, const char *key, const char *value, size_t config_size,
+          size_t key_size, size_t value_size)
 {
-    cali_ConfigManager_set_default_parameter_for_config(of->self, TEXT(config), TEXT(key), TEXT(value));
+    cali_ConfigManager_set_default_parameter_for_config(of->self, TEXT(config), TEXT(key),
+                                                        TEXT(value));
 }
 
 /** The program frees the text. */
@@ -125,10 +140,13 @@ PROCEDURE(void, configmanager_error_msg, char **text, size_t *size, struct class
     *size = *text ? message.elem_len : 0;
 }
 
-#define HAS_INSTANCE(type) \
-    PROCEDURE(int, type##_associated, struct class *of) { return of->self->addr != NULL; } \
-    PROCEDURE(void *, type##_get_instance, struct class *of) { return of->self->addr; } \
-    PROCEDURE(void, type##_set_instance, struct class *of, void **instance) { *of->self = (object){*instance, 0}; } \
+#define HAS_INSTANCE(type)                                                                     \
+    PROCEDURE(int, type##_associated, struct class *of) { return of->self->addr != NULL; }     \
+    PROCEDURE(void *, type##_get_instance, struct class *of) { return of->self->addr; }        \
+    PROCEDURE(void, type##_set_instance, struct class *of, void **instance)                    \
+    {                                                                                          \
+        *of->self = (object){*instance, 0};                                                    \
+    }                                                                                          \
     PROCEDURE(int, type##_eq, const object *a, const object *b) { return a->addr == b->addr; } \
     PROCEDURE(int, type##_ne, const object *a, const object *b) { return a->addr != b->addr; }
 
@@ -137,12 +155,12 @@ HAS_INSTANCE(annotation)
 HAS_INSTANCE(configmanager)
 
 /** A type's table. The hash of its name, and the order of its procedures, are gfortran's choice. */
-#define TABLE(name, hash, ...) \
-    HD_EXPORT const struct { \
-        size_t name_hash, size; \
-        const void *parent, *initial, *copy, *final, *deallocate; \
+#define TABLE(name, hash, ...)                                                          \
+    HD_EXPORT const struct {                                                            \
+        size_t name_hash, size;                                                         \
+        const void *parent, *initial, *copy, *final, *deallocate;                       \
         const void *procedures[sizeof((const void *[]){__VA_ARGS__}) / sizeof(void *)]; \
-    } table_of_##name IN_MODULE(__vtab_caliper_mod_##name) = { \
+    } table_of_##name IN_MODULE(__vtab_caliper_mod_##name) = {                          \
         hash, sizeof(object), .initial = &empty, .copy = copy, .procedures = {__VA_ARGS__}}
 
 static const object empty;
@@ -155,8 +173,9 @@ TABLE(Annotation, 28973673, fortran_annotation_associated, fortran_annotation_en
       fortran_annotation_set_int, fortran_annotation_begin_string, fortran_annotation_set_string,
       fortran_annotation_begin_int);
 TABLE(Configmanager, 6330961, fortran_configmanager_add_option_spec,
-      fortran_configmanager_add_config_spec, fortran_configmanager_add, fortran_configmanager_delete,
-      fortran_configmanager_error_msg, fortran_configmanager_error, fortran_configmanager_associated,
-      fortran_configmanager_get_instance, fortran_configmanager_set_default_parameter,
-      fortran_configmanager_set_instance, fortran_configmanager_stop, fortran_configmanager_start,
+      fortran_configmanager_add_config_spec, fortran_configmanager_add,
+      fortran_configmanager_delete, fortran_configmanager_error_msg, fortran_configmanager_error,
+      fortran_configmanager_associated, fortran_configmanager_get_instance,
+      fortran_configmanager_set_default_parameter, fortran_configmanager_set_instance,
+      fortran_configmanager_stop, fortran_configmanager_start,
       fortran_configmanager_set_default_parameter_for_config, fortran_configmanager_flush);

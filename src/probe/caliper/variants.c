@@ -122,9 +122,13 @@ double cali_variant_to_double(cali_variant_t variant, bool *is_number)
                                     : (double)(uint64_t)whole;
 }
 
-static const char *const type_names[] = {"inv", "usr", "int", "uint", "string", "addr", "double", "bool", "type", "ptr"};
+static const char *const type_names[] = {"inv",  "usr",    "int",  "uint", "string",
+                                         "addr", "double", "bool", "type", "ptr"};
 
-const char *cali_type2string(cali_attr_type type) { return type_names[type <= CALI_TYPE_PTR ? type : CALI_TYPE_INV]; }
+const char *cali_type2string(cali_attr_type type)
+{
+    return type_names[type <= CALI_TYPE_PTR ? type : CALI_TYPE_INV];
+}
 
 cali_attr_type cali_string2type(const char *name)
 {

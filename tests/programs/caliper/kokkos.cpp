@@ -12,7 +12,8 @@ int main(int argc, char **argv) // NOLINT(bugprone-exception-escape)
     for (int step = 0; step < 3; step++)
         Kokkos::parallel_for("advance", size, [=](int i) { field(i) += 1; });
     double sum = 0;
-    Kokkos::parallel_reduce("norm", size, [=](int i, double &part) { part += field(i); }, sum);
+    Kokkos::parallel_reduce(
+        "norm", size, [=](int i, double &part) { part += field(i); }, sum);
     Kokkos::deep_copy(saved, field);
     Kokkos::Profiling::popRegion();
     std::printf("%.0f\n", sum);
