@@ -252,17 +252,23 @@ static void serve(struct service *service)
 static int64_t collect_the_rest(struct service *service)
 {
     struct hd_collector *collector = &service->collector;
+    // A program that waits for us at its exit has threads that run on. Whatever we read after we
+    // had ended them would lack the regions around it.
+    const bool runs_on = HD_LOAD(collector->rings.control->is_exiting);
+    if (runs_on)
+        hd_collect(collector, 0);
     hd_collect(collector, 0);
-    const int64_t end =
-        has_ended(service) ? service->ending.time - collector->timebase.origin : collector->now;
+    const int64_t end = has_ended(service) && !runs_on
+                            ? service->ending.time - collector->timebase.origin
+                            : collector->now;
     struct hd_process *program =
         has_ended(service) ? hd_find_process(&collector->tasks, service->program_pid) : NULL;
     for (struct hd_thread *thread = program ? program->threads : NULL; thread;
          thread = thread->next)
         if (!thread->has_ended)
             hd_end_thread(collector, thread, end);
-    // The second pass is past the deaths that the first one saw.
-    hd_collect(collector, 0);
+    if (!runs_on) // The second pass is past the deaths that the first one saw.
+        hd_collect(collector, 0);
     HD_STORE(collector->rings.control->closed, 1);
     hd_rings_beat(&collector->rings);
     return end;
