@@ -15,6 +15,7 @@ from typing import Any, Sequence
 HERE = pathlib.Path(__file__).resolve().parent
 BUILD = pathlib.Path(sys.argv[1]).resolve()
 HEDDLE = str(BUILD / "bin" / "heddle")
+LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 RECORD = [HEDDLE, "record", "--force", "-o", "run.heddle"]
 QUIETLY = [*RECORD, "--quiet", "--"]
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")

@@ -17,15 +17,15 @@ import tempfile
 import time
 from typing import Callable, Iterator, Sequence
 
+import caliper_configs
 import legion_runs
 import mpi_jobs
 import profiles
 import resources
-from measuring import (BUILD, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row,
+from measuring import (HEDDLE, HERE, LIBRARIES, QUIETLY, RECORD, ROUNDS, Row,
                        cpu_times_on_one_core, lammps, loop_time, report, run,
                        seconds, spread, time_and_memory)
 
-LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
 CALLS = 10_000_000  # In one run of calls.c.
 FIB = HERE.parent / "tests" / "programs" / "openmp" / "fib.c"
@@ -264,7 +264,8 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, tasks, memory,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
-                 profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked)}
+                 profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked,
+                 caliper_configs.caliper)}
 
 
 def main() -> None:

@@ -71,16 +71,23 @@ foreach(name mpi julia resources)
     target_link_libraries(heddle_${name} PRIVATE heddle_loaded)
 endforeach()
 
+add_library(heddle_early STATIC early/dynamic_symbols.c early/process_start.c)
+heddle_probe(heddle_early)
+target_compile_options(heddle_early PRIVATE -ffreestanding) # It runs before libc is ready.
+set_target_properties(heddle_early PROPERTIES ARCHIVE_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+
 # The stand-in for Caliper has a folder of its own, where it shadows no real one by accident. As its
 # auxiliary, the core probe comes before libc in the search for symbols, as if it were preloaded.
 heddle_module(caliper caliper)
-target_link_libraries(heddle_caliper PRIVATE heddle_mpi heddle_resources)
+target_link_libraries(heddle_caliper PRIVATE heddle_mpi heddle_resources heddle_early)
+set_source_files_properties(caliper/withdraw.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(heddle_caliper PRIVATE LINKER:--auxiliary=libheddle.so.1,-Bsymbolic-functions)
 set_target_properties(heddle_caliper PROPERTIES OUTPUT_NAME caliper SOVERSION 2
     LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle/caliper" INSTALL_RPATH "$ORIGIN/..;$ORIGIN/../..")
 
 heddle_module(gomp)
-target_compile_options(heddle_gomp PRIVATE -ffreestanding) # It runs before libc is ready.
+target_link_libraries(heddle_gomp PRIVATE heddle_early)
+target_compile_options(heddle_gomp PRIVATE -ffreestanding)
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set(early_binding "${HEDDLE_LIBRARY_FOLDER}/heddle/early-binding.o")

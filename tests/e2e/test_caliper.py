@@ -121,6 +121,12 @@ class Starting(CaliperCase):
                            f"{self.linked_to_another()}; true")
         self.assertEqual(column(table), {"step": 1})
 
+    def test_a_program_that_needs_more_than_we_have_keeps_its_own(self):
+        done = self.configured(COUNTED, "env", f"LD_PRELOAD=libm.so.6 {STAND_IN}/libcaliper.so.2",
+                               self.linked_to_another("cali_odd()"))
+        self.assertEqual(done.stderr, "heddle: the program calls cali_odd, which heddle's Caliper "
+                         "lacks, so it runs on its own Caliper\n")
+
     def test_record_takes_the_place_of_another_caliper(self):
         self.assertEqual(self.record(self.linked_to_another()).stderr, "")
         self.assertEqual(self.region_counts(), {"step": 1})

@@ -132,9 +132,8 @@ bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp,
     if (is_gnu && hd_symbols_open(&trial.libomp, libomp)) {
         for (const struct link_map *object = _r_debug.r_map; object && !*refusal->text;
              object = object->l_next) {
-            const bool is_file = base_name(object->l_name) != object->l_name; // The vDSO is none.
-            if (object != libgomp && (is_file || !object->l_prev))
-                try_object(&trial, is_file ? object->l_name : "/proc/self/exe", !object->l_prev);
+            if (object != libgomp && hd_object_path(object))
+                try_object(&trial, hd_object_path(object), !object->l_prev);
         }
         hd_symbols_close(&trial.libomp);
         if (trial.makes_tasks && trial.starts_threads && !terms.dares_threads && !*refusal->text)

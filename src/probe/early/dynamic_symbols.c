@@ -1,5 +1,5 @@
 // The symbols that an ELF file imports and exports, with their versions.
-#include "probe/gomp/gomp.h"
+#include "probe/early/early.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
