@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import re
 
 from harness import build, corpus, need, regions_program
 from profile_samples import CALI, JSON_SPLIT
@@ -41,6 +42,15 @@ class Files(ImportCase):
         self.assert_read(CALI[:CALI.index("000=0\n__rec=ctx,ref=31")], {"main": 6000}, truncated=1)
         self.assert_read(JSON_SPLIT.replace('"parent": 0', '"parent": 1'),
                          {"main": 6000, "[unknown];läuft, a=b": 4000}, undefined=2)
+
+    def test_spaces_after_numbers(self):
+        self.assert_read(re.sub(r"(\d)\n", r"\1  \n", CALI), OWN)
+
+    def test_a_value_that_is_no_number_is_named(self):
+        table = json.loads(JSON_SPLIT)
+        table["columns"][0] = "bytes"
+        table["data"][1][0] = "n/a"
+        self.assert_read(json.dumps(table), OWN, bad_record=1)
 
     def test_random_trees_come_back(self):
         for seed in range(6):

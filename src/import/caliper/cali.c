@@ -68,10 +68,10 @@ static bool split(struct file *file, struct hd_bytes line)
                                                          : NULL;
         while (ending == '=') {
             const struct hd_bytes item = take_item(file, &line, &ending);
-            if (items)
-                HD_PUSH(*items, item);
+            if (items) // Spaces count only in a value, which may be a name.
+                HD_PUSH(*items, items == &file->values ? item : hd_trimmed(item));
             else if (single)
-                *single = item;
+                *single = hd_trimmed(item);
         }
     }
     return true;

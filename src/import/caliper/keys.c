@@ -114,6 +114,7 @@ uint32_t hd_cali_add_key(struct hd_cali_reader *reader, struct hd_bytes name, ui
 bool hd_cali_amount(struct hd_cali_reader *reader, struct hd_cali_entry entry, int64_t *amount)
 {
     struct hd_cali_key *key = &reader->keys.at[entry.key];
+    entry.value = hd_trimmed(entry.value);
     struct hd_bytes text = entry.value;
     // Older files do not say. Their microseconds are whole, and their seconds are not.
     if (key->shift < 0 && hd_take_decimal(&text, 6, amount) && *amount) {

@@ -73,6 +73,12 @@ static uint32_t call(struct hd_intake *intake, uint32_t stack, struct hd_bytes n
                            hd_intake_named_code(intake, name, hd_bytes_of(""), 0));
 }
 
+static void tell_of_no_number(struct hd_cali_reader *reader, struct hd_cali_entry entry)
+{
+    hd_flaw(reader->intake, "bad_record", HD_ERROR, (int64_t)reader->intake->line_offset,
+            "a value of %.100s is no such number, and is left out", name_of(reader, entry).data);
+}
+
 static void take_number(struct hd_cali_reader *reader, struct hd_cali_entry entry, int64_t most,
                         int64_t *number)
 {
@@ -80,9 +86,7 @@ static void take_number(struct hd_cali_reader *reader, struct hd_cali_entry entr
     if (hd_cali_amount(reader, entry, &value) && value >= 0 && value <= most)
         *number = value;
     else
-        hd_flaw(reader->intake, "bad_record", HD_ERROR, (int64_t)reader->intake->line_offset,
-                "a value of %.100s is no such number, and is left out",
-                name_of(reader, entry).data);
+        tell_of_no_number(reader, entry);
 }
 
 static struct hd_cali_record read_entries(struct hd_cali_reader *reader)
@@ -137,8 +141,12 @@ static void add_metric(struct hd_cali_reader *reader, const struct hd_cali_recor
     const struct hd_cali_key *key = &reader->keys.at[entry.key];
     struct hd_context context = record->context;
     int64_t value;
-    if (!hd_context_path(&context) || !hd_cali_amount(reader, entry, &value) || value == INT64_MIN)
+    if (!hd_context_path(&context))
         return;
+    if (!hd_cali_amount(reader, entry, &value) || value == INT64_MIN) {
+        tell_of_no_number(reader, entry);
+        return;
+    }
     context.metric =
         hd_builder_metric(builder, name_of(reader, entry), key->unit, HD_METRIC_SAMPLED);
     hd_builder_add_amount(builder, context, (struct hd_amount){value, 0});
