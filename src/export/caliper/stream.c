@@ -19,7 +19,7 @@ void hd_cali_stream_deinit(struct hd_cali_stream *stream)
 static void append_escaped(struct hd_buffer *buffer, const char *text)
 {
     for (; *text; text++) {
-        if (strchr("\\,=\n\r", *text))
+        if (*text == '\\' || *text == ',' || *text == '=' || *text == '\n' || *text == '\r')
             HD_PUSH(*buffer, '\\');
         HD_PUSH(*buffer, *text == '\n' ? 'n' : *text == '\r' ? '?' : *text);
     }
@@ -66,12 +66,21 @@ uint32_t hd_cali_attribute(struct hd_cali_stream *stream, const char *name, enum
     return stream->attributes.at[place] = id;
 }
 
-static void append_id(struct hd_buffer *list, uint32_t id) { hd_buffer_print(list, "=%u", id); }
+/** A trace is mostly numbers, and printf would take three quarters of its time. */
+static void append_number(struct hd_buffer *list, uint64_t number)
+{
+    char text[24], *start = text + sizeof text;
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    *--start = '=';
+    hd_buffer_append(list, start, text + sizeof text - start);
+}
 
 void hd_cali_refer(struct hd_cali_stream *stream, uint32_t id)
 {
     if (id)
-        append_id(&stream->references, id);
+        append_number(&stream->references, id);
 }
 
 void hd_cali_refer_to_path(struct hd_cali_stream *stream, uint32_t profile_node)
@@ -99,24 +108,36 @@ void hd_cali_refer_to_path(struct hd_cali_stream *stream, uint32_t profile_node)
 
 void hd_cali_put_value(struct hd_cali_stream *stream, uint32_t attribute, const char *value)
 {
-    append_id(&stream->keys, attribute);
+    append_number(&stream->keys, attribute);
     HD_PUSH(stream->values, '=');
     append_escaped(&stream->values, value);
 }
 
-static void put_record(struct hd_cali_stream *stream, const char *kind)
+void hd_cali_put_number(struct hd_cali_stream *stream, uint32_t attribute, uint64_t value)
 {
-    fprintf(stream->out, "__rec=%s", kind);
-    if (stream->references.count)
-        fprintf(stream->out, ",ref%s", hd_buffer_text(&stream->references));
-    if (stream->keys.count)
-        fprintf(stream->out, ",attr%s,data%s", hd_buffer_text(&stream->keys),
-                hd_buffer_text(&stream->values));
-    fputc('\n', stream->out);
-    stream->references.count = stream->keys.count = stream->values.count = 0;
+    append_number(&stream->keys, attribute);
+    append_number(&stream->values, value);
 }
 
-void hd_cali_end_record(struct hd_cali_stream *stream) { put_record(stream, "ctx"); }
+static void put_list(FILE *out, const char *key, struct hd_buffer *list)
+{
+    if (!list->count)
+        return;
+    fputs_unlocked(key, out);
+    fwrite_unlocked(list->at, 1, list->count, out);
+    list->count = 0;
+}
+
+static void put_record(struct hd_cali_stream *stream, const char *start)
+{
+    fputs_unlocked(start, stream->out);
+    put_list(stream->out, ",ref", &stream->references);
+    put_list(stream->out, ",attr", &stream->keys);
+    put_list(stream->out, ",data", &stream->values);
+    fputc_unlocked('\n', stream->out);
+}
+
+void hd_cali_end_record(struct hd_cali_stream *stream) { put_record(stream, "__rec=ctx"); }
 
 enum hd_cali_type hd_cali_type_of(const char *value)
 {
@@ -149,5 +170,5 @@ void hd_cali_put_globals(struct hd_cali_stream *stream)
                 value, last);
     }
     hd_cali_refer(stream, last);
-    put_record(stream, "globals");
+    put_record(stream, "__rec=globals");
 }

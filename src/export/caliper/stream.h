@@ -38,6 +38,7 @@ uint32_t hd_cali_put_node(struct hd_cali_stream *stream, uint32_t attribute, con
 void hd_cali_refer(struct hd_cali_stream *stream, uint32_t id);
 void hd_cali_refer_to_path(struct hd_cali_stream *stream, uint32_t profile_node);
 void hd_cali_put_value(struct hd_cali_stream *stream, uint32_t attribute, const char *value);
+void hd_cali_put_number(struct hd_cali_stream *stream, uint32_t attribute, uint64_t value);
 
 void hd_cali_end_record(struct hd_cali_stream *stream);
 void hd_cali_put_globals(struct hd_cali_stream *stream);

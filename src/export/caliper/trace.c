@@ -2,7 +2,16 @@
 #include "export/caliper/stream.h"
 #include "store/walk.h"
 
-#include <inttypes.h>
+enum number { COUNT, RANK, THREAD, OFFSET, DURATION, NUMBERS };
+
+static const struct {
+    const char *name;
+    enum hd_cali_role role;
+} numbers[NUMBERS] = {
+    [COUNT] = {"region.count", HD_CALI_METRIC},        [RANK] = {"mpi.rank", HD_CALI_VALUE},
+    [THREAD] = {"pthread.id", HD_CALI_VALUE},          [OFFSET] = {"time.offset.ns", HD_CALI_VALUE},
+    [DURATION] = {"time.duration.ns", HD_CALI_METRIC},
+};
 
 struct open_span {
     uint32_t outer, labels;
@@ -21,16 +30,16 @@ struct tracer {
     struct hd_cali_stream stream;
     struct strand *strands; // By track.
     struct hd_buffer name;
+    uint32_t attributes[NUMBERS];
 };
 
-static void put_number(struct tracer *tracer, const char *name, enum hd_cali_role role,
-                       int64_t value)
+static void put_number(struct tracer *tracer, enum number which, int64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, value);
-    hd_cali_put_value(&tracer->stream,
-                      hd_cali_attribute(&tracer->stream, name, HD_CALI_UINT, role, NULL, NULL),
-                      text);
+    uint32_t *attribute = &tracer->attributes[which];
+    if (!*attribute)
+        *attribute = hd_cali_attribute(&tracer->stream, numbers[which].name, HD_CALI_UINT,
+                                       numbers[which].role, NULL, NULL);
+    hd_cali_put_number(&tracer->stream, *attribute, HD_MAX(value, 0));
 }
 
 static void put_text(struct tracer *tracer, const char *prefix, const char *name, const char *value)
@@ -39,7 +48,8 @@ static void put_text(struct tracer *tracer, const char *prefix, const char *name
     const bool is_number =
         strstr(name, "iteration#") == name && hd_cali_type_of(value) == HD_CALI_INT;
     tracer->name.count = 0;
-    hd_buffer_print(&tracer->name, "%s%s", prefix, name);
+    hd_buffer_append(&tracer->name, prefix, strlen(prefix));
+    hd_buffer_append(&tracer->name, name, strlen(name));
     hd_cali_put_value(&tracer->stream,
                       hd_cali_attribute(&tracer->stream, hd_buffer_text(&tracer->name),
                                         is_number ? HD_CALI_INT : HD_CALI_STRING, HD_CALI_VALUE,
@@ -55,18 +65,17 @@ static void put_event(struct tracer *tracer, int64_t time, uint32_t track, uint3
     hd_cali_refer_to_path(&tracer->stream, strand->node);
     put_text(tracer, event, attribute, value);
     if (counts)
-        put_number(tracer, "region.count", HD_CALI_METRIC, 1);
+        put_number(tracer, COUNT, 1);
     const struct hd_labels set = hd_run_labels(run, labels);
     for (size_t i = 0; i < set.count; i++)
         put_text(tracer, "", hd_run_text(run, set.at[i].key), hd_run_text(run, set.at[i].value));
-    put_number(tracer, "mpi.rank", HD_CALI_VALUE, hd_cali_rank(run, track));
+    put_number(tracer, RANK, hd_cali_rank(run, track));
     // Fibers count from 1 in each process, so theirs come after all that a kernel gives out.
-    put_number(tracer, "pthread.id", HD_CALI_VALUE,
-               run->tracks.at[track].kind == HD_TRACK_THREAD
-                   ? HD_MAX(run->tracks.at[track].number, 0)
-                   : 5000000 + (int64_t)track);
-    put_number(tracer, "time.offset.ns", HD_CALI_VALUE, time);
-    put_number(tracer, "time.duration.ns", HD_CALI_METRIC, HD_MAX(time - strand->time, 0));
+    put_number(tracer, THREAD,
+               run->tracks.at[track].kind == HD_TRACK_THREAD ? run->tracks.at[track].number
+                                                             : 5000000 + (int64_t)track);
+    put_number(tracer, OFFSET, time);
+    put_number(tracer, DURATION, time - strand->time);
     hd_cali_end_record(&tracer->stream);
     strand->time = HD_MAX(strand->time, time);
 }
