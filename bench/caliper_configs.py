@@ -43,20 +43,28 @@ def descendants(pid: int) -> Iterator[int]:
             yield from descendants(child)
 
 
+def megabytes(pid: int, file: str, field: str) -> float:
+    text = pathlib.Path(f"/proc/{pid}/{file}").read_text()
+    return sum(map(int, re.findall(rf"^{field}:\s*(\d+)", text, re.MULTILINE))) * 1024 / 1e6
+
+
 def traced_memory(command: Sequence[str]) -> tuple[float, float]:
-    """In MB: the sum of the peaks of the program and all that it starts, and the program's own."""
+    """Of the program and all that it starts: with a shared page counted once, and in each."""
     prctl = ctypes.CDLL(None).prctl
     prctl(PR_SET_CHILD_SUBREAPER, 1)  # heddle's processes are nobody's children otherwise.
-    peaks: dict[int, int] = {}
+    peaks: dict[int, float] = {}
+    together = 0.0
     with subprocess.Popen(command, stdout=subprocess.DEVNULL,
                           env={**os.environ, "CALI_CONFIG": "event-trace,output=trace.cali"}
                           ) as program:
         while program.poll() is None:
             with contextlib.suppress(OSError):
+                now = 0.0
                 for pid in descendants(os.getpid()):
-                    status = pathlib.Path(f"/proc/{pid}/status").read_text()
-                    for kilobytes in re.findall(r"VmHWM:\s*(\d+)", status):
-                        peaks[pid] = int(kilobytes) * 1024
+                    if peak := megabytes(pid, "status", "VmHWM"):  # One that has ended has none.
+                        peaks[pid] = peak
+                        now += megabytes(pid, "smaps_rollup", "Pss")
+                together = max(together, now)
             time.sleep(0.005)
     prctl(PR_SET_CHILD_SUBREAPER, 0)
     with open("trace.cali", "rb") as trace:
@@ -64,7 +72,7 @@ def traced_memory(command: Sequence[str]) -> tuple[float, float]:
     os.remove("trace.cali")
     if records < 2 * TRACED_REGIONS:
         sys.exit(f"{command[0]} wrote {records} of {2 * TRACED_REGIONS} events")
-    return sum(peaks.values()) / 1e6, peaks[program.pid] / 1e6
+    return together, sum(peaks.values())
 
 
 def caliper() -> Iterator[Row]:
@@ -79,10 +87,11 @@ def caliper() -> Iterator[Row]:
         if theirs:
             yield ("  times as cheap as Caliper's",
                    spread([peer / own for own, peer in rounds], ".1f"), "", "7")
-    total, program = traced_memory([ours, str(TRACED_REGIONS)])
-    peer = traced_memory([theirs, str(TRACED_REGIONS)])[0] if theirs else 0
-    yield ("`event-trace` of 4 million regions: the peaks of all processes, MB", f"{total:.0f}",
-           f"Caliper: {peer:.0f}" if theirs else "", "")
-    yield "  in the program itself", f"{program:.0f}", "", ""
+    total, resident = traced_memory([ours, str(TRACED_REGIONS)])
+    peer = traced_memory([theirs, str(TRACED_REGIONS)]) if theirs else (0, 0)
+    yield ("`event-trace` of 4 million regions, peak memory, MB", f"{total:.0f}",
+           f"Caliper: {peer[0]:.0f}" if theirs else "", "")
     if theirs:
-        yield "  as a part of Caliper's", f"{total / peer:.2f}", "", "0.1"
+        yield "  as a part of Caliper's", f"{total / peer[0]:.2f}", "", "0.1"
+    yield ("  with shared pages counted in each process, MB", f"{resident:.0f}",
+           f"Caliper: {peer[1]:.0f}" if theirs else "", "")
