@@ -91,7 +91,8 @@ class Reports(CaliperCase):
         self.env["CALI_CONFIG"] = "runtime-report,output=/dev/full"
         said = self.command(annotated(), "solver").stderr
         self.assertIn("cannot write to '/dev/full'", said)
-        self.assertEqual(self.report("tree", inputs=said.split()[-1:]).visits()["main;steps;dot"], 4)
+        visits = self.report("tree", inputs=said.split()[-1:]).visits()
+        self.assertEqual(visits["main;steps;dot"], 4)
 
 
 class Starting(CaliperCase):
@@ -176,7 +177,8 @@ class Languages(CaliperCase):
                          {"main": 1, "main;step": 3, "main;first": 1, "main;second": 1})
         # Caliper has the module's code in its library, and so must we.
         (self.folder / "bare.f90").write_text(
-            "use caliper_mod\ncall cali_begin_region('step  ')\ncall cali_end_region('step')\nend\n")
+            "use caliper_mod\ncall cali_begin_region('step  ')\n"
+            "call cali_end_region('step')\nend\n")
         self.command("gfortran", "bare.f90", *LINK_CALIPER)
         self.assertEqual(column(self.table(COUNTED, "./a.out")), {"step": 1})
 

@@ -120,8 +120,8 @@ static void put_file(struct hd_buffer *file, struct input *input)
         "a;b 1\n",
         "app 1 1.0: 1 cpu-clock:\n",
         "heap profile: 1: 8 [1: 8] @ heap_v2/64\n",
-        "__rec=node,id=19,attr=10,data=256\n__rec=node,id=20,attr=8,data=region,parent=19\n"
-        "__rec=node,id=21,attr=8,data=time.duration.ns\n__rec=node,id=22,attr=8,data=",
+        ("__rec=node,id=19,attr=10,data=256\n__rec=node,id=20,attr=8,data=region,parent=19\n"
+         "__rec=node,id=21,attr=8,data=time.duration.ns\n__rec=node,id=22,attr=8,data="),
         "{\"column_metadata\":[],\"data\":[["};
     enum {
         FIRST_OF_CALIPER = 6,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters): the signatures are Caliper's.
 
 static void decline_channels(void)
 {
@@ -140,3 +141,4 @@ void cali_ConfigManager_add_option_spec(cali_ConfigManager *manager, const char 
 {
     HD_CALI_DECLINE("specs of new options are");
 }
+// NOLINTEND(misc-unused-parameters)

@@ -1,9 +1,9 @@
 // A user of Caliper's C API. The first argument names what it does.
-#include "../hazards/hazard.h"
-
 #include <caliper/cali-manager.h>
 #include <caliper/cali.h>
 #include <caliper/cali_datatracker.h>
+
+#include "../hazards/hazard.h"
 
 static void work(const char *name, double milliseconds)
 {

@@ -12,7 +12,7 @@ static void solve()
         CALI_CXX_MARK_LOOP_ITERATION(steps, step);
         try {
             CALI_CXX_MARK_SCOPE("attempt");
-            throw step;
+            throw 1;
         } catch (int) {
             const cali::Annotation::Guard guard(
                 cali::Annotation("stage", CALI_ATTR_NESTED).begin("recover"));

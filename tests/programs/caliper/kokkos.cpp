@@ -17,4 +17,4 @@ int main(int argc, char **argv) // NOLINT(bugprone-exception-escape)
     Kokkos::deep_copy(saved, field);
     Kokkos::Profiling::popRegion();
     std::printf("%.0f\n", sum);
-}
+} // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): the analyser cannot follow a view's count.

@@ -18,8 +18,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifndef CALI_MARK_BEGIN
 extern void cali_begin_region(const char *) __attribute__((weak));
 extern void cali_end_region(const char *) __attribute__((weak));
+#endif
 
 #define BEGIN(name)                  \
     do {                             \
