@@ -45,7 +45,7 @@ target_link_libraries(heddle_core PUBLIC heddle_dependency::DW heddle_dependency
     heddle_dependency::ZLIB heddle_dependency::XXHASH Threads::Threads ${CMAKE_DL_LIBS} rt m)
 if(HEDDLE_SANITIZE)
     target_compile_options(heddle_core PUBLIC -fsanitize=${HEDDLE_SANITIZE} -fno-sanitize-recover=all
-        -fno-omit-frame-pointer)
+        -fno-omit-frame-pointer -O1 -g1)
     target_link_options(heddle_core PUBLIC -fsanitize=${HEDDLE_SANITIZE})
 endif()
 

@@ -57,7 +57,7 @@ class Intake(ImportCase):
     def test_what_unpacks_without_end_is_refused(self):
         need_tool("zstd")
         self.command("sh", "-c",
-                     "(echo 'a;b 1'; head -c 3G /dev/zero | tr '\\0' x) | zstd -1 >bomb")
+                     "(echo 'a;b 1'; head -c 1200M /dev/zero | tr '\\0' x) | zstd -1 >bomb")
         report = self.report("tree", inputs=["bomb"])
         self.assertEqual(report.stacks(), {"a;b": 1})
         self.assertIn("unpack", report["problems"][-1]["message"])

@@ -24,8 +24,9 @@ class Timeline(Case):
         importer = next((SOURCE / "build-perfetto").rglob("trace_processor.wasm"), None)
         need(importer, "Perfetto's importer (scripts/install-perfetto)")
         need_tool("node")
-        said = self.command("node", SOURCE / "tests" / "tools" / "tpquery.js", importer.parent,
-                            "trace", *queries).stdout
+        # Node's optimising compiler would take longer than most imports.
+        said = self.command("node", "--liftoff-only", SOURCE / "tests" / "tools" / "tpquery.js",
+                            importer.parent, "trace", *queries).stdout
         return [json.loads(line) for line in said.splitlines()]
 
     def imported(self, form, *flags, more=()):

@@ -1,4 +1,5 @@
 // A user of Caliper's C API. The first argument names what it does.
+#define _GNU_SOURCE
 #include <caliper/cali-manager.h>
 #include <caliper/cali.h>
 #include <caliper/cali_datatracker.h>
