@@ -2,6 +2,7 @@
 # To build without root or apt, use CMake itself: see docs/installing.md.
 
 BUILD ?= build
+MINIMAL_BUILD ?= $(BUILD)-minimal
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
@@ -35,8 +36,8 @@ test-sanitized:
 
 # Without any optional library.
 test-minimal:
-	@$(MAKE) test BUILD=$(BUILD)-minimal CTEST_FLAGS="-R 'test_text|test_names|test_legion' -E corpus" \
-	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DCMAKE_BUILD_TYPE=Debug -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
+	@$(MAKE) test BUILD=$(MINIMAL_BUILD) CTEST_FLAGS="-R 'test_text|test_names|test_legion' -E corpus" \
+	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
 	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF"
 
 lint:

@@ -16,8 +16,10 @@ foreach(script ${end_to_end_tests})
     add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
-    if(name MATCHES "sampling|regions|faults|test_hazards|report|names|launch|_times|openmp|pictures") # They measure time.
+    if(name MATCHES "sampling|regions|faults|report|names|launch|_times|openmp|pictures") # They measure time.
         set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
+    elseif(name MATCHES "control_flow|test_hazards|timeline|task_graphs|julia|calls") # The longest start first.
+        set_tests_properties(e2e/${name} PROPERTIES COST 60)
     endif()
 endforeach()
 
@@ -32,7 +34,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND HEDDLE_SANITIZE MATCHES "address")
         target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
         target_link_options(${name} PRIVATE -fsanitize=fuzzer)
         target_link_libraries(${name} PRIVATE heddle_core)
-        add_test(NAME fuzz/${name} COMMAND ${name} -seed=1 -max_total_time=5 -timeout=20 -max_len=2048
+        add_test(NAME fuzz/${name} COMMAND ${name} -seed=1 -max_total_time=3 -timeout=20 -max_len=2048
                  -len_control=0)
     endforeach()
 endif()

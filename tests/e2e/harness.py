@@ -11,6 +11,7 @@ import subprocess
 import tempfile
 import time
 import unittest
+import zlib
 
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 PROGRAMS = SOURCE / "tests" / "programs"
@@ -22,6 +23,7 @@ TIME_LIMIT = 120
 MILLISECOND = 10**6
 # gcc's two kinds, and clang's best.
 HOOKS = os.environ.get("HEDDLE_HOOKS", "fentry instrument clang").split()
+ONE_TEST_IN = int(os.environ.get("HEDDLE_ONE_TEST_IN", 1))
 EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
@@ -153,6 +155,8 @@ class Case(unittest.TestCase):
     """Runs in a folder of its own, and fails if a sanitizer has spoken in any heddle process."""
 
     def setUp(self):
+        if zlib.crc32(self.id().encode()) % ONE_TEST_IN:
+            self.skipTest(f"only one test in {ONE_TEST_IN} is run")
         self.folder = pathlib.Path(tempfile.mkdtemp(prefix="heddle-test-")).resolve()
         self.addCleanup(shutil.rmtree, self.folder)
         self.logs = pathlib.Path(tempfile.mkdtemp(prefix="heddle-logs-"))

@@ -114,10 +114,13 @@ class Stacks(Case):
         self.record(build("sampling/deep.c"), "many", 200, sampler=sampler,
                     under=(build("deny_perf.c", "-DDENIED=SYS_process_vm_readv"), errno.EPERM))
         tree = self.report("tree")
-        self.assertGreater(tree.share_through("[truncated]", "descend", "descend"), 0.9)
+        # Without that call the timer copies only to the end of a page, which may hold one frame.
+        callers = ("descend", "descend") if sampler == "perf" else ()
+        self.assertGreater(tree.share_through("[truncated]", *callers), 0.9)
+        self.assertGreater(tree.share_through("many_leaf"), 0.9)
         self.assertIn("truncated_stack", tree.problems("note"))
         flat = self.report("flat")
-        self.assertLessEqual(flat.row("descend")["total"], flat["total"])
+        self.assertLessEqual(flat.column("total").get("descend", 0), flat["total"])
 
     @each_sampler
     def test_a_thread_that_a_library_starts_early(self, sampler):
