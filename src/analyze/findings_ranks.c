@@ -129,7 +129,7 @@ static void find_slow_rank_by_totals(const struct subject *subject, const int64_
 {
     const size_t count = subject->ranks.numbers.count;
     HD_AUTO_FREE int64_t *idle = hd_allocate(count, sizeof *idle);
-    if (!idle)
+    if (!idle || count < 2)
         return;
     memcpy(idle, by_rank, count * sizeof *idle);
     const int64_t end = HD_MIN(hd_parallel_part(subject->run).end, subject->range.end);
