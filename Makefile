@@ -31,7 +31,7 @@ test:
 # Julia, and without the tests of how long tasks and waits take.
 test-sanitized:
 	@HEDDLE_HOOKS=instrument HEDDLE_MPIS=mpich $(MAKE) test BUILD=$(BUILD)-sanitized \
-	    CTEST_FLAGS="-E 'timeline_export|_times|julia'" \
+	    CTEST_FLAGS="-E 'timeline_export|_times|julia$(if $(UNSANITIZED),|$(UNSANITIZED))'" \
 	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
 
 # Without any optional library.

@@ -5,6 +5,7 @@
 #include "base/units.h"
 
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -96,10 +97,21 @@ bool hd_launcher_is_near(void)
 
 int hd_launcher_descriptor(void) { return (int)number_in("PMI_FD", INT32_MAX, -1); }
 
+/** A launcher that ends the job drops what it has not yet read of our messages. */
+static void wait_until_stderr_is_read(void)
+{
+    enum { MILLISECONDS = 1000 };
+    int unread;
+    for (int i = 0; i < MILLISECONDS && ioctl(STDERR_FILENO, FIONREAD, &unread) == 0 && unread; i++)
+        usleep(1000);
+}
+
 void hd_abort_job(int status)
 {
+    if (!getenv("MPI_LOCALRANKID")) // Other launchers speak PMI too, but end the job themselves.
+        return;
+    wait_until_stderr_is_read();
     char line[64];
     const int size = snprintf(line, sizeof line, "cmd=abort exitcode=%d\n", status);
-    if (getenv("MPI_LOCALRANKID")) // Other launchers speak PMI too, but end the job themselves.
-        send(hd_launcher_descriptor(), line, size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(hd_launcher_descriptor(), line, size, MSG_NOSIGNAL | MSG_DONTWAIT);
 }

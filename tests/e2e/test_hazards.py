@@ -1,7 +1,7 @@
 """Programs that break profilers behave as they do alone, and have the right regions."""
 import functools
 
-from harness import EVERYTHING, Case, hook_flags, samplers
+from harness import EVERYTHING, MILLISECOND, Case, hook_flags, samplers
 from hazards import FOLDER, HAZARDS, LEAVE_REGIONS_OPEN, STAY_SAMPLED, build_hazard
 
 
@@ -27,7 +27,9 @@ class Hazards(Case):
                          {"missing_end"} if name in LEAVE_REGIONS_OPEN else set())
         if command in STAY_SAMPLED:
             flat = self.report("flat", "--metric", "cpu")
-            self.assertGreater(flat.row("burn")["total"], 0.4 * flat["total"])
+            # A sanitizer's own start and end can take longer than the 50 ms that its program burns.
+            least = 25 * MILLISECOND if "san_" in name else 0.4 * flat["total"]
+            self.assertGreater(flat.row("burn")["total"], least)
 
     def check_traced(self, command):
         name, *arguments = command.split()

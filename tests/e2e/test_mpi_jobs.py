@@ -3,8 +3,10 @@ import json
 import os
 import re
 import shlex
+import select
 import shutil
 import signal
+import socket
 import subprocess
 
 from harness import HEDDLE, need, wait_until
@@ -55,6 +57,16 @@ class Jobs(MpiCase):
         self.record_job(mpi, 2, ring)
         self.assertEqual(self.files(), rank_files(2))
         self.assert_messages(TWO_RING)
+
+    def test_the_launcher_gets_a_refusal_before_it_is_told_to_end_the_job(self):
+        launcher, rank = socket.socketpair()
+        self.env.update(MPI_LOCALRANKID="0", PMI_RANK="0", PMI_SIZE="2", PMI_FD=str(rank.fileno()))
+        with launcher, rank:
+            process = self.start_recording("true", flags=["--wrong"], pass_fds=[rank.fileno()])
+            select.select([process.stderr], [], [])
+            self.assertEqual(select.select([launcher], [], [], 0.1)[0], [])
+            self.assertIn("--wrong", process.stderr.read())
+            self.assertEqual(launcher.recv(100), b"cmd=abort exitcode=2\n")
 
     @each_mpi
     def test_the_launcher_itself_is_recorded(self, mpi):
