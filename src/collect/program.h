@@ -17,7 +17,7 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 #define HD_RESOURCES_PROBE "heddle/libheddle-resources.so"
 #define HD_KOKKOS_PROBE "heddle/libheddle-kokkos.so"
 #define HD_CALIPER_LIBRARY "libcaliper.so.2"
-#define HD_CALIPER_PROBE "heddle/caliper/libcaliper.so.2"
+#define HD_CALIPER_PROBE "heddle/caliper/" HD_CALIPER_LIBRARY
 #define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
 
 /** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-enum { FIRST_MADE_UP_ID = 5000000, LONGEST_STACK_TEXT = 4000 }; // Above any that Linux gives out.
+enum { LONGEST_STACK_TEXT = 4000 };
 
 bool hd_was_defined(hd_verdicts *defined, uint32_t id)
 {
@@ -27,10 +27,10 @@ static int64_t unique_id(struct hd_tracer *tracer, const struct hd_track *track,
 {
     const bool is_process = track->kind == HD_TRACK_PROCESS;
     const bool is_real = side == HD_SIDE_OWN && (is_process || track->kind == HD_TRACK_THREAD) &&
-                         track->number > 0 && track->number < FIRST_MADE_UP_ID;
+                         track->number > 0 && track->number < HD_FIRST_MADE_UP_ID;
     const int64_t key = is_process ? -track->number : track->number;
     if (!is_real || hd_dict_find(&tracer->used_ids.dict, &key))
-        return FIRST_MADE_UP_ID + tracer->made_up_ids++;
+        return HD_FIRST_MADE_UP_ID + tracer->made_up_ids++;
     hd_dict_put(&tracer->used_ids.dict, &key);
     return track->number;
 }
@@ -81,7 +81,7 @@ struct hd_trace_track hd_trace_extra_track(struct hd_tracer *tracer, uint32_t id
 {
     struct hd_trace_track made = hd_trace_track_for(tracer, id, HD_SIDE_OWN);
     made.kind = HD_TRACE_OTHER;
-    made.tid = FIRST_MADE_UP_ID + tracer->made_up_ids++;
+    made.tid = HD_FIRST_MADE_UP_ID + tracer->made_up_ids++;
     made.id = tracer->run->tracks.count * HD_SIDE_COUNT + tracer->made_up_ids;
     name_of_track(tracer, &tracer->run->tracks.at[id], HD_SIDE_OWN);
     if (row)

@@ -7,6 +7,9 @@
 #include "base/buffer.h"
 #include "export/flows.h"
 
+/** For tracks that need a pid or tid and have none: above any that Linux gives out. */
+enum { HD_FIRST_MADE_UP_ID = 5000000 };
+
 /** Perfetto 47 garbles slices past a depth of 255. */
 enum { HD_DEEPEST_SLICE = 250, HD_MOST_ARGUMENTS = 12 };
 

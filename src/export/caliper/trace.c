@@ -1,4 +1,5 @@
 // The timeline as Caliper's event trace. A record has the path as it was before its event.
+#include "export/trace.h"
 #include "export/caliper/stream.h"
 #include "store/walk.h"
 
@@ -72,8 +73,9 @@ static void put_event(struct tracer *tracer, int64_t time, uint32_t track, uint3
     put_number(tracer, RANK, hd_cali_rank(run, track));
     // Fibers count from 1 in each process, so theirs come after all that a kernel gives out.
     put_number(tracer, THREAD,
-               run->tracks.at[track].kind == HD_TRACK_THREAD ? run->tracks.at[track].number
-                                                             : 5000000 + (int64_t)track);
+               run->tracks.at[track].kind == HD_TRACK_THREAD
+                   ? run->tracks.at[track].number
+                   : HD_FIRST_MADE_UP_ID + (int64_t)track);
     put_number(tracer, OFFSET, time);
     put_number(tracer, DURATION, time - strand->time);
     hd_cali_end_record(&tracer->stream);
@@ -81,12 +83,12 @@ static void put_event(struct tracer *tracer, int64_t time, uint32_t track, uint3
 }
 
 static void put_span_event(struct tracer *tracer, int64_t time, uint32_t track,
-                           struct open_span span, const char *event)
+                           struct open_span span, const char *event, bool counts)
 {
     const struct hd_cali_profile *profile = tracer->mapper->profile;
     const struct hd_cali_node *node = &profile->nodes.at[span.node];
     put_event(tracer, time, track, span.labels, event, hd_cali_text(profile, node->attribute),
-              hd_cali_text(profile, node->name), span.is_visit && strcmp(event, "event.end#") == 0);
+              hd_cali_text(profile, node->name), counts);
 }
 
 static void begin(void *state, int64_t time, const struct hd_context *context,
@@ -100,7 +102,7 @@ static void begin(void *state, int64_t time, const struct hd_context *context,
         mapped->is_chosen && hd_cali_keeps(tracer->mapper, context) ? mapped->node : 0,
         start == HD_SPAN_BEGINS};
     if (HD_PUSH(strand->open, span) && span.node) {
-        put_span_event(tracer, time, context->track, span, "event.begin#");
+        put_span_event(tracer, time, context->track, span, "event.begin#", false);
         strand->node = span.node;
     }
 }
@@ -112,7 +114,7 @@ static void end(void *state, int64_t time, uint32_t track)
     const struct open_span span =
         strand->open.count ? strand->open.at[--strand->open.count] : (struct open_span){0};
     if (span.node)
-        put_span_event(tracer, time, track, span, "event.end#");
+        put_span_event(tracer, time, track, span, "event.end#", span.is_visit);
     strand->node = span.outer;
 }
 

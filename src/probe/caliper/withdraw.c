@@ -19,10 +19,16 @@ static bool is_of_caliper(const char *name)
     return false;
 }
 
+static bool open_symbols(struct hd_dynamic_symbols *table, const struct link_map *object)
+{
+    const char *path = hd_object_path(object);
+    return path && hd_symbols_open(table, path);
+}
+
 static bool defines(const struct link_map *object, const char *name)
 {
     struct hd_dynamic_symbols table;
-    if (!hd_object_path(object) || !hd_symbols_open(&table, hd_object_path(object)))
+    if (!open_symbols(&table, object))
         return false;
     const bool found = hd_symbols_define(&table, name, NULL);
     hd_symbols_close(&table);
@@ -44,7 +50,7 @@ static const char *find_lacking(void)
 {
     for (const struct link_map *object = _r_debug.r_map; object; object = object->l_next) {
         struct hd_dynamic_symbols table;
-        if (!hd_object_path(object) || !hd_symbols_open(&table, hd_object_path(object)))
+        if (!open_symbols(&table, object))
             continue;
         for (const ElfW(Sym) *symbol = table.symbols; symbol < table.symbols + table.count;
              symbol++) {
