@@ -13,6 +13,8 @@ import time
 import unittest
 import zlib
 
+from bounds import CaseWithBounds
+
 SOURCE = pathlib.Path(__file__).resolve().parents[2]
 PROGRAMS = SOURCE / "tests" / "programs"
 BUILD = pathlib.Path(os.environ.get("HEDDLE_BUILD", SOURCE / "build")).resolve()
@@ -151,7 +153,7 @@ class Report(dict):
         return errors
 
 
-class Case(unittest.TestCase):
+class Case(CaseWithBounds):
     """Runs in a folder of its own, and fails if a sanitizer has spoken in any heddle process."""
 
     def setUp(self):
