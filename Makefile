@@ -23,6 +23,7 @@ test:
 	@scripts/install-perfetto
 	@scripts/install-libomp
 	@scripts/install-julia
+	@scripts/install-node-tools
 	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
@@ -38,10 +39,12 @@ test-sanitized:
 test-minimal:
 	@$(MAKE) test BUILD=$(MINIMAL_BUILD) CTEST_FLAGS="-R 'test_text|test_names|test_legion' -E corpus" \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
-	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF"
+	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF \
+	    -DHEDDLE_WITH_MICROHTTPD=OFF"
 
 lint:
 	@scripts/install-packages build test lint
+	@scripts/install-node-tools
 	scripts/lint
 
 bench: all
@@ -50,6 +53,7 @@ bench: all
 	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
 
 format:
+	@scripts/install-node-tools
 	scripts/lint --format
 
 clean:

@@ -2,12 +2,12 @@
 
 set(folders base unwind store symbols stacks collect collect/mpi collect/resources collect/tasking import
     import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
-    analyze render export export/sql export/caliper caliper)
+    analyze render export export/sql export/caliper caliper serve)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
 # An optional library is used only by files that are named after it, and that have a stand-in.
-list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|isal|otf2|none)\\.c$")
+list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|isal|otf2|microhttpd|none)\\.c$")
 add_library(heddle_core STATIC ${sources})
 function(heddle_choose_source dependency stem variant)
     if(TARGET heddle_dependency::${dependency})
@@ -21,6 +21,7 @@ heddle_choose_source(LIBIBERTY symbols/demangle libiberty)
 heddle_choose_source(LZMA symbols/mini_debug_info lzma)
 heddle_choose_source(SQLITE export/sql/database sqlite)
 heddle_choose_source(ISAL import/inflater isal)
+heddle_choose_source(MICROHTTPD serve/http microhttpd)
 if(TARGET heddle_dependency::OTF2)
     file(STRINGS "${HEDDLE_OTF2_INCLUDE_DIR}/otf2/OTF2_GeneralDefinitions.h" has_otf2_3
          REGEX "define OTF2_VERSION_MAJOR +3")
@@ -38,6 +39,22 @@ endif()
 
 set_source_files_properties(export/flame_graph.c PROPERTIES
     OBJECT_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/export/flame_graph.js")
+
+# The viewer's files go into the program as they are written.
+file(GLOB viewer_files CONFIGURE_DEPENDS ../viewer/*.js ../viewer/*.css ../viewer/*.html)
+set(viewer_texts "")
+set(viewer_rows "")
+foreach(path ${viewer_files})
+    get_filename_component(name "${path}" NAME)
+    string(MAKE_C_IDENTIFIER "hd_viewer_${name}" symbol)
+    string(APPEND viewer_texts "EMBED(${symbol}, \"${path}\")\n")
+    string(APPEND viewer_rows "    {\"${name}\", ${symbol}},\n")
+endforeach()
+configure_file(serve/viewer_files.c.in viewer_files.c @ONLY)
+target_sources(heddle_core PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/viewer_files.c")
+set_source_files_properties("${CMAKE_CURRENT_BINARY_DIR}/viewer_files.c" PROPERTIES
+    OBJECT_DEPENDS "${viewer_files}")
+
 heddle_own_code(heddle_core)
 target_compile_definitions(heddle_core PUBLIC HD_VERSION="${PROJECT_VERSION}"
     PRIVATE HD_LIBRARIES_FROM_PROGRAM="${HEDDLE_LIBRARIES_FROM_PROGRAM}")

@@ -13,6 +13,39 @@ struct hd_range hd_shown_range(const struct hd_run *run, const struct hd_query *
                              HD_MIN(query->range.end, run->duration)};
 }
 
+unsigned hd_timed_kinds(const struct hd_query *query)
+{
+    const unsigned programs = HD_KIND(TASK) | HD_KIND(KERNEL) | HD_KIND(REGION) | HD_KIND(CALL),
+                   runtimes = HD_KIND(RUNTIME_TASK) | HD_KIND(HANDLER) | HD_KIND(MAPPER_CALL) |
+                              HD_KIND(RUNTIME_CALL);
+    return programs | (query->shows_runtime ? runtimes : 0);
+}
+
+void hd_describe_timed_kinds(struct hd_table *table)
+{
+    table->metric = HD_TIME_METRIC;
+    table->unit = "ns";
+    table->total_name = "from starts to stops";
+    table->why_empty = "There are no tasks, regions or calls in the timeline here.";
+}
+
+static bool keeps_name(struct hd_activity_list *list, uint32_t string)
+{
+    enum { UNKNOWN, KEPT, DROPPED };
+    const struct hd_query *query = list->filter.query;
+    while (list->names.count <= string)
+        if (!HD_PUSH(list->names, UNKNOWN))
+            return false;
+    const char *name = hd_run_text(list->run, string);
+    if (list->names.at[string] == UNKNOWN)
+        list->names.at[string] =
+            !hd_pattern_matches(&query->ignore, name) && !hd_pattern_matches(&query->hide, name) &&
+                    (!query->focus.set || hd_pattern_matches(&query->focus, name))
+                ? KEPT
+                : DROPPED;
+    return list->names.at[string] == KEPT;
+}
+
 static void offer(struct hd_activity_list *list, const struct hd_activity *activity, uint32_t span)
 {
     const struct hd_query *query = list->filter.query;
@@ -21,12 +54,8 @@ static void offer(struct hd_activity_list *list, const struct hd_activity *activ
     const bool is_in_range =
         hd_range_holds(query->range, activity->start) ||
         (list->takes_overlap && hd_overlap(query->range, activity->start, activity->stop));
-    if (!(list->kinds >> activity->kind & 1) || !is_in_range ||
-        !hd_filter_keeps_context(&list->filter, &context))
-        return;
-    const char *name = hd_run_text(list->run, activity->name);
-    if (!hd_pattern_matches(&query->ignore, name) && !hd_pattern_matches(&query->hide, name) &&
-        (!query->focus.set || hd_pattern_matches(&query->focus, name)))
+    if (list->kinds >> activity->kind & 1 && is_in_range && keeps_name(list, activity->name) &&
+        hd_filter_keeps_context(&list->filter, &context))
         list->take(list->state, hd_group_of(&list->groups, &context), activity);
 }
 
@@ -198,4 +227,5 @@ void hd_activity_list_deinit(struct hd_activity_list *list)
 {
     hd_filter_deinit(&list->filter);
     hd_groups_deinit(&list->groups);
+    free(list->names.at);
 }

@@ -26,19 +26,12 @@ bool hd_view_durations(struct hd_run *run, const struct hd_query *query, struct 
         {"mean", HD_COLUMN_TIME, 0},     {"median", HD_COLUMN_TIME, 0},
         {"max", HD_COLUMN_TIME, 0},      {"min", HD_COLUMN_TIME, 0},
         {"deviation", HD_COLUMN_TIME, 0}};
-    const unsigned programs = HD_KIND(TASK) | HD_KIND(KERNEL) | HD_KIND(REGION) | HD_KIND(CALL),
-                   runtimes = HD_KIND(RUNTIME_TASK) | HD_KIND(HANDLER) | HD_KIND(MAPPER_CALL) |
-                              HD_KIND(RUNTIME_CALL);
     HD_AUTO_LENGTH_TABLE struct hd_length_table lengths;
-    HD_AUTO_ACTIVITY_LIST struct hd_activity_list list = {
-        run, .kinds = programs | (query->shows_runtime ? runtimes : 0), .take = take,
-        .state = &lengths};
+    HD_AUTO_ACTIVITY_LIST struct hd_activity_list list = {run, .kinds = hd_timed_kinds(query),
+                                                          .take = take, .state = &lengths};
     if (!hd_length_table_init(&lengths) || !hd_list_activities(&list, query, table, error))
         return hd_check_memory(error) && error->kind == HD_OK;
-    table->metric = HD_TIME_METRIC;
-    table->unit = "ns";
-    table->total_name = "from starts to stops";
-    table->why_empty = "There are no tasks, regions or calls in the timeline here.";
+    hd_describe_timed_kinds(table);
     hd_rank_lengths(&lengths, &list.groups);
     hd_groups_add_columns(&list.groups, table, columns, HD_COUNT(columns));
     struct hd_group_cells group = {0};

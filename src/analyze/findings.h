@@ -3,26 +3,37 @@
 #include "analyze/chains.h"
 #include "analyze/views.h"
 
+/** What a finding is about, for those who lead there. What it is not about is NULL or empty. */
+struct hd_finding_place {
+    const char *name, *metric;
+    int64_t rank;
+    struct hd_range range;
+};
+
 struct hd_finding {
     const char *kind, *text;
     int64_t total; // The time that it is about; 0 if it is not about one.
     size_t order;
+    struct hd_finding_place place;
 };
 
 struct hd_findings {
     struct hd_table *table; // Owns the texts.
     HD_VECTOR(struct hd_finding) all;
+    const char *metric; // Of the findings that are being added, if they are of one.
+    struct hd_finding_place nowhere;
     bool knows_waits; // They tell of imbalance better than CPU time, since idle threads may spin.
 };
 
-void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t total,
-                    const char *format, ...) HD_PRINTF(4, 5);
+/** Returns its place, for the caller to fill in before the next. */
+struct hd_finding_place *hd_add_finding(struct hd_findings *findings, const char *kind,
+                                        int64_t total, const char *format, ...) HD_PRINTF(4, 5);
 
-/** From a tree of the metric `cpu`. */
 /** For any other metric than times. */
 void hd_find_costly_code(struct hd_findings *findings, const struct hd_call_tree *tree);
 void hd_list_other_metrics(struct hd_findings *findings, const struct hd_run *run,
                            const char *shown);
+/** From a tree of the metric `cpu`. */
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
 /** For the metric `time`: "regions", "calls and tasks", and so on. */
 const char *hd_timed_things(const struct hd_call_tree *tree);

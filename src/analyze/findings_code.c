@@ -74,7 +74,8 @@ static void find_hot_function(struct hd_findings *findings, const struct hd_call
         hd_add_finding(
             findings, "kernel", function->self,
             "The kernel takes %.0f%% of the CPU time (%s), in system calls and page faults%s.",
-            percent, hd_time_text(function->self).text, caller);
+            percent, hd_time_text(function->self).text, caller)
+            ->name = name;
         return;
     }
     const bool unnamed =
@@ -82,7 +83,8 @@ static void find_hot_function(struct hd_findings *findings, const struct hd_call
     hd_add_finding(findings, "hot_function", function->self,
                    "%s takes %.0f%% of the CPU time (%s) in its own code%s.%s", name, percent,
                    hd_time_text(function->self).text, caller,
-                   unnamed ? " Debug symbols for that file would name it." : "");
+                   unnamed ? " Debug symbols for that file would name it." : "")
+        ->name = name;
 }
 
 /** The deepest call that holds most of the time, if the work spreads out beneath it. */
@@ -116,7 +118,8 @@ static void find_hot_call(struct hd_findings *findings, const struct hd_call_tre
             return;
     hd_add_finding(
         findings, "hot_call", deepest->total, "%.0f%% of the CPU time (%s) is spent within %s.",
-        hd_percent(deepest->total, tree->selection.total), hd_time_text(deepest->total).text, name);
+        hd_percent(deepest->total, tree->selection.total), hd_time_text(deepest->total).text, name)
+        ->name = name;
 }
 
 static const char *why_unsampled(const struct hd_run *run)
@@ -149,7 +152,8 @@ static void find_blind_spot(struct hd_findings *findings, const struct hd_call_t
         hd_add_finding(findings, "truncated", root->total,
                        "Stacks with %.0f%% of the CPU time (%s) did not reach their root, and hang "
                        "under " HD_TRUNCATED_NAME "; their outer callers' totals are too low.",
-                       percent, hd_time_text(root->total).text);
+                       percent, hd_time_text(root->total).text)
+            ->name = HD_TRUNCATED_NAME;
 }
 
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree)
@@ -208,7 +212,8 @@ void hd_find_costly_code(struct hd_findings *findings, const struct hd_call_tree
                            hd_callable_name(tree, function->callable), percent,
                            selection->metric_name,
                            hd_quantity_text(function->self, selection->unit).text,
-                           main_caller(findings, tree, function));
+                           main_caller(findings, tree, function))
+                ->name = hd_callable_name(tree, function->callable);
     }
 }
 

@@ -98,7 +98,8 @@ static void find_slow_rank(const struct subject *subject, const hd_comm_waits *w
         (long long)rank, hd_time_text(blame.caused).text, hd_percent(blame.caused, waited),
         hd_run_text(subject->run,
                     hd_call_site_text(subject->run, "", largest_sum(waits, rank).cause_site)),
-        where_excess(subject, rank));
+        where_excess(subject, rank))
+        ->rank = rank;
 }
 
 static void find_waits(const struct subject *subject, const hd_comm_waits *waits, int64_t waited,
@@ -151,7 +152,8 @@ static void find_slow_rank_by_totals(const struct subject *subject, const int64_
         hd_add_finding(subject->findings, "slow_rank", hd_add(subject->all_time, 1),
                        "Rank %lld is the slow one: it worked %s longer outside MPI than the others "
                        "did on average.%s",
-                       (long long)rank, hd_time_text(excess).text, where_excess(subject, rank));
+                       (long long)rank, hd_time_text(excess).text, where_excess(subject, rank))
+            ->rank = rank;
 }
 
 static bool has_whole_log(const struct hd_run *run)

@@ -106,7 +106,8 @@ static bool find_full_memory(struct hd_findings *findings, struct hd_run *run,
                        "The memory %s of rank %lld was %.0f%% full at %s, with %s.",
                        fullest[NAME].text, (long long)fullest[RANK].number, most,
                        hd_time_text(fullest[PEAK_TIME].number).text,
-                       hd_size_text(fullest[PEAK].number).text);
+                       hd_size_text(fullest[PEAK].number).text)
+            ->rank = fullest[RANK].number;
     return true;
 }
 

@@ -58,7 +58,8 @@ static bool find_small_tasks(struct hd_findings *findings, struct hd_run *run,
             "%s makes %.0f%% of them; a cut-off or a coarser grain would make fewer.",
             hd_plural(small.count, "task", "tasks").text,
             hd_time_text(small.value / small.count).text, hd_run_text(run, commonest->site.name),
-            hd_percent(commonest->amount.count, small.count));
+            hd_percent(commonest->amount.count, small.count))
+            ->name = hd_run_text(run, commonest->site.name);
     return true;
 }
 
@@ -102,7 +103,8 @@ static void find_serial_code(const struct subject *subject)
                    serial.hottest ? hd_table_format(table, " %.0f%% of its samples are in %s.",
                                                     serial.hottest_percent, serial.hottest)
                                   : "",
-                   subject->caveat);
+                   subject->caveat)
+        ->range = serial.longest;
 }
 
 /** Whether threads would mostly have been as idle with a runtime that costs nothing. */

@@ -58,7 +58,8 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
             region->self < region->total ? ", without those within it" : "",
             hd_plural(region->count, is_region ? "visit" : "call", is_region ? "visits" : "calls")
                 .text,
-            each);
+            each)
+            ->name = name;
     }
 }
 

@@ -52,6 +52,10 @@ struct hd_query {
     hd_id_vector replayed_threads; // How many threads to replay a task graph on.
     uint32_t subtree;              // The number of the task to draw, or 0 for all.
     enum { HD_FOLD_IF_LARGE, HD_FOLD, HD_DO_NOT_FOLD } folding;
+
+    // For the viewer's page.
+    struct hd_run *base;  // An earlier run to compare with, or NULL.
+    int64_t largest_page; // In bytes; 0 for the default.
 };
 
 #define HD_EMPTY_QUERY ((struct hd_query){.range = HD_WHOLE_RUN})

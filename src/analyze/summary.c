@@ -9,19 +9,25 @@
 
 enum { SECTION_ROWS = 8, MOST_PATHS_IN_TREE = 1 << 21 };
 
-void hd_add_finding(struct hd_findings *findings, const char *kind, int64_t total,
-                    const char *format, ...)
+struct hd_finding_place *hd_add_finding(struct hd_findings *findings, const char *kind,
+                                        int64_t total, const char *format, ...)
 {
+    struct hd_finding_place *place = &findings->nowhere;
     va_list arguments;
     va_start(arguments, format);
     char *text;
     if (vasprintf(&text, format, arguments) >= 0) {
-        HD_PUSH(findings->all,
-                (struct hd_finding){kind, hd_table_format(findings->table, "%s", text), total,
-                                    findings->all.count});
+        const struct hd_finding finding = {kind,
+                                           hd_table_format(findings->table, "%s", text),
+                                           total,
+                                           findings->all.count,
+                                           {.metric = findings->metric, .rank = HD_NO_RANK}};
+        if (HD_PUSH(findings->all, finding))
+            place = &findings->all.at[finding.order].place;
         free(text);
     }
     va_end(arguments);
+    return place;
 }
 
 static void add_section(struct hd_table *table, const struct hd_call_tree *tree, const char *title,
@@ -46,7 +52,7 @@ static bool summarise_metric(struct hd_findings *findings, struct hd_run *run,
     const bool is_main = strcmp(query.metric, metric) == 0;
     if (!is_main && !hd_run_find_metric(run, metric))
         return true;
-    query.metric = metric;
+    query.metric = findings->metric = metric;
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
     if (!hd_call_tree_open(&tree, run, &query,
                            strcmp(metric, HD_TIME_METRIC) == 0 ? HD_SELECT_PATHS_OF_RANKS
@@ -128,9 +134,11 @@ static int compare_largest_first(const void *a, const void *b)
 bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd_table *table,
                      struct hd_error *error)
 {
-    static const struct hd_column columns[] = {{"finding", HD_COLUMN_TEXT, HD_SENTENCE},
-                                               {"total", HD_COLUMN_TIME, HD_DATA_ONLY},
-                                               {"kind", HD_COLUMN_TEXT, HD_DATA_ONLY}};
+    static const struct hd_column columns[] = {
+        {"finding", HD_COLUMN_TEXT, HD_SENTENCE}, {"total", HD_COLUMN_TIME, HD_DATA_ONLY},
+        {"kind", HD_COLUMN_TEXT, HD_DATA_ONLY},   {"name", HD_COLUMN_TEXT, HD_DATA_ONLY},
+        {"metric", HD_COLUMN_TEXT, HD_DATA_ONLY}, {"rank", HD_COLUMN_ID, HD_DATA_ONLY},
+        {"start", HD_COLUMN_TIME, HD_DATA_ONLY},  {"end", HD_COLUMN_TIME, HD_DATA_ONLY}};
     if (asked->split_count)
         return hd_fail(error, HD_WRONG_CALL,
                        "the summary cannot be split; use --by with another view, such as flat");
@@ -148,15 +156,21 @@ bool hd_view_summary(struct hd_run *run, const struct hd_query *asked, struct hd
         (is_usual || summarise_metric(&findings, run, query, query.metric, error)) &&
         summarise_metric(&findings, run, query, HD_CPU_METRIC, error) &&
         summarise_metric(&findings, run, query, HD_TIME_METRIC, error);
+    findings.metric = NULL;
     hd_list_other_metrics(&findings, run, query.metric);
     find_circumstances(&findings, run);
 
     HD_SORT(findings.all, compare_largest_first);
     hd_table_add_columns(table, columns, HD_COUNT(columns));
     hd_table_begin_group(table, table->total);
-    HD_EACH(finding, findings.all)
+    HD_EACH(finding, findings.all) {
+        const struct hd_finding_place place = finding->place;
         HD_ADD_CELLS(table, hd_text_cell(finding->text), hd_number_cell(finding->total),
-                     hd_text_cell(finding->kind));
+                     hd_text_cell(finding->kind), hd_text_cell(place.name),
+                     hd_text_cell(place.metric), hd_rank_cell(place.rank),
+                     place.range.end ? hd_number_cell(place.range.start) : HD_NULL_CELL,
+                     hd_id_cell(place.range.end));
+    }
     free(findings.all.at);
     return summarised && hd_check_memory(error);
 }

@@ -63,6 +63,35 @@ int hd_table_find_role(const struct hd_table *table, enum hd_column_role role)
     return -1;
 }
 
+static bool has_name(const struct hd_table *table, size_t row, const char *name)
+{
+    const struct hd_cell *cell = hd_table_row(table, row);
+    HD_EACH(column, table->columns) {
+        const bool is_name = !strcmp(column->name, "name") || !strcmp(column->name, "caller") ||
+                             !strcmp(column->name, "callee");
+        if (is_name && !cell->is_null && strcmp(cell->text, name) == 0)
+            return true;
+        cell++;
+    }
+    return false;
+}
+
+void hd_table_keep_name(struct hd_table *table, const char *name)
+{
+    const size_t width = table->columns.count;
+    size_t kept = 0;
+    for (size_t index = 0; index < table->groups.count; index++) {
+        const size_t first = table->groups.at[index].first_row,
+                     end = hd_table_group_end(table, index);
+        table->groups.at[index].first_row = kept;
+        for (size_t row = first; row < end; row++)
+            if (has_name(table, row, name))
+                memmove(&table->cells.at[width * kept++], hd_table_row(table, row),
+                        width * sizeof(struct hd_cell));
+    }
+    table->cells.count = kept * width;
+}
+
 struct ranked_row {
     uint64_t weight;
     size_t row;

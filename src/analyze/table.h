@@ -155,6 +155,8 @@ static inline size_t hd_table_group_end(const struct hd_table *table, size_t gro
 /** The first column with a role, or -1. */
 int hd_table_find_role(const struct hd_table *table, enum hd_column_role role);
 
+/** Keeps the rows that have that as their `name`, `caller` or `callee`. */
+void hd_table_keep_name(struct hd_table *table, const char *name);
 /**
  * Keeps the first groups, and the first rows of each: in a tree the heaviest, so it stays a tree.
  */

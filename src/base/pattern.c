@@ -88,7 +88,7 @@ bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_err
 
 void hd_pattern_deinit(struct hd_pattern *pattern)
 {
-    if (pattern->set)
+    if (pattern->set && !pattern->is_exact)
         regfree(&pattern->compiled);
     pattern->set = false;
 }
@@ -96,7 +96,8 @@ void hd_pattern_deinit(struct hd_pattern *pattern)
 bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text)
 {
     return pattern->set &&
-           (regexec(&pattern->compiled, text, 0, NULL, 0) == 0 || strcmp(pattern->text, text) == 0);
+           (strcmp(pattern->text, text) == 0 ||
+            (!pattern->is_exact && regexec(&pattern->compiled, text, 0, NULL, 0) == 0));
 }
 
 bool hd_pattern_is_tame(const char *text)

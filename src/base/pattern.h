@@ -10,7 +10,7 @@
 
 /** A zeroed pattern is unset, and matches nothing. */
 struct hd_pattern {
-    bool set;
+    bool set, is_exact;
     regex_t compiled;
     const char *text; // Borrowed.
 };
@@ -18,6 +18,11 @@ struct hd_pattern {
 typedef HD_VECTOR(struct hd_pattern) hd_pattern_list;
 
 bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_error *error);
+/** One that matches nothing but that very text. */
+static inline struct hd_pattern hd_exact_pattern(const char *text)
+{
+    return (struct hd_pattern){.set = true, .is_exact = true, .text = text};
+}
 void hd_pattern_deinit(struct hd_pattern *pattern);
 bool hd_pattern_matches(const struct hd_pattern *pattern, const char *text);
 /** Whether one from a file is safe to use: it has no counted repeats or references back, and few

@@ -25,7 +25,7 @@ struct hd_option_group {
     const struct hd_option *options;
 };
 
-enum { HD_MOST_OPTION_GROUPS = 4 };
+enum { HD_MOST_OPTION_GROUPS = 6 };
 
 struct hd_command {
     const char *name, *summary;
@@ -37,8 +37,9 @@ struct hd_command {
     int (*run)(int argc, char **argv);
 };
 
-extern const struct hd_command hd_record_command, hd_report_command, hd_export_command,
-    hd_query_command, hd_diff_command, hd_check_command, hd_flags_command, hd_doctor_command;
+extern const struct hd_command hd_record_command, hd_report_command, hd_view_command,
+    hd_export_command, hd_query_command, hd_diff_command, hd_check_command, hd_flags_command,
+    hd_doctor_command;
 
 /** Returns the operands, which end with NULL. Or returns NULL with the status to exit with. */
 char **hd_parse_options(const struct hd_command *command, int argc, char **argv, void *settings,

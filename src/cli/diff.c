@@ -104,13 +104,6 @@ static bool has_grown(const struct settings *settings, const struct hd_compariso
     return true;
 }
 
-/** It borrows the other's query. */
-static void first_reading_deinit(struct hd_reading *reading)
-{
-    reading->query = (struct hd_query){0};
-    hd_reading_deinit(reading);
-}
-
 static int run_diff(int argc, char **argv)
 {
     HD_AUTO(hd_reading_deinit)
@@ -131,7 +124,7 @@ static int run_diff(int argc, char **argv)
     if (hd_reads_with_peers(hd_find_placement()))
         return hd_wrong_call(&hd_diff_command,
                              "diff is not shared among ranks; run it without a launcher");
-    HD_AUTO(first_reading_deinit) struct hd_reading before = *after;
+    HD_AUTO(hd_close_inputs) struct hd_reading before = *after; // It borrows the query.
     if ((status = hd_open_inputs(&before, (char *[]){inputs[HD_BEFORE], NULL}, false)) ||
         (status = hd_open_inputs(after, (char *[]){inputs[HD_AFTER], NULL}, false)))
         return status;

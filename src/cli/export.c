@@ -2,7 +2,7 @@
 #include "base/process.h"
 #include "base/units.h"
 #include "cli/output.h"
-#include "cli/reading.h"
+#include "cli/page_options.h"
 #include "export/formats.h"
 #include "store/format.h"
 
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 struct settings {
-    struct hd_reading reading;
+    struct hd_page_reading page;
     const struct hd_export_format *format;
     const char *output;
 };
@@ -32,7 +32,7 @@ static bool take_output(void *settings, const char *value, struct hd_error *erro
 
 static struct hd_query *query_of(void *settings)
 {
-    return &((struct settings *)settings)->reading.query;
+    return &((struct settings *)settings)->page.reading.query;
 }
 
 static bool take_task(void *settings, const char *value, struct hd_error *error)
@@ -68,6 +68,13 @@ static bool take_graph(void *settings, const char *value, struct hd_error *error
     return choice >= 0;
 }
 
+static bool take_size(void *settings, const char *value, struct hd_error *error)
+{
+    return (hd_parse_size(value, &query_of(settings)->largest_page) &&
+            query_of(settings)->largest_page) ||
+           hd_fail(error, HD_WRONG_CALL, "--size takes a size, such as 10M, not '%s'", value);
+}
+
 static void list_formats(const struct hd_terminal *terminal)
 {
     hd_print_help_title(terminal, "Formats");
@@ -88,8 +95,8 @@ static bool export_to_file(struct settings *settings, struct hd_error *error)
 {
     const char *path = settings->output;
     if (settings->format->write_folder)
-        return settings->format->write_folder(&settings->reading.run, &settings->reading.query,
-                                              path, error);
+        return settings->format->write_folder(&settings->page.reading.run,
+                                              &settings->page.reading.query, path, error);
     struct stat status;
     const bool in_place = lstat(path, &status) == 0 && !S_ISREG(status.st_mode);
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && is_run_file(path))
@@ -101,8 +108,8 @@ static bool export_to_file(struct settings *settings, struct hd_error *error)
     FILE *out = draft ? fopen(draft, in_place ? "we" : "wxe") : NULL;
     if (!out)
         return hd_fail(error, HD_SYSTEM, "cannot write '%s': %m", path);
-    const bool made =
-        settings->format->write(&settings->reading.run, &settings->reading.query, out, error);
+    const bool made = settings->format->write(&settings->page.reading.run,
+                                              &settings->page.reading.query, out, error);
     const bool arrived = fflush(out) == 0 && !ferror(out);
     if (fclose(out) == 0 && arrived && made && (in_place || rename(draft, path) == 0))
         return true;
@@ -132,37 +139,50 @@ static char *do_without_graphviz(struct settings *settings)
     return name;
 }
 
-static int run_export(int argc, char **argv)
+static int check_options(const struct settings *settings)
 {
-    HD_AUTO(hd_reading_deinit) struct settings settings = {.reading = {.query = HD_EMPTY_QUERY}};
-    struct hd_reading *reading = &settings.reading;
-    int status;
-    char **inputs = hd_parse_options(&hd_export_command, argc, argv, &settings, &status);
-    if (!inputs)
-        return status;
-    if (!settings.format || !settings.output)
+    const struct hd_reading *reading = &settings->page.reading;
+    if (!settings->format || !settings->output)
         return hd_wrong_call(&hd_export_command, "export needs %s",
-                             settings.format ? "-o FILE, or -o - for stdout" : "--to FORMAT");
-    const bool to_stdout = strcmp(settings.output, "-") == 0;
-    if (to_stdout && settings.format->write_folder)
+                             settings->format ? "-o FILE, or -o - for stdout" : "--to FORMAT");
+    const bool to_stdout = strcmp(settings->output, "-") == 0;
+    if (to_stdout && settings->format->write_folder)
         return hd_wrong_call(&hd_export_command, "%s is a folder, and cannot go to stdout",
-                             settings.format->name);
-    if (to_stdout && settings.format->is_binary && isatty(STDOUT_FILENO))
+                             settings->format->name);
+    if (to_stdout && settings->format->is_binary && isatty(STDOUT_FILENO))
         return hd_wrong_call(&hd_export_command, "%s is binary, and stdout is a terminal",
-                             settings.format->name);
-    hd_export_fn *const write = settings.format->write;
+                             settings->format->name);
+    hd_export_fn *const write = settings->format->write;
     if ((reading->query.subtree || reading->query.folding || reading->query.graph) &&
         write != hd_export_svg && write != hd_export_dot)
         return hd_wrong_call(&hd_export_command,
                              "--graph, --task, --fold and --no-fold go with svg and dot");
-    if (hd_uses_profile_options(reading) && !settings.format->is_profile)
+    if (write == hd_export_html)
+        return hd_check_page_options(&hd_export_command, &settings->page);
+    if (settings->page.base_input || reading->query.largest_page ||
+        reading->query.source_folders.count)
+        return hd_wrong_call(&hd_export_command, "--base, --size and --source-path go with html");
+    if (hd_uses_profile_options(reading) && !settings->format->is_profile)
         return hd_wrong_call(&hd_export_command, HD_PROFILE_OPTIONS_MESSAGE
                              "pprof, folded, flamegraph, and the call graph");
-    status = hd_open_inputs(reading, inputs, false);
-    if (status)
+    return HD_EXIT_OK;
+}
+
+static int run_export(int argc, char **argv)
+{
+    HD_AUTO(hd_page_reading_deinit)
+    struct settings settings = {.page = {.reading = {.query = HD_EMPTY_QUERY}}};
+    struct hd_reading *reading = &settings.page.reading;
+    int status;
+    char **inputs = hd_parse_options(&hd_export_command, argc, argv, &settings, &status);
+    if (!inputs)
         return status;
+    if ((status = check_options(&settings)) ||
+        (status = hd_open_page_inputs(&settings.page, inputs)))
+        return status;
+    const bool to_stdout = strcmp(settings.output, "-") == 0;
     const bool lacks_graphviz =
-        write == hd_export_svg && reading->run.sources.count && !hd_has_graphviz();
+        settings.format->write == hd_export_svg && reading->run.sources.count && !hd_has_graphviz();
     HD_AUTO_FREE char *other_output = lacks_graphviz ? do_without_graphviz(&settings) : NULL;
     struct hd_error error = {0};
     if (reading->run.sources.count &&
@@ -180,6 +200,7 @@ static int run_export(int argc, char **argv)
 static const struct hd_option options[] = {
     {"to", 't', "FORMAT", "the format to write", take_to},
     {"output", 'o', "FILE", "where to write it; - is stdout", take_output},
+    {"size", 0, "SIZE", "the most that html may take; by default 25 MB", take_size},
     {0},
 };
 
@@ -199,12 +220,14 @@ const struct hd_command hd_export_command = {
                    "takes the newest in this folder.",
     .groups = {{"Options", options},
                {"For svg and dot", picture_options},
+               {"For html", hd_page_options},
                {"Choosing and splitting", hd_filter_options},
                {"For profiles", hd_profile_options}},
     .list_choices = list_formats,
     .examples = "  heddle export --to pprof -o cpu.pb.gz app.heddle\n"
                 "  heddle export --to folded --metric time -o regions.folded\n"
                 "  heddle export --to flamegraph -o flame.svg perf.data\n"
+                "  heddle export --to html -o run.html\n"
                 "  heddle export --to svg -o tasks.svg\n"
                 "  heddle export --to perfetto --start 2s --end 2.1s -o app.pftrace\n",
     .run = run_export,

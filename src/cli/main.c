@@ -6,14 +6,16 @@
 #include "export/sql/database.h"
 #include "import/import.h"
 #include "import/inflater.h"
+#include "serve/http.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
 
 #include <locale.h>
 
 static const struct hd_command *const commands[] = {
-    &hd_record_command, &hd_report_command, &hd_export_command, &hd_query_command,
-    &hd_diff_command,   &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
+    &hd_record_command, &hd_report_command, &hd_view_command,
+    &hd_export_command, &hd_query_command,  &hd_diff_command,
+    &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
 };
 
 static int print_overview(void)
@@ -33,10 +35,10 @@ static int print_version(void)
 {
     printf("heddle " HD_VERSION
            "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\nSQL (libsqlite3): %s\n"
-           "OTF2 (libotf2 3): %s\nFast gzip (ISA-L): %s\n",
+           "OTF2 (libotf2 3): %s\nFast gzip (ISA-L): %s\nViewer's server (libmicrohttpd): %s\n",
            hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no",
            hd_has_sqlite ? "yes" : "no", hd_has_otf2 ? "yes" : "no",
-           hd_has_fast_inflater ? "yes" : "no");
+           hd_has_fast_inflater ? "yes" : "no", hd_has_http ? "yes" : "no");
     return hd_finish_output();
 }
 

@@ -59,6 +59,11 @@ bool hd_take_place(hd_places *places, const char *value, struct hd_error *error)
     return HD_PUSH(*places, value) || hd_check_memory(error);
 }
 
+bool hd_take_source_path(void *reading, const char *value, struct hd_error *error)
+{
+    return hd_take_place(&query_of(reading)->source_folders, value, error);
+}
+
 static bool take_binary(void *reading, const char *value, struct hd_error *error)
 {
     return hd_take_place(&query_of(reading)->binaries, value, error);
@@ -77,6 +82,16 @@ bool hd_uses_profile_options(const struct hd_reading *reading)
     return hd_query_reshapes(&reading->query) || reading->query.granularity;
 }
 
+// clang-format off
+#define NAMING_OPTIONS                                                                     \
+    {"binary", 0, "FILE|FOLDER",                                                           \
+     "where to find the binaries that name bare addresses; may be repeated", take_binary}, \
+    {"demangle", 0, NULL, "demangle imported names, which otherwise stay as they are",     \
+     take_demangle}
+// clang-format on
+
+const struct hd_option hd_naming_options[] = {NAMING_OPTIONS, {0}};
+
 const struct hd_option hd_profile_options[] = {
     {"show", 0, "REGEX", "take out all frames but those that match", take_show},
     {"show-from", 0, "REGEX",
@@ -93,9 +108,6 @@ const struct hd_option hd_profile_options[] = {
      take_granularity},
     {"no-inlines", 0, NULL, "count inlined functions for those that they were inlined in",
      take_no_inlines},
-    {"binary", 0, "FILE|FOLDER",
-     "where to find the binaries that name bare addresses; may be repeated", take_binary},
-    {"demangle", 0, NULL, "demangle imported names, which otherwise stay as they are",
-     take_demangle},
+    NAMING_OPTIONS,
     {0},
 };

@@ -110,28 +110,34 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
                    value);
 }
 
+// clang-format off
+#define TRACK_AND_TIME_OPTIONS                                                                     \
+    {"metric", 'm', "METRIC",                                                                      \
+     "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, blocked, "  \
+     "alloc_bytes, peak_bytes, leaked_bytes, io_bytes, a counter, or another that the summary "    \
+     "lists", take_metric},                                                                        \
+    {"rank", 0, "LIST", "keep these ranks, as in 0,2-5", take_rank},                               \
+    {"thread", 0, "TID|NAME", "keep this thread; may be repeated", take_thread},                   \
+    {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},            \
+    {"end", 0, "TIME", "keep what came before this time", take_end},                               \
+    {"snapshot", 0, "N", "keep this snapshot of a flight recording", take_snapshot},               \
+    {"raw-clocks", 0, NULL, "take each rank's times as they are, and correct no skew",             \
+     take_raw_clocks}
+// clang-format on
+
+const struct hd_option hd_track_and_time_options[] = {TRACK_AND_TIME_OPTIONS, HD_JOBS_OPTION, {0}};
+
 const struct hd_option hd_filter_options[] = {
-    {"metric", 'm', "METRIC",
-     "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, blocked, "
-     "alloc_bytes, peak_bytes, leaked_bytes, io_bytes, a counter, or another that the summary "
-     "lists",
-     take_metric},
+    TRACK_AND_TIME_OPTIONS,
     {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
     {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
     {"hide", 0, "REGEX", "take matching frames out; their callers get their time", take_hide},
-    {"rank", 0, "LIST", "keep these ranks, as in 0,2-5", take_rank},
-    {"thread", 0, "TID|NAME", "keep this thread; may be repeated", take_thread},
     {"where", 0, "LABEL=VALUE",
      "keep what had this label, or with region=NAME or task=NAME, what was within that",
      take_where},
-    {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},
-    {"end", 0, "TIME", "keep what came before this time", take_end},
-    {"snapshot", 0, "N", "keep this snapshot of a flight recording", take_snapshot},
     {"by", 0, "WHAT",
      "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated",
      take_by},
-    {"raw-clocks", 0, NULL, "take each rank's times as they are, and correct no skew",
-     take_raw_clocks},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
     HD_JOBS_OPTION,
     {0},
@@ -146,13 +152,20 @@ bool hd_take_format(void *reading, const char *value, struct hd_error *error)
     return format >= 0;
 }
 
+void hd_close_inputs(struct hd_reading *reading)
+{
+    hd_run_deinit(&reading->run);
+    if (reading->crew)
+        reading->crew->dismiss(reading->crew);
+    reading->run = (struct hd_run){0};
+    reading->crew = NULL;
+}
+
 void hd_reading_deinit(void *settings)
 {
     struct hd_reading *reading = settings;
     hd_query_deinit(&reading->query);
-    hd_run_deinit(&reading->run);
-    if (reading->crew)
-        reading->crew->dismiss(reading->crew);
+    hd_close_inputs(reading);
 }
 
 static struct hd_crew *gather_crew(const struct hd_reading *reading)
@@ -189,7 +202,7 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
     struct hd_run *run = &reading->run;
     struct hd_error error = {0};
     if (hd_run_init(run)) {
-        run->progress = hd_show_progress;
+        run->progress = reading->progress ?: hd_show_progress;
         run->verifies_all = verify_all;
         run->keeps_raw_clocks = reading->keeps_raw_clocks;
         HD_AUTO_FREE char *newest = *inputs ? NULL : hd_find_newest_run(".");

@@ -14,10 +14,13 @@ struct hd_reading {
     int64_t snapshot; // From 1; 0 for all.
     struct hd_run run;
     struct hd_crew *crew;
-    int64_t jobs; // 0: as many as there are cores.
+    int64_t jobs;             // 0: as many as there are cores.
+    hd_progress_fn *progress; // NULL: a bar on the terminal.
 };
 
 extern const struct hd_option hd_filter_options[], hd_profile_options[];
+/** Parts of those two. */
+extern const struct hd_option hd_track_and_time_options[], hd_naming_options[];
 #define HD_PROFILE_OPTIONS_MESSAGE \
     "--show-from, --prune-from, --no-inlines and --granularity go with profiles: "
 bool hd_uses_profile_options(const struct hd_reading *reading);
@@ -25,6 +28,12 @@ bool hd_take_pattern(struct hd_pattern *pattern, const char *value, struct hd_er
 bool hd_take_sort(void *reading, const char *value, struct hd_error *error);
 /** For a file or a folder, which must be there. */
 bool hd_take_place(hd_places *places, const char *value, struct hd_error *error);
+bool hd_take_source_path(void *reading, const char *value, struct hd_error *error);
+#define HD_SOURCE_PATH_OPTION                                                          \
+    {                                                                                  \
+        "source-path", 0, "FOLDER", "where to look for source files; may be repeated", \
+            hd_take_source_path                                                        \
+    }
 bool hd_take_format(void *reading, const char *value, struct hd_error *error);
 
 /** Frees the query and the run of settings that start with an hd_reading. */
@@ -34,6 +43,8 @@ void hd_reading_deinit(void *reading);
  * saying why not. Inputs that give nothing are no failure here: they are the run's problems.
  */
 int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
+/** Frees the run, and keeps the query. */
+void hd_close_inputs(struct hd_reading *reading);
 /** Lists the run's problems on stderr, and returns the command's exit status. */
 int hd_end_reading(const struct hd_reading *reading);
 

@@ -54,12 +54,6 @@ static bool take_function(void *settings, const char *value, struct hd_error *er
     return hd_take_pattern(&((struct settings *)settings)->reading.query.listed, value, error);
 }
 
-static bool take_source_path(void *settings, const char *value, struct hd_error *error)
-{
-    return hd_take_place(&((struct settings *)settings)->reading.query.source_folders, value,
-                         error);
-}
-
 static void list_views(const struct hd_terminal *terminal)
 {
     hd_print_help_title(terminal, "Views");
@@ -111,15 +105,17 @@ static int check_options(const struct settings *settings)
 {
     const struct hd_reading *reading = &settings->reading;
     if (reading->query.shows_runtime && settings->view->compute != hd_view_tasks &&
-        settings->view->compute != hd_view_durations)
-        return hd_wrong_call(&hd_report_command, "--runtime goes with --view tasks and durations");
+        settings->view->compute != hd_view_durations &&
+        settings->view->compute != hd_view_histogram)
+        return hd_wrong_call(&hd_report_command,
+                             "--runtime goes with --view tasks, durations and histogram");
     if (reading->query.replayed_threads.count && settings->view->compute != hd_view_efficiency)
         return hd_wrong_call(&hd_report_command,
                              "--threads goes with --view efficiency; --thread keeps one thread");
     const bool lists_functions = settings->view->traits == HD_LISTS_FUNCTIONS;
     if (hd_uses_profile_options(reading) && !(settings->view->traits & HD_IS_PROFILE))
         return hd_wrong_call(&hd_report_command, HD_PROFILE_OPTIONS_MESSAGE
-                             "--view flat, tree, callers, source and disassembly");
+                             "--view flat, tree, inverted, callers, source and disassembly");
     if ((reading->query.listed.set || reading->query.source_folders.count) && !lists_functions)
         return hd_wrong_call(&hd_report_command,
                              "--function and --source-path go with --view source and disassembly");
@@ -182,10 +178,9 @@ static const struct hd_option options[] = {
     {"sort", 0, "self|total", "order the flat view by this; by default by self", hd_take_sort},
     {"function", 0, "REGEX", "in source and disassembly, list the functions that match",
      take_function},
-    {"source-path", 0, "FOLDER", "where to look for source files; may be repeated",
-     take_source_path},
-    {"runtime", 0, NULL, "in tasks and durations, show the runtime's own tasks and calls too",
-     take_runtime},
+    HD_SOURCE_PATH_OPTION,
+    {"runtime", 0, NULL,
+     "in tasks, durations and histogram, show the runtime's own tasks and calls too", take_runtime},
     {"threads", 0, "N", "in the efficiency view, replay on N threads; may be repeated",
      take_threads},
     {0},

@@ -51,7 +51,7 @@
         try {
             const expression = new RegExp(pattern);
             return (name) => name.includes(pattern) || expression.test(name);
-        } catch (error) {
+        } catch {
             return (name) => name.includes(pattern);
         }
     }

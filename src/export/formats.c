@@ -20,6 +20,8 @@ const struct hd_export_format hd_export_formats[] = {
     {"svg", "a picture of the graph of tasks, or of calls, laid out by Graphviz", hd_export_svg,
      .is_profile = true},
     {"dot", "the same in Graphviz's language", hd_export_dot, .is_profile = true},
+    {"html", "the page of `heddle view` with its data, as one file that opens offline",
+     .write = hd_export_html},
     {"sqlite", "a database with the tables of `heddle query`", hd_export_sqlite, .is_binary = true},
     {0},
 };

@@ -24,5 +24,5 @@ extern const struct hd_export_format hd_export_formats[];
 
 hd_export_fn hd_export_pprof, hd_export_folded, hd_export_perfetto, hd_export_fxt, hd_export_chrome,
     hd_export_dot, hd_export_svg, hd_export_sqlite, hd_export_flame_graph, hd_export_call_graph,
-    hd_export_cali, hd_export_cali_trace, hd_export_hatchet;
+    hd_export_cali, hd_export_cali_trace, hd_export_hatchet, hd_export_html;
 hd_export_folder_fn hd_export_otf2;

@@ -347,7 +347,7 @@ bool hd_write_trace(struct hd_run *run, const struct hd_query *query,
         hd_trace_tasks(&tracer);
         hd_trace_activities(&tracer);
         hd_run_walk(run, &(struct hd_walk){query->range, &tracer, on_begin, on_end, on_run, on_wait,
-                                           on_point, on_reading, on_gauge, on_off_cpu});
+                                           on_point, on_reading, on_gauge, .off_cpu = on_off_cpu});
         add_snapshots(&tracer, query->range);
     }
     if (!tracer.made_up_ids && tracer.used_ids.count <= 1 && hd_query_has_filters(query))

@@ -77,7 +77,7 @@ static void put_problems(FILE *out, const struct hd_run *run)
     fputc(']', out);
 }
 
-static void put_cell(FILE *out, enum hd_column_type type, struct hd_cell cell)
+void hd_put_json_cell(FILE *out, enum hd_column_type type, struct hd_cell cell)
 {
     if (cell.is_null || type == HD_COLUMN_TEXT)
         hd_put_json_string(out, cell.is_null ? NULL : cell.text);
@@ -95,7 +95,7 @@ static size_t put_cells(FILE *out, const struct hd_table *table, const struct hd
         if ((bool)(column->roles & HD_BY) != by || column->roles & HD_CHART)
             continue;
         put_key(out, count++ ? ", " : opening, column->name);
-        put_cell(out, column->type, row[i]);
+        hd_put_json_cell(out, column->type, row[i]);
     }
     return count;
 }
@@ -116,7 +116,7 @@ void hd_render_json(FILE *out, const struct hd_run *run, const struct hd_table *
     }
     HD_EACH(figure, table->figures) {
         put_key(out, ", ", figure->name);
-        put_cell(out, figure->type, figure->cell);
+        hd_put_json_cell(out, figure->type, figure->cell);
     }
     put_run(out, run);
     put_problems(out, run);

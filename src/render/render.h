@@ -20,5 +20,10 @@ void hd_render_csv(FILE *out, const struct hd_table *table);
 void hd_render_json(FILE *out, const struct hd_run *run, const struct hd_table *table,
                     bool with_rows);
 
+/** With all that people are shown: remarks, sections, and the types and roles of columns. */
+void hd_render_for_viewer(FILE *out, const struct hd_table *table);
+
+/** A cell as JSON. */
+void hd_put_json_cell(FILE *out, enum hd_column_type type, struct hd_cell cell);
 /** A number, flag or real as programs read it. */
 void hd_print_value(FILE *out, enum hd_column_type type, struct hd_cell cell);

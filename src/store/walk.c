@@ -28,6 +28,7 @@ struct walker {
     struct place *places; // By track.
     uint32_t overhead_name;
     hd_id_vector ancestors;
+    struct hd_range epoch; // Whose totals are being read.
 };
 
 static int64_t within_range(const struct walker *walker, int64_t time)
@@ -225,14 +226,34 @@ static void walk_record(void *state, uint64_t type, struct hd_cursor *fields)
     }
 }
 
+static void take_total(void *state, const struct hd_context *context, struct hd_amount amount)
+{
+    const struct walker *walker = state;
+    walker->walk->total(walker->walk->state, walker->epoch, context, amount);
+}
+
+static void walk_totals(struct walker *walker, struct hd_chunk *chunk)
+{
+    walker->epoch =
+        (struct hd_range){in_run(walker, chunk->header.begin), in_run(walker, chunk->header.end)};
+    struct hd_scan scan = {.take_amount = take_total, .state = walker};
+    walker->scanner.scan = &scan;
+    hd_chunk_read(&walker->scanner.reader, chunk, hd_scan_totals, &walker->scanner);
+    walker->scanner.scan = NULL;
+}
+
 static void walk_source(struct walker *walker, struct hd_source *source)
 {
     struct hd_run *run = walker->run;
     const struct hd_range range = hd_own_range(run, source, walker->walk->range);
     HD_AUTO_CLOSE int fd = hd_scanner_open(&walker->scanner, source);
     HD_EACH(chunk, source->chunks) {
-        if (fd < 0 || chunk->header.kind != HD_CHUNK_TIMELINE || chunk->header.begin >= range.end ||
-            chunk->header.end < range.start || chunk->header.begin >= source->timeline_limit)
+        if (fd < 0 || chunk->header.begin >= range.end || chunk->header.end < range.start)
+            continue;
+        const bool is_past_limit = chunk->header.begin >= source->timeline_limit;
+        if (is_past_limit && chunk->header.kind == HD_CHUNK_TOTALS && walker->walk->total)
+            walk_totals(walker, chunk);
+        if (is_past_limit || chunk->header.kind != HD_CHUNK_TIMELINE)
             continue;
         hd_chunk_read(&walker->scanner.reader, chunk, walk_record, walker);
         if (run->progress && run->duration)

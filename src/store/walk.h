@@ -29,6 +29,9 @@ struct hd_walk {
     void (*gauge)(void *state, int64_t time, const struct hd_context *context, double value);
     /** A stretch in which a thread was blocked, or preempted. A long one comes in parts. */
     void (*off_cpu)(void *state, struct hd_range stretch, const struct hd_context *context);
+    /** Where the timeline has stopped for its budget: the totals of each epoch. */
+    void (*total)(void *state, struct hd_range epoch, const struct hd_context *context,
+                  struct hd_amount amount);
 };
 
 /** Whether a point is a sample or a mark. Others add to totals: unsampled time, or polls in a

@@ -1,0 +1,550 @@
+// The timeline: its lines and their names, and what pointer and keys do there.
+import {followDrag, oncePerFrame, penFor, pointIn} from "canvas";
+import {themeColours} from "colours";
+import {box, button, cut, element, fill, hideTip, note, showTip} from "dom";
+import {model} from "model";
+import {
+    drawArrow,
+    drawCriticalPath,
+    drawGaps,
+    drawGrid,
+    drawOutline,
+    drawProblems,
+    drawRange,
+    drawRuler,
+    problemsInTime,
+} from "overlays";
+import {Painter} from "painter";
+import {Selection} from "selection";
+import {adjust, choose, chosen, chosenRange, spellRange} from "state";
+import {hitTest} from "timeline_tips";
+import {PADDING, STRIP_HEIGHT} from "tree";
+import {countText, timeText} from "units";
+import {panBy, shownTime, undoZoom, wholeRun, zoomAround, zoomBy, zoomTo} from "zoom";
+
+/**
+ * @typedef {import("tree").Line} Line
+ * @typedef {import("tree").Branch} Branch
+ */
+
+const NAMES_WIDTH = 220,
+    RULER_HEIGHT = 24;
+
+const flippedKeys = () => new Set(chosen("folds").split(" ").filter(Boolean));
+
+/** @param {string} key */
+function flip(key) {
+    const keys = flippedKeys();
+    if (!keys.delete(key)) keys.add(key);
+    adjust({folds: [...keys].join(" ")});
+}
+
+/**
+ * @param {Line} line
+ * @param {number} scrolled
+ */
+function nameOf(line, scrolled) {
+    const {branch, depth, folds, isOpen, hidden} = line,
+        leftOut = branch.row?.leftOut;
+    const top = line.top - scrolled,
+        isHeat = line.kind === "heat";
+    const parts = [
+        element("bdi", {}, isHeat ? "each, by how busy" : cut(branch.label, 200)),
+        !isHeat && element("small", {}, cut(branch.detail, 200)),
+    ];
+    const title = cut(`${branch.label} ${branch.detail}`, 400);
+    return element(
+        "div",
+        {
+            class: `name ${line.kind} ${branch.row && branch.track === branch.parent?.track ? "minor" : ""}`,
+            style: {
+                top: `${top}px`,
+                height: `${line.height}px`,
+                "padding-left": `${4 + 11 * Math.min(depth + Number(isHeat), 8)}px`,
+            },
+        },
+        folds
+            ? element(
+                  "button",
+                  {
+                      type: "button",
+                      title,
+                      "data-key": branch.key,
+                      "aria-expanded": `${isOpen}`,
+                      click: () => flip(branch.key),
+                  },
+                  ...parts,
+              )
+            : element("span", {title}, ...parts),
+        hidden > 0
+            ? button(`${hidden} deeper`, () => flip(`+${branch.key}`), {
+                  class: "link deeper",
+                  "data-key": `+${branch.key}`,
+              })
+            : leftOut &&
+                  element("small", {class: "deeper"}, `${countText(leftOut)} more are not drawn`),
+    );
+}
+
+class Timeline {
+    /** @param {HTMLElement} root */
+    constructor(root) {
+        this.root = root;
+        this.canvas = element("canvas", {
+            tabindex: 0,
+            role: "application",
+            "aria-label": "Timeline; ? lists its keys",
+            class: "lines",
+        });
+        this.ruler = element("canvas", {class: "ruler"});
+        this.origin = box("origin");
+        this.names = box("names");
+        this.stage = box("stage", this.names, this.canvas);
+        this.spacer = box("spacer", this.stage);
+        this.scroller = box("scroller", this.spacer);
+        this.panel = element("section", {
+            class: "details",
+            "aria-label": "Details",
+            "aria-live": "polite",
+        });
+        this.redraw = oncePerFrame(() => this.draw());
+        this.selection = new Selection(this.panel, this.redraw, (branch, strip) =>
+            this.reveal(branch, strip),
+        );
+        this.finder = element("input", {
+            type: "search",
+            id: "find",
+            placeholder: "Find a name  /",
+            "aria-label": "Find a name",
+            input: () => this.find(),
+            keydown: (/** @type {KeyboardEvent} */ event) =>
+                event.key === "Enter" && this.selection.search(event.shiftKey),
+        });
+        this.matches = element("output", {class: "note"});
+        this.critical = button("Critical path", () => this.selection.togglePath());
+        this.walkers = box(
+            "bar",
+            button("◂ step", () => this.selection.walk(-1)),
+            button("step ▸", () => this.selection.walk(1)),
+        );
+        this.width = element("output", {class: "note width"});
+        /** @type {Line[]} */
+        this.lines = [];
+        /** @type {Map<Branch, Line>} */
+        this.lineOf = new Map();
+        /** @type {Map<number, import("types").Gap[]>} By source. */
+        this.gaps = new Map();
+        /** @type {?Painter} */
+        this.painter = null;
+        /** @type {?[number, number]} */
+        this.dragged = null;
+        /** @type {Set<string>} */
+        this.held = new Set();
+        /** @type {unknown[]} What the lines and their names were made from. */
+        this.laidOut = [];
+        this.named = "";
+        this.pointer = 0.5;
+        this.closing = new AbortController();
+        this.resizing = new ResizeObserver(this.redraw);
+        this.listen();
+    }
+
+    listen() {
+        const {canvas, ruler, scroller} = this,
+            {signal} = this.closing;
+        for (const target of [canvas, ruler]) {
+            target.addEventListener("wheel", event => this.wheel(event), {passive: false});
+            target.addEventListener("pointerdown", event => event.button || this.press(event));
+            target.addEventListener("pointermove", event => this.hover(event));
+            target.addEventListener("pointerleave", hideTip);
+        }
+        canvas.addEventListener("dblclick", event => {
+            const found = this.hit(event)?.box;
+            if (found) zoomAround(found.start, found.end);
+        });
+        scroller.addEventListener("scroll", () =>
+            adjust({y: Math.round(scroller.scrollTop) || null}),
+        );
+        addEventListener("keyup", event => this.held.delete(event.code), {signal});
+        addEventListener("blur", () => this.held.clear(), {signal});
+        this.resizing.observe(scroller);
+    }
+
+    close() {
+        this.closing.abort();
+        this.selection.pending.abort();
+        this.resizing.disconnect();
+        this.held.clear();
+    }
+
+    /** Why there is nothing to draw, or nothing. */
+    excuse() {
+        const {tree, status} = model;
+        if (tree)
+            return tree.isEmpty
+                ? "This run has no timeline: nothing in it has a time of its own. The other views show its totals."
+                : "";
+        return status.error ?? "The timeline is being indexed. The other views are ready.";
+    }
+
+    mount() {
+        const {selection} = this;
+        fill(
+            this.root,
+            box(
+                "timeline",
+                box(
+                    "bar tools",
+                    this.finder,
+                    button("Previous", () => selection.search(true)),
+                    button("Next", () => selection.search(false)),
+                    this.matches,
+                    box("gap"),
+                    this.width,
+                    model.run?.hasPath && this.critical,
+                    this.walkers,
+                    button("Undo zoom", () => undoZoom(false)),
+                    button("Show all", () => zoomTo(...wholeRun())),
+                ),
+                box("scale", this.origin, this.ruler),
+                this.scroller,
+                this.panel,
+            ),
+        );
+    }
+
+    layOut() {
+        const {tree, index} = model;
+        if (!tree || !index || (tree === this.laidOut[0] && chosen("folds") === this.laidOut[1]))
+            return;
+        this.laidOut = [tree, chosen("folds")];
+        this.lines = tree.layOut(flippedKeys());
+        this.lineOf = new Map(
+            this.lines.filter(line => line.kind !== "heat").map(line => [line.branch, line]),
+        );
+        this.gaps.clear();
+        index.rows.gaps.forEach(gap =>
+            this.gaps.set(gap.source, [...(this.gaps.get(gap.source) ?? []), gap]),
+        );
+        const last = this.lines[this.lines.length - 1];
+        this.spacer.style.height = `${last.top + last.height + 8}px`;
+        this.named = "";
+    }
+
+    update() {
+        if (this.excuse() || !model.run) {
+            fill(this.root, box("empty", note(this.excuse())));
+            return;
+        }
+        if (!this.scroller.isConnected) this.mount();
+        this.layOut();
+        if (Math.abs(this.scroller.scrollTop - Number(chosen("y"))) > 1)
+            this.scroller.scrollTop = Number(chosen("y"));
+        if (this.finder.value !== chosen("find")) this.finder.value = chosen("find");
+        this.critical.setAttribute("aria-pressed", `${Boolean(chosen("critical"))}`);
+        this.walkers.hidden = !chosen("critical");
+        this.selection.update();
+        this.redraw();
+    }
+
+    find() {
+        adjust({find: this.finder.value});
+        const text = this.finder.value;
+        this.selection.matches = "";
+        model.index?.search({text, time: model.index.rows.end + 1, strip: -1}).then(({count}) => {
+            if (text && text === chosen("find"))
+                this.selection.matches = `${countText(count)} found`;
+            this.redraw();
+        });
+    }
+
+    /**
+     * Unfolds all around it, and scrolls to it.
+     * @param {Branch} branch
+     * @param {number} [strip]
+     */
+    reveal(branch, strip) {
+        const keys = flippedKeys(),
+            isLeafOfSamples = branch.row?.kind === "samples" && strip === branch.strips[0];
+        for (let outer = isLeafOfSamples ? branch.parent : branch; outer; outer = outer.parent)
+            keys[outer.startsOpen ? "delete" : "add"](outer.key);
+        if (branch.strips.indexOf(strip ?? -1) >= branch.usual) keys.add(`+${branch.key}`);
+        adjust({folds: [...keys].join(" ")});
+        const {scrollTop, clientHeight} = this.scroller,
+            y = this.topOf(branch, strip);
+        if (y < scrollTop || y > scrollTop + clientHeight - (this.panel.offsetHeight ? 30 : 220))
+            adjust({y: Math.max(Math.round(y - clientHeight / 4), 0)});
+    }
+
+    /**
+     * Of a strip; or of the line that stands for it, if it is folded away.
+     * @param {?Branch} branch
+     * @param {number} [strip]
+     */
+    topOf(branch, strip) {
+        while (branch && !this.lineOf.has(branch)) branch = branch.parent;
+        const line = branch && this.lineOf.get(branch);
+        return line
+            ? line.top + PADDING + STRIP_HEIGHT * Math.max(line.strips.indexOf(strip ?? -1), 0)
+            : 0;
+    }
+
+    /**
+     * @param {number} from
+     * @param {number} to
+     */
+    linesBetween(from, to) {
+        return this.lines.filter(line => line.top < to && line.top + line.height > from);
+    }
+
+    /**
+     * @param {Painter} painter
+     * @param {number} scrolled
+     * @param {number} height
+     */
+    drawSelection(painter, scrolled, height) {
+        const {box: selected, links, path} = this.selection,
+            {tree} = model,
+            step = this.selection.step();
+        if (!tree) return;
+        const topOfTrack = (/** @type {number} */ track) =>
+            this.topOf(
+                tree.homeOf[track],
+                tree.rowsOf[track]?.find(row => row.kind === "spans")?.first,
+            ) - scrolled;
+        if (path)
+            drawCriticalPath(
+                painter,
+                path.rows,
+                height,
+                track => topOfTrack(track) + STRIP_HEIGHT - 2,
+            );
+        if (step?.track_id)
+            drawOutline(
+                painter,
+                {start: step.start, end: step.start + step.total},
+                topOfTrack(step.track_id),
+                STRIP_HEIGHT - 1,
+                painter.theme.critical,
+            );
+        if (!selected) return;
+        const top = this.topOf(tree.byStrip.get(selected.strip) ?? null, selected.strip) - scrolled;
+        drawOutline(painter, selected, top, STRIP_HEIGHT - 1, painter.theme.text);
+        for (const [, time, track, otherTime, arrives] of links) {
+            const here = {time, y: top + STRIP_HEIGHT / 2},
+                there = {time: otherTime, y: topOfTrack(track) + STRIP_HEIGHT / 2};
+            drawArrow(painter, arrives ? there : here, arrives ? here : there);
+        }
+    }
+
+    /** @returns {void} */
+    draw() {
+        const {tiles, tree} = model,
+            {scroller} = this;
+        const width = scroller.clientWidth - NAMES_WIDTH,
+            height = scroller.clientHeight,
+            scrolled = Math.round(scroller.scrollTop);
+        if (!tiles || !tree || !scroller.isConnected || width < 10) return;
+        this.layOut();
+        this.steer();
+        const [start, end] = shownTime(),
+            window = {start, end, width},
+            theme = themeColours();
+        const lines = this.linesBetween(scrolled, scrolled + height),
+            range = this.dragged ?? chosenRange("range");
+        // When a run has grown, the old picture stays until the new one is whole.
+        const isRenewed = this.painter !== null && this.painter.tiles !== tiles;
+        const canvas = isRenewed ? document.createElement("canvas") : this.canvas;
+        const painter = new Painter(
+            penFor(canvas, width, height),
+            tiles,
+            window,
+            theme,
+            chosen("find"),
+        );
+        drawGrid(painter, height);
+        painter.drawLines(lines, scrolled, height);
+        const isWaiting = tiles.fetch(this.redraw);
+        this.canvas.setAttribute("aria-busy", `${isWaiting || isRenewed}`);
+        if (isRenewed && isWaiting) return;
+        this.painter = painter;
+        if (isRenewed) return this.draw();
+        for (const line of lines)
+            drawGaps(
+                painter,
+                line,
+                line.top - scrolled,
+                this.gaps.get(tree.tracks[line.branch.track]?.source) ?? [],
+            );
+        drawRange(painter, range, height);
+        this.drawSelection(painter, scrolled, height);
+
+        const above = new Painter(penFor(this.ruler, width, RULER_HEIGHT), tiles, window, theme);
+        drawRange(above, range, RULER_HEIGHT);
+        drawProblems(above);
+        this.origin.textContent = drawRuler(above, RULER_HEIGHT);
+        this.width.textContent = tiles.failure || `${timeText(end - start)} shown`;
+        this.matches.textContent = this.selection.matches;
+        if (this.named !== `${scrolled} ${height}`)
+            fill(this.names, ...lines.map(line => nameOf(line, scrolled)));
+        this.named = `${scrolled} ${height}`;
+        this.stage.style.height = `${height}px`;
+    }
+
+    /** @param {MouseEvent} event */
+    hit(event) {
+        const {x, y} = pointIn(event, this.canvas),
+            place = y + this.scroller.scrollTop;
+        const [line] = this.linesBetween(place, place + 0.01);
+        return line && this.painter && event.target === this.canvas
+            ? hitTest(this.painter, line, x, place - line.top)
+            : null;
+    }
+
+    /** @param {MouseEvent} event */
+    hover(event) {
+        const {x} = pointIn(event, this.canvas),
+            {painter} = this;
+        this.pointer = x / this.canvas.clientWidth;
+        const lines =
+            event.target === this.ruler && painter
+                ? problemsInTime()
+                      .filter(({time}) => Math.abs(painter.x(time) - x) < 8)
+                      .slice(0, 5)
+                      .map(({message}) => message)
+                : (this.hit(event)?.lines ?? []);
+        if (lines.length && !event.buttons) showTip(event, ...lines);
+        else hideTip();
+    }
+
+    /** @param {WheelEvent} event */
+    wheel(event) {
+        const pixels = event.deltaMode ? 30 : 1,
+            width = this.canvas.clientWidth;
+        event.preventDefault();
+        hideTip();
+        if (event.shiftKey) this.scroller.scrollTop += (event.deltaY || event.deltaX) * pixels;
+        else if (Math.abs(event.deltaX) > Math.abs(event.deltaY))
+            panBy((event.deltaX * pixels) / width);
+        else
+            zoomBy(
+                2 ** ((event.deltaY * pixels) / (event.ctrlKey ? 100 : 250)),
+                pointIn(event, this.canvas).x / width,
+            );
+    }
+
+    /** @param {PointerEvent} press */
+    press(press) {
+        const [start, end] = shownTime(),
+            width = this.canvas.clientWidth,
+            {scrollTop} = this.scroller;
+        const timeAt = (/** @type {MouseEvent} */ event) =>
+            start + (end - start) * Math.min(Math.max(pointIn(event, this.canvas).x / width, 0), 1);
+        const choosesRange = press.shiftKey || press.target === this.ruler,
+            hit = this.hit(press);
+        followDrag(
+            press,
+            event => {
+                const shift = ((press.clientX - event.clientX) / width) * (end - start);
+                if (choosesRange) {
+                    this.dragged = [
+                        Math.min(timeAt(press), timeAt(event)),
+                        Math.max(timeAt(press), timeAt(event)),
+                    ];
+                    this.redraw();
+                } else {
+                    this.scroller.scrollTop = scrollTop + press.clientY - event.clientY;
+                    adjust({y: Math.round(this.scroller.scrollTop) || null});
+                    zoomTo(start + shift, end + shift, true);
+                }
+            },
+            hasMoved => {
+                const range = this.dragged;
+                this.dragged = null;
+                if (choosesRange) choose({range: range && spellRange(...range)});
+                else if (!hasMoved) this.click(hit);
+            },
+        );
+    }
+
+    /** @param {?import("timeline_tips").Hit} hit */
+    click(hit) {
+        const found = hit?.box;
+        if (hit?.branch) this.reveal(hit.branch);
+        else if (found && found.count > 1 && found.end - found.start > Number(model.index?.grain))
+            zoomTo(
+                found.start - 10 * (found.end - found.start),
+                found.end + 10 * (found.end - found.start),
+            );
+        else if (found) this.selection.select(found, false);
+        else adjust({at: null});
+    }
+
+    /** Keys that are held down move the view a little in each frame. */
+    steer() {
+        const now = performance.now(),
+            seconds = Math.min(now - (this.steeredAt ?? now), 100) / 1000;
+        this.steeredAt = this.held.size ? now : undefined;
+        for (const code of this.held) this.move(code, seconds);
+    }
+
+    /**
+     * @param {string} code
+     * @param {number} seconds
+     */
+    move(code, seconds) {
+        if (code === "KeyW" || code === "KeyS")
+            zoomBy(2 ** ((code === "KeyW" ? -4 : 4) * seconds), this.pointer);
+        else panBy((code === "KeyA" ? -1.2 : 1.2) * seconds);
+    }
+
+    /** @param {KeyboardEvent} event */
+    key(event) {
+        const {selection} = this,
+            step = selection.step();
+        const stretch = selection.box
+            ? [selection.box.start, selection.box.end]
+            : step
+              ? [step.start, step.start + step.total]
+              : null;
+        if (["KeyW", "KeyA", "KeyS", "KeyD"].includes(event.code)) {
+            if (!event.repeat) this.move(event.code, 0.05);
+            this.held.add(event.code);
+            return true;
+        }
+        const [start, end] = stretch ?? chosenRange("range") ?? wholeRun();
+        /** @type {Record<string, () => unknown>} */
+        const actions = {
+            "/": () => this.finder.select(),
+            n: () => selection.search(false),
+            N: () => selection.search(true),
+            z: () => undoZoom(false),
+            Z: () => undoZoom(true),
+            0: () => zoomTo(...wholeRun()),
+            f: () => zoomAround(start, end),
+            m: () => choose({range: stretch ? spellRange(start, end) : spellRange(...shownTime())}),
+            ArrowLeft: () => selection.moveSideways(true),
+            ArrowRight: () => selection.moveSideways(false),
+            ArrowUp: () =>
+                selection.box ? selection.moveUpOrDown(true) : this.scroller.scrollBy(0, -60),
+            ArrowDown: () =>
+                selection.box ? selection.moveUpOrDown(false) : this.scroller.scrollBy(0, 60),
+            PageUp: () => this.scroller.scrollBy(0, -0.8 * this.scroller.clientHeight),
+            PageDown: () => this.scroller.scrollBy(0, 0.8 * this.scroller.clientHeight),
+            ",": () => selection.follow(true),
+            ".": () => selection.follow(false),
+            c: () => selection.togglePath(),
+            "[": () => selection.walk(-1),
+            "]": () => selection.walk(1),
+            ...(stretch ? {Escape: () => adjust({at: null, step: null})} : {}),
+        };
+        actions[event.key]?.();
+        return event.key in actions;
+    }
+}
+
+/**
+ * @param {HTMLElement} root
+ * @returns {import("types").View}
+ */
+export const timeline = root => new Timeline(root);
