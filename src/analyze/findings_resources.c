@@ -157,21 +157,21 @@ static bool find_heap(struct hd_findings *findings, struct hd_run *run, struct h
 static bool find_io(struct hd_findings *findings, struct hd_run *run, const struct hd_query *query,
                     struct hd_error *error)
 {
-    enum { FILE_NAME, TIME, READ_BYTES, READS, WRITE_BYTES, WRITES };
     HD_AUTO_TABLE struct hd_table files = {0};
     if (!hd_view_io(run, query, &files, error))
         return false;
     if (!hd_table_rows(&files))
         return true;
-    const struct hd_cell *row = hd_table_row(&files, 0);
     hd_add_finding(findings, "io", files.total,
                    "Input and output took %s, %.0f%% of it for %s: %s read in %s, and %s written "
                    "in %s. --view io shows all.",
-                   hd_time_text(files.total).text, hd_percent(row[TIME].number, files.total),
-                   row[FILE_NAME].text, hd_size_text(row[READ_BYTES].number).text,
-                   hd_plural(row[READS].number, "call", "calls").text,
-                   hd_size_text(row[WRITE_BYTES].number).text,
-                   hd_plural(row[WRITES].number, "call", "calls").text);
+                   hd_time_text(files.total).text,
+                   hd_percent(hd_table_cell(&files, 0, "total").number, files.total),
+                   hd_table_cell(&files, 0, "file").text,
+                   hd_size_text(hd_table_cell(&files, 0, "read_bytes").number).text,
+                   hd_plural(hd_table_cell(&files, 0, "reads").number, "call", "calls").text,
+                   hd_size_text(hd_table_cell(&files, 0, "write_bytes").number).text,
+                   hd_plural(hd_table_cell(&files, 0, "writes").number, "call", "calls").text);
     return true;
 }
 

@@ -89,25 +89,26 @@ static bool find_slow_messages(struct hd_findings *findings, struct hd_run *run,
 static bool find_full_memory(struct hd_findings *findings, struct hd_run *run,
                              const struct hd_query *query, struct hd_error *error)
 {
-    enum { RANK, NAME, PEAK, PEAK_TIME, MEAN, CAPACITY };
     HD_AUTO_TABLE struct hd_table memories = {0};
     if (!hd_view_memory(run, query, &memories, error))
         return false;
-    const struct hd_cell *fullest = NULL;
+    size_t fullest = SIZE_MAX;
     double most = NOTABLE_FULL_PERCENT;
-    for (size_t i = 0; i < hd_table_rows(&memories); i++) {
-        const struct hd_cell *row = hd_table_row(&memories, i);
-        const double percent = hd_percent(row[PEAK].number, row[CAPACITY].number);
+    for (size_t row = 0; row < hd_table_rows(&memories); row++) {
+        const double percent = hd_percent(hd_table_cell(&memories, row, "peak").number,
+                                          hd_table_cell(&memories, row, "capacity").number);
         fullest = percent >= most ? row : fullest;
         most = HD_MAX(most, percent);
     }
-    if (fullest)
-        hd_add_finding(findings, "full_memory", 0,
-                       "The memory %s of rank %lld was %.0f%% full at %s, with %s.",
-                       fullest[NAME].text, (long long)fullest[RANK].number, most,
-                       hd_time_text(fullest[PEAK_TIME].number).text,
-                       hd_size_text(fullest[PEAK].number).text)
-            ->rank = fullest[RANK].number;
+    if (fullest == SIZE_MAX)
+        return true;
+    const int64_t rank = hd_table_cell(&memories, fullest, "rank").number;
+    hd_add_finding(findings, "full_memory", 0,
+                   "The memory %s of rank %lld was %.0f%% full at %s, with %s.",
+                   hd_table_cell(&memories, fullest, "name").text, (long long)rank, most,
+                   hd_time_text(hd_table_cell(&memories, fullest, "peak_time").number).text,
+                   hd_size_text(hd_table_cell(&memories, fullest, "peak").number).text)
+        ->rank = rank;
     return true;
 }
 

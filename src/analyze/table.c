@@ -63,15 +63,21 @@ int hd_table_find_role(const struct hd_table *table, enum hd_column_role role)
     return -1;
 }
 
+struct hd_cell hd_table_cell(const struct hd_table *table, size_t row, const char *name)
+{
+    HD_EACH(column, table->columns)
+        if (!(column->roles & HD_BY) && strcmp(column->name, name) == 0)
+            return hd_table_row(table, row)[column - table->columns.at];
+    return HD_NULL_CELL;
+}
+
 static bool has_name(const struct hd_table *table, size_t row, const char *name)
 {
-    const struct hd_cell *cell = hd_table_row(table, row);
-    HD_EACH(column, table->columns) {
-        const bool is_name = !strcmp(column->name, "name") || !strcmp(column->name, "caller") ||
-                             !strcmp(column->name, "callee");
-        if (is_name && !cell->is_null && strcmp(cell->text, name) == 0)
+    static const char *const columns[] = {"name", "caller", "callee"};
+    for (size_t i = 0; i < HD_COUNT(columns); i++) {
+        const struct hd_cell cell = hd_table_cell(table, row, columns[i]);
+        if (!cell.is_null && strcmp(cell.text, name) == 0)
             return true;
-        cell++;
     }
     return false;
 }

@@ -152,6 +152,8 @@ static inline size_t hd_table_group_end(const struct hd_table *table, size_t gro
                                            : hd_table_rows(table);
 }
 
+/** Null if there is no such column. */
+struct hd_cell hd_table_cell(const struct hd_table *table, size_t row, const char *column);
 /** The first column with a role, or -1. */
 int hd_table_find_role(const struct hd_table *table, enum hd_column_role role);
 

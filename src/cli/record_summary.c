@@ -62,13 +62,12 @@ static bool print_summary(const char *folder, const char *quoted_folder, bool ha
            quoted_folder);
 
     // Findings without a time are warnings, and always worth their line.
-    const int text = hd_table_find_role(&table, HD_SENTENCE);
     for (size_t row = 0; row < hd_table_rows(&table); row++) {
-        const char *kind = hd_table_row(&table, row)[text + 2].text;
+        const char *kind = hd_table_cell(&table, row, "kind").text;
         if (strcmp(kind, "other_metrics") != 0 &&
             (row < SHOWN_FINDINGS || strcmp(kind, "unfinished") == 0 ||
-             !hd_table_row(&table, row)[text + 1].number))
-            hd_render_sentence(&terminal, hd_table_row(&table, row)[text].text);
+             !hd_table_cell(&table, row, "total").number))
+            hd_render_sentence(&terminal, hd_table_cell(&table, row, "finding").text);
     }
     // Of the notes, only those that may surprise: what was not recorded.
     static const char *const notable[] = {

@@ -255,6 +255,16 @@ class ReportedFaults(LegionCase):
         self.assertEqual((report.column("peak"), report.column("full")), (
             {"System 0": 50, "System 1": 200}, {"System 0": 0.5, "System 1": None}))
 
+    def test_the_summary_names_only_a_memory_that_is_nearly_full(self):
+        for size, findings in ((500, []), (950, [
+                "The memory System 0 of rank 0 was 95% full at 7 ns, with 950 B."])):
+            log = Log()
+            log.add("MemDesc", mem_id=memory(0), kind=logs.SYSTEM, capacity=1000)
+            log.add("InstTimelineInfo", inst_uid=event(0, 1), mem_id=memory(0), size=size,
+                    create=7, ready=7, destroy=10)
+            self.assertEqual([row["finding"] for row in self.view("summary", log)["rows"]
+                              if row["kind"] == "full_memory"], findings)
+
     def test_five_milliseconds_of_skew(self):
         inputs = greeting_run(shift=5 * MILLISECOND)(self.folder)
         self.assertEqual(
