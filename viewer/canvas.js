@@ -67,7 +67,15 @@ function spellingsOf(pen, name) {
         let bare = whole;
         for (let before = ""; whole.includes("::") && bare !== before;)
             bare = (before = bare).replace(/(?!^)(<[^<>()]*>|\([^<>()]*\)( const)?)/g, "");
-        const texts = [whole, bare, bare.split("::").slice(-2).join("::")];
+        const texts = [
+            whole,
+            bare,
+            bare
+                .split("::")
+                .slice(-2)
+                .join("::")
+                .replace(/^task (?=\S+:\d+$)/, ""),
+        ];
         known = texts.map(text => ({text, width: pen.measureText(text).width}));
         if (spellings.size > 20000) spellings.clear();
         spellings.set(name, known);
@@ -89,10 +97,14 @@ export function drawCaption(pen, name, x, middle, width) {
     const room = width - 7,
         all = spellingsOf(pen, name);
     const {text, width: needed} = all.find(spelling => spelling.width <= room) ?? all[2];
+    const fitting = Math.max(Math.floor((text.length * (room - 9)) / needed), 1);
+    // A number at its end, such as a line's, is what tells it from its like.
     const shown =
         needed <= room
             ? text
-            : `${text.slice(0, Math.max(Math.floor((text.length * (room - 9)) / needed), 1))}…`;
+            : /[: ]\d+$/.test(text)
+              ? `…${text.slice(-fitting)}`
+              : `${text.slice(0, fitting)}…`;
     pen.fillText(shown, x + 4, middle + 0.5, room);
 }
 

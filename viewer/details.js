@@ -1,6 +1,6 @@
 // The panel beneath the timeline: all that is known of the box that is selected.
 import {colourOf} from "colours";
-import {box, button, element, note} from "dom";
+import {box, button, cut, element, note} from "dom";
 import {ask, model} from "model";
 import {link, spellRange} from "state";
 import {countText, momentText, plural, sizeText, timeText} from "units";
@@ -52,11 +52,12 @@ export const linksTo = (name, metric, hasDurations) => [
     link({view: "functions", name, metric}, {}, "Callers and callees"),
     hasDurations && link({view: "durations", name}, {}, "Durations"),
     link({view: "source", name, metric}, {}, "Source"),
-    link(
-        {view: "ranks", name, metric},
-        {},
-        Number(model.run?.check.run.ranks) > 1 ? "By rank" : "By thread",
-    ),
+    Number(model.run?.check.run.threads) > 1 &&
+        link(
+            {view: "ranks", name, metric},
+            {},
+            Number(model.run?.check.run.ranks) > 1 ? "By rank" : "By thread",
+        ),
 ];
 
 /**
@@ -87,19 +88,22 @@ async function lifeOf(track, selected, name, signal) {
 
 /**
  * @param {{links: import("types").Link[], count: number}} arrows
- * @param {(track: number, time: number) => void} goTo
+ * @param {(track: number, time: number, name: string) => void} goTo
  */
 function arrowList({links, count}, goTo) {
-    const items = links.map(([, , track, time, arrives, kind, about]) =>
+    const items = links.map(([, , track, time, arrives, kind, about, name]) =>
         element(
             "li",
             {},
-            button(
-                `${MEANINGS[kind][arrives]} ${model.tree?.placeOf(track).text}`,
-                () => goTo(track, time),
-                {class: "link", "data-key": `${track} ${time}`},
+            button(`${MEANINGS[kind][arrives]} ${cut(name, 60)}`, () => goTo(track, time, name), {
+                class: "link",
+                "data-key": `${track} ${time}`,
+            }),
+            element(
+                "small",
+                {},
+                ` on ${model.tree?.placeOf(track).text}, at ${momentText(time, 1000)}${about && `, ${about}`}`,
             ),
-            element("small", {}, ` at ${momentText(time, 1000)}${about && `, ${about}`}`),
         ),
     );
     return (
@@ -116,7 +120,7 @@ function arrowList({links, count}, goTo) {
 /**
  * @param {import("types").Box} selected
  * @param {{links: import("types").Link[], count: number}} arrows
- * @param {(track: number, time: number) => void} goTo
+ * @param {(track: number, time: number, name: string) => void} goTo
  * @param {AbortSignal} signal
  */
 export async function describe(selected, arrows, goTo, signal) {
@@ -157,7 +161,7 @@ export async function describe(selected, arrows, goTo, signal) {
         notes.continued && "It goes on here under another parent.",
         isSpan &&
             selected.end > index.rows.linkedUntil &&
-            `Arrows are known up to ${timeText(index.rows.linkedUntil)}; heddle view --start shows later ones.`,
+            `Arrows and waits are known up to ${timeText(index.rows.linkedUntil)}; heddle view --start shows later ones.`,
     ];
     const life = await lifeOf(track, selected, name, signal);
     const metric = isSampled ? model.run?.metric : isTotal ? row?.name : "time";

@@ -100,7 +100,7 @@ export function enclosedIndex(reader, {rows, grain, looks, arrows}) {
     const known = [];
     const boxesOf = (/** @type {number} */ strip) => (known[strip] ??= readBoxes(codes[strip]));
     const searched = rows.rows
-        .filter(row => !["busy", "counter", "filling"].includes(row.kind))
+        .filter(row => !["busy", "counter"].includes(row.kind))
         .flatMap(row =>
             Array.from({length: row.strips}, (_, i) => row.first + i).slice(
                 row.kind === "samples" ? 1 : 0,

@@ -70,7 +70,9 @@ function problemOf({severity, message, file, offset, time, count}) {
 }
 
 export function showProblems() {
-    const all = problems().filter(problem => problem.kind !== "recording"),
+    // The heading tells of the first, and nobody looks for a timeline in a profile.
+    const isPlain = ["recording", model.run?.check.run.metadata.format && "no_timeline"];
+    const all = problems().filter(problem => !isPlain.includes(problem.kind)),
         {omissions} = model.source;
     const errors = all.filter(problem => problem.severity === "error"),
         notes = all.filter(problem => problem.severity !== "error");

@@ -33,7 +33,7 @@ function draw() {
     drawRange(painter, dragged ?? chosenRange("range"), HEIGHT);
     if (showsTimeline() && chosen("zoom")) {
         const [left, right] = shownTime().map(time => painter.x(time));
-        Object.assign(pen, {fillStyle: theme.page, globalAlpha: 0.65, strokeStyle: theme.text});
+        Object.assign(pen, {fillStyle: theme.page, globalAlpha: 0.5, strokeStyle: theme.text});
         pen.fillRect(0, 0, left, HEIGHT);
         pen.fillRect(right, 0, width - right, HEIGHT);
         pen.globalAlpha = 1;

@@ -160,11 +160,17 @@ export function drawArrow(painter, from, to) {
     const {pen, theme} = painter,
         x = near(painter, from.time),
         toX = near(painter, to.time);
-    const bend = Math.min(Math.max(Math.abs(toX - x) / 2, 18), 80),
-        lift = from.y === to.y ? 22 : 0;
+    const bend = Math.min(Math.max(Math.abs(toX - x) / 2, 18), 80);
     pen.beginPath();
     pen.moveTo(x, from.y);
-    pen.bezierCurveTo(x + bend, from.y - lift, toX - bend - 6, to.y - lift / 2, toX - 6, to.y);
+    if (from.y === to.y)
+        pen.quadraticCurveTo(
+            (x + toX) / 2,
+            to.y - Math.min(Math.abs(toX - x) / 3, 30),
+            toX - 3,
+            to.y,
+        );
+    else pen.bezierCurveTo(x + bend, from.y, toX - bend - 6, to.y, toX - 6, to.y);
     for (const [colour, width] of /** @type {[string, number][]} */ ([
         [theme.page, 3.5],
         [theme.text, 1.4],

@@ -372,5 +372,26 @@ export class Painter {
             pen.fillRect(0, top + line.height - 1, this.window.width, 1);
         }
         this.drawBoxes(strips.filter(({y}) => y > -STRIP_HEIGHT && y < height));
+        for (const line of lines) this.drawSuspensions(line, line.top - scrolled);
+    }
+
+    /**
+     * A fiber's spans stay open while it is suspended, and are pale then.
+     * @param {Line} line
+     * @param {number} top
+     */
+    drawSuspensions({branch: {runs}, height}, top) {
+        if (runs === undefined) return;
+        const {pen} = this;
+        let reached = 0;
+        /** @param {number} x */
+        const veilUpTo = x => x > reached && pen.fillRect(reached, top, x - reached, height - 1);
+        Object.assign(pen, {fillStyle: this.theme.page, globalAlpha: 0.55});
+        this.eachBox(runs, (_boxes, _at, from, to) => {
+            veilUpTo(this.x(from));
+            reached = this.x(to);
+        });
+        veilUpTo(this.window.width);
+        pen.globalAlpha = 1;
     }
 }

@@ -139,7 +139,7 @@ export class Selection {
     /** @param {boolean} back Against the arrow. */
     follow(back) {
         const arrow = this.links.find(([, , , , arrives]) => Boolean(arrives) === back);
-        if (arrow) this.goTo(arrow[2], arrow[3]);
+        if (arrow) this.goTo(arrow[2], arrow[3], arrow[7]);
     }
 
     /** Counted from 1. */
@@ -221,7 +221,9 @@ export class Selection {
         const found = (boxes || []).filter(one => one.look).pop() ?? null;
         const isSpan =
             found &&
-            tree?.byStrip.get(found.strip) === tree?.homeOf[tree.trackOfStrip[found.strip]];
+            ["spans", "waits", "activities"].includes(
+                tree?.byStrip.get(found.strip)?.row?.kind ?? "",
+            );
         const arrows =
             found && isSpan && tree && index
                 ? await index.links(
@@ -234,7 +236,7 @@ export class Selection {
         Object.assign(this, {box: found, links: arrows.links, path});
         this.redraw();
         return found
-            ? describe(found, arrows, (track, time) => this.goTo(track, time), signal)
+            ? describe(found, arrows, (...end) => this.goTo(...end), signal)
             : path
               ? this.describePath(path)
               : [];

@@ -176,7 +176,7 @@ export function tableOf(table, options = {}) {
     const line = (/** @type {Row} */ row) =>
         element(
             "tr",
-            {class: row.name === options.current ? "current" : null},
+            {class: row.name && row.name === options.current ? "current" : null},
             ...columns.map(column =>
                 row[keyOf(column)] === null
                     ? element("td")
@@ -191,7 +191,7 @@ export function tableOf(table, options = {}) {
             holder,
             element(
                 "table",
-                {},
+                {class: columns.some(column => column.type === "text") ? null : "narrow"},
                 element("thead", {}, element("tr", {}, ...columns.map(head))),
                 element("tbody", {}, ...rows.slice(0, shown).map(line)),
             ),

@@ -16,6 +16,7 @@ import {amountText, countText, sizeText} from "units";
  * @property {TrackRow} [row]
  * @property {number[]} strips Those that it draws, from the top.
  * @property {number} usual So many of them are shown unless all are asked for.
+ * @property {number} [runs] For a fiber's spans: the strip that tells when it ran.
  * @property {{load: number[], members: Branch[]}[]} [bands] For a heat map.
  *
  * @typedef {{branch: Branch, kind: string, depth: number, top: number, height: number,
@@ -30,7 +31,7 @@ const MOST_BANDS = 256,
     MOST_OPEN_STACKS = 2;
 const ORDER = [
     "spans",
-    "filling",
+    "waits",
     "activities",
     "fibers",
     "marks",
@@ -42,16 +43,17 @@ const ORDER = [
 /** @type {Record<string, string>} */
 const NAMES = {
     spans: "spans",
-    filling: "in use",
     activities: "instances",
     fibers: "fibers run",
     marks: "marks",
+    waits: "waits",
     states: "states",
     samples: "samples",
     fiber: "fibers",
     memory: "memories",
     channel: "channels",
     processor: "processors",
+    counter: "counters",
 };
 
 /**
@@ -83,13 +85,15 @@ function branchOfRow(row, track) {
             ? `${row.name}, totals`
             : row.kind === "fibers" && track.kind === "fiber"
               ? "on thread"
-              : (row.name ?? NAMES[row.kind]);
+              : row.kind === "counter" && track.kind === "memory"
+                ? "in use"
+                : (row.name ?? NAMES[row.kind]);
     const strips = Array.from({length: row.strips}, (_, i) => row.first + i);
     const usual =
         row.kind === "samples" ? Math.min(row.usual, 20) : row.kind === "activities" ? 6 : 24;
-    const unit = row.kind === "filling" ? "bytes" : row.unit;
-    const detail = row.most === undefined ? "" : `up to ${amountText(row.most, unit)}`;
-    return branchOf(label, {row: {...row, unit}, detail, strips, usual, track: row.track});
+
+    const detail = row.most === undefined ? "" : `up to ${amountText(row.most, row.unit)}`;
+    return branchOf(label, {row, detail, strips, usual, track: row.track});
 }
 
 /** @param {import("types").Track} track */
@@ -99,7 +103,12 @@ function labelOf({kind, name, number, capacity}) {
     const isNumbered = (kind === "process" || kind === "thread") && number > 0;
     return {
         label: name ?? `${kind} ${number}`,
-        detail: capacity ? sizeText(capacity) : isNumbered && name ? String(number) : "",
+        detail:
+            capacity && kind === "memory"
+                ? sizeText(capacity)
+                : isNumbered && name
+                  ? String(number)
+                  : "",
     };
 }
 
@@ -181,11 +190,9 @@ export class Tree {
         }
         const isLast = (/** @type {string} */ name) => [NAMES.memory, NAMES.channel].indexOf(name);
         return [...groups]
-            .sort(([a], [b]) => isLast(a) - isLast(b))
+            .sort(([a], [b]) => isLast(a) - isLast(b) || a.localeCompare(b))
             .flatMap(([name, members]) =>
-                name && (members.length > 1 || isLast(name) >= 0)
-                    ? [this.group(name, members)]
-                    : members,
+                name && members.length > 1 ? [this.group(name, members)] : members,
             );
     }
 
@@ -226,6 +233,8 @@ export class Tree {
             .sort((a, b) => ORDER.indexOf(a.kind) - ORDER.indexOf(b.kind))
             .map(row => branchOfRow(row, track));
         this.takeInLevels(id, own);
+        if (track.kind === "fiber" && own[0]?.row?.kind === "spans")
+            own[0].runs = this.rowsOf[id].find(row => row.kind === "fibers")?.first;
         const within = this.growChildren(id),
             named = labelOf(track);
         if (!own.length && !within.length) return null;
@@ -247,7 +256,12 @@ export class Tree {
                 });
             branch.startsOpen = track.number >= 0 || this.childrenOf[0].length === 1;
         } else {
-            const children = track.kind === "process" ? [...within, ...own] : [...own, ...within];
+            const counters =
+                own.length > 1 && this.childrenOf[0].length > 1
+                    ? [this.group(NAMES.counter, own)]
+                    : own;
+            const children =
+                track.kind === "process" ? [...within, ...counters] : [...own, ...within];
             branch = branchOf("", {
                 ...named,
                 children,
@@ -296,8 +310,10 @@ export class Tree {
         for (const branch of stacks)
             branch.startsOpen = busy.length <= MOST_OPEN_STACKS && busy.includes(branch);
         for (const branch of all) {
-            if (!branch.row && [NAMES.memory, NAMES.channel].includes(branch.label))
-                branch.startsOpen = false;
+            const isMinor = branch.track
+                ? ["activities", "waits"].includes(branch.row?.kind ?? "")
+                : [NAMES.memory, NAMES.channel, NAMES.counter].includes(branch.label);
+            if (isMinor) branch.startsOpen = false;
             if (branch.bands)
                 branch.children.forEach(child => (child.startsOpen &&= !child.children.length));
         }
@@ -377,14 +393,10 @@ function lineOf(branch, flipped, depth, top) {
         {row} = branch;
     const line = {branch, depth, top, isOpen, strips: [], hidden: 0, folds: true};
     // One that is open does not repeat the load that stands just above it.
-    if (
-        !row &&
-        isOpen &&
-        (!branch.load.length || branch.load.length === branch.parent?.load.length)
-    )
-        return {...line, kind: "title", height: 21};
+    const repeats = isOpen && branch.load.length === branch.parent?.load.length;
+    if (!row && (repeats || !branch.load.length)) return {...line, kind: "title", height: 21};
     if (!row || (!isOpen && branch.load.length)) return {...line, kind: "load", height: 26};
-    if (["counter", "filling", "totals"].includes(row.kind))
+    if (["counter", "totals"].includes(row.kind))
         return {
             ...line,
             kind: row.kind === "totals" ? "totals" : "counter",

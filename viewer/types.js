@@ -59,7 +59,7 @@
  * @typedef {{strip: number, start: number, end: number, busy: number, count: number,
  *            look: number}} Box
  * @typedef {[track: number, time: number, otherTrack: number, otherTime: number, arrives: number,
- *            kind: string, about: string]} Link
+ *            kind: string, about: string, otherName: string]} Link
  * @typedef {{strips: Float64Array[], loads: Uint8Array[], looks: Record<number, Look>}} Tile
  * @typedef {{text: string, time: number, strip: number, back?: boolean, stay?: boolean}} Search
  * @typedef {Record<string, string|number|boolean|undefined>} Parameters

@@ -72,6 +72,8 @@ void hd_put_links(const struct hd_index *index, uint32_t track, struct hd_range 
                 link->track, link->time, link->other_track, link->other_time, link->arrives,
                 index->texts + link->kind);
         put_cut_text(out, hd_bytes_of(index->texts + link->about), LONGEST_CAPTION);
+        fputc(',', out);
+        put_cut_text(out, hd_bytes_of(index->texts + link->other_name), LONGEST_CAPTION);
         fputc(']', out);
     }
     fprintf(out, "],\"count\":%zu}", count);

@@ -21,7 +21,7 @@ struct hd_link {
     int64_t time, other_time;
     uint32_t track, other_track;
     uint32_t kind : 31, arrives : 1; // The first is a text.
-    uint32_t about;                  // A text.
+    uint32_t about, other_name;      // Texts.
 };
 
 enum hd_index_part {

@@ -33,8 +33,8 @@ static void put_tracks(const struct hd_indexer *indexer, FILE *out)
 
 static void put_row(const struct hd_indexer *indexer, const struct hd_row *row, FILE *out)
 {
-    static const char *const kinds[] = {"busy",  "spans",      "samples", "states",  "fibers",
-                                        "marks", "activities", "counter", "filling", "totals"};
+    static const char *const kinds[] = {"busy",   "spans", "samples",    "waits",   "states",
+                                        "fibers", "marks", "activities", "counter", "totals"};
     const struct hd_run *run = indexer->run;
     fprintf(
         out,
@@ -45,7 +45,7 @@ static void put_row(const struct hd_indexer *indexer, const struct hd_row *row, 
     put_string(out, run, "unit", run->metrics.at[row->metric].unit);
     if (row->left_out)
         fprintf(out, ",\"leftOut\":%" PRIu64, row->left_out);
-    if ((row->kind == HD_ROW_COUNTER || row->kind == HD_ROW_FILLING) && row->strip_count) {
+    if (row->kind == HD_ROW_COUNTER) {
         fputs(",\"least\":", out);
         hd_put_json_real(out, row->all.least);
         fputs(",\"most\":", out);

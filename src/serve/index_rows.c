@@ -62,6 +62,14 @@ void hd_add_loose_box(struct hd_indexer *indexer, struct hd_row *row, struct hd_
         indexer->loose_count++;
 }
 
+void hd_add_stretch(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,
+                    struct hd_range stretch, uint32_t look)
+{
+    hd_add_loose_box(
+        indexer, hd_row_of(indexer, track, kind, 0),
+        (struct hd_loose_box){stretch.start, stretch.end, {stretch.end - stretch.start}, look});
+}
+
 void hd_add_busy_time(struct hd_indexer *indexer, uint32_t id, struct hd_range stretch,
                       int64_t busy)
 {
@@ -108,11 +116,10 @@ static void place_busy_time(struct hd_indexer *indexer, struct hd_row *row, stru
 /** A reading lasts until the next, unless it tells of the time since the one before. */
 static void place_reading(struct hd_indexer *indexer, struct hd_row *row, struct hd_loose_box box)
 {
-    const bool looks_back = row->metric && hd_is_gauge(indexer->run, row->metric, HD_BUSY_GAUGE);
-    if (row->kind == HD_ROW_FILLING)
-        box.reading += row->held.reading;
+    const bool looks_back = hd_is_gauge(indexer->run, row->metric, HD_BUSY_GAUGE);
+
     const double value = looks_back ? box.reading : row->held.reading;
-    if (row->is_holding ? row->kind != HD_ROW_FILLING || box.start > row->held.start : looks_back)
+    if (row->is_holding || looks_back)
         hd_add_box(indexer, row, 0,
                    (struct hd_box){
                        row->is_holding
@@ -130,7 +137,7 @@ static void place_held(struct hd_indexer *indexer, struct hd_row *row)
     const struct hd_track *track = &indexer->run->tracks.at[row->track];
     if (row->kind == HD_ROW_BUSY)
         hd_add_box(indexer, row, 0, hd_one_box(held.start, held.end, held.busy, held.look));
-    else if (!row->metric || !hd_is_gauge(indexer->run, row->metric, HD_BUSY_GAUGE))
+    else if (!hd_is_gauge(indexer->run, row->metric, HD_BUSY_GAUGE))
         place_reading(indexer, row,
                       (struct hd_loose_box){.start = hd_timeline_end_of(indexer, track)});
 }
@@ -145,7 +152,7 @@ static void settle_row(struct hd_indexer *indexer, struct hd_row *row, bool is_e
     const size_t placed = is_end ? row->loose.count : (row->loose.count + 1) / 2;
     for (size_t i = 0; i < placed; i++)
         (row->kind == HD_ROW_BUSY      ? place_busy_time
-         : row->kind >= HD_ROW_COUNTER ? place_reading
+         : row->kind == HD_ROW_COUNTER ? place_reading
                                        : place_in_free_strip)(indexer, row, row->loose.at[i]);
     row->loose.count -= placed;
     indexer->loose_count -= placed;

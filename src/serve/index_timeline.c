@@ -109,14 +109,6 @@ static void on_end(void *state, int64_t time, uint32_t id)
     note_change(indexer, track, span.is_busy, time);
 }
 
-static void add_stretch(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,
-                        struct hd_range stretch, uint32_t look)
-{
-    hd_add_loose_box(
-        indexer, hd_row_of(indexer, track, kind, 0),
-        (struct hd_loose_box){stretch.start, stretch.end, {stretch.end - stretch.start}, look});
-}
-
 static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32_t id)
 {
     struct hd_indexer *indexer = state;
@@ -126,13 +118,13 @@ static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32
     const uint32_t look = hd_look_of(
         indexer, (struct hd_look_entry){.name = fiber->name ?: hd_indexer_string(indexer, name)},
         "fiber");
-    add_stretch(indexer, thread, HD_ROW_FIBERS, stretch, look);
+    hd_add_stretch(indexer, thread, HD_ROW_FIBERS, stretch, look);
     // On the fiber's own track, the same stretch tells which thread it was on.
     snprintf(name, sizeof name, "thread %lld", (long long)indexer->run->tracks.at[thread].number);
-    add_stretch(indexer, id, HD_ROW_FIBERS, stretch,
-                hd_look_of(indexer,
-                           (struct hd_look_entry){.name = hd_indexer_string(indexer, name)},
-                           "thread"));
+    hd_add_stretch(indexer, id, HD_ROW_FIBERS, stretch,
+                   hd_look_of(indexer,
+                              (struct hd_look_entry){.name = hd_indexer_string(indexer, name)},
+                              "thread"));
     if (indexer->evidence == HD_BY_SPANS)
         hd_add_busy_time(indexer, thread, stretch, INT64_MAX);
     hd_settle_rows(indexer, false);
@@ -141,7 +133,7 @@ static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32
 static void on_wait(void *state, struct hd_range stretch, uint32_t track)
 {
     const struct hd_look_entry look = {.name = hd_indexer_string(state, HD_OVERHEAD_NAME)};
-    add_stretch(state, track, HD_ROW_STATES, stretch, hd_look_of(state, look, "state"));
+    hd_add_stretch(state, track, HD_ROW_STATES, stretch, hd_look_of(state, look, "state"));
     hd_settle_rows(state, false);
 }
 
@@ -150,8 +142,8 @@ static void on_off_cpu(void *state, struct hd_range stretch, const struct hd_con
     struct hd_indexer *indexer = state;
     const struct hd_look_entry look = {indexer->run->metrics.at[context->metric].name,
                                        .labels = context->labels, .stack = context->stack};
-    add_stretch(indexer, context->track, HD_ROW_STATES, stretch,
-                hd_look_of(indexer, look, "state"));
+    hd_add_stretch(indexer, context->track, HD_ROW_STATES, stretch,
+                   hd_look_of(indexer, look, "state"));
     hd_settle_rows(indexer, false);
 }
 
@@ -165,8 +157,8 @@ static void on_point(void *state, int64_t time, const struct hd_context *context
         hd_index_sample(indexer, time, context, amount.value);
     else if (!context->stack && context->span &&
              hd_leaf_function(indexer->run, context->span)->kind == HD_FUNCTION_MARK)
-        add_stretch(indexer, context->track, HD_ROW_MARKS, (struct hd_range){time, time},
-                    look_of_span(indexer, context, HD_SPAN_BEGINS));
+        hd_add_stretch(indexer, context->track, HD_ROW_MARKS, (struct hd_range){time, time},
+                       look_of_span(indexer, context, HD_SPAN_BEGINS));
     hd_settle_rows(indexer, false);
 }
 
@@ -189,18 +181,12 @@ static void on_activity(void *state, const struct hd_activity *activity)
                                      HD_MIN(activity->stop, indexer->range.end)};
     if (kind < HD_TRACK_MEMORY || stretch.start > stretch.end)
         return;
-    add_stretch(indexer, track, HD_ROW_ACTIVITIES, stretch,
-                hd_look_of(indexer,
-                           (struct hd_look_entry){activity->name, .labels = activity->labels},
-                           hd_activity_kind_name(activity->kind)));
-    if (kind == HD_TRACK_CHANNEL) {
+    hd_add_stretch(indexer, track, HD_ROW_ACTIVITIES, stretch,
+                   hd_look_of(indexer,
+                              (struct hd_look_entry){activity->name, .labels = activity->labels},
+                              hd_activity_kind_name(activity->kind)));
+    if (kind == HD_TRACK_CHANNEL)
         hd_add_busy_time(indexer, track, stretch, INT64_MAX);
-    } else if (activity->kind == HD_ACTIVITY_INSTANCE && activity->bytes > 0) {
-        struct hd_row *row = hd_row_of(indexer, track, HD_ROW_FILLING, 0);
-        const double bytes = (double)activity->bytes;
-        hd_add_loose_box(indexer, row, (struct hd_loose_box){stretch.start, .reading = bytes});
-        hd_add_loose_box(indexer, row, (struct hd_loose_box){stretch.end, .reading = -bytes});
-    }
 }
 
 void hd_index_timeline(struct hd_indexer *indexer)
@@ -222,9 +208,9 @@ void hd_index_timeline(struct hd_indexer *indexer)
     HD_EACH(snapshot, run->snapshots) {
         const struct hd_look_entry look = {.name = snapshot->reason};
         if (hd_range_holds(indexer->range, snapshot->time - 1))
-            add_stretch(indexer, snapshot->track, HD_ROW_MARKS,
-                        (struct hd_range){snapshot->time, snapshot->time},
-                        hd_look_of(indexer, look, "snapshot"));
+            hd_add_stretch(indexer, snapshot->track, HD_ROW_MARKS,
+                           (struct hd_range){snapshot->time, snapshot->time},
+                           hd_look_of(indexer, look, "snapshot"));
     }
     hd_read_activities(run, on_activity, indexer); // In no order at all, so none is placed early.
     hd_settle_rows(indexer, true);

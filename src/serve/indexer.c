@@ -86,6 +86,7 @@ static void put_looks_and_links(struct hd_indexer *indexer, struct hd_index_cont
     HD_EACH(link, indexer->links) {
         link->kind = place_of(&texts, link->kind);
         link->about = place_of(&texts, link->about);
+        link->other_name = place_of(&texts, link->other_name);
     }
     PUT_VECTOR(HD_PART_LOOKS, looks);
     PUT_VECTOR(HD_PART_LINKS, indexer->links);
@@ -228,8 +229,8 @@ int hd_build_index(struct hd_run *run, const struct hd_query *query, struct hd_e
     if (indexer.file.fd < 0 || unlink(path) != 0) {
         indexer.file.failure = errno;
     } else if (indexer_init(&indexer, query)) {
-        hd_index_timeline(&indexer);
         hd_index_links(&indexer);
+        hd_index_timeline(&indexer);
         end_file(&indexer);
     }
     if (hd_check_memory(error) && indexer.file.failure)

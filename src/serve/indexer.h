@@ -9,13 +9,13 @@ enum hd_row_kind {
     HD_ROW_BUSY,
     HD_ROW_SPANS,
     HD_ROW_SAMPLES, // The innermost function, and then the stack from its root.
+    HD_ROW_WAITS,
     HD_ROW_STATES,
     HD_ROW_FIBERS,
     HD_ROW_MARKS,
     HD_ROW_ACTIVITIES,
     HD_ROW_COUNTER,
-    HD_ROW_FILLING, // A counter that is given by its changes.
-    HD_ROW_TOTALS,  // The largest parts of each epoch, largest first.
+    HD_ROW_TOTALS, // The largest parts of each epoch, largest first.
 };
 
 enum { HD_MOST_STRIPS_OF_ROW = 256 };
@@ -46,7 +46,7 @@ struct hd_row {
 /** Not what only repeats other strips, or has no names. */
 static inline bool hd_is_searched(const struct hd_row *row, size_t strip)
 {
-    return row->kind != HD_ROW_BUSY && row->kind != HD_ROW_COUNTER && row->kind != HD_ROW_FILLING &&
+    return row->kind != HD_ROW_BUSY && row->kind != HD_ROW_COUNTER &&
            (row->kind != HD_ROW_SAMPLES || strip);
 }
 
@@ -120,6 +120,8 @@ uint32_t hd_look_of(struct hd_indexer *indexer, struct hd_look_entry look, const
 void hd_add_box(struct hd_indexer *indexer, struct hd_row *row, size_t strip, struct hd_box box);
 /** For those that come roughly in order, and may overlap. */
 void hd_add_loose_box(struct hd_indexer *indexer, struct hd_row *row, struct hd_loose_box box);
+void hd_add_stretch(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,
+                    struct hd_range stretch, uint32_t look);
 void hd_add_busy_time(struct hd_indexer *indexer, uint32_t track, struct hd_range stretch,
                       int64_t busy);
 /** Places the earlier loose boxes if they are many, or at the end all of them. */

@@ -135,7 +135,8 @@ static bool answer_picture(struct hd_run *run, const struct hd_query *given,
     HD_AUTO_TEXT_STREAM struct hd_text_stream svg = {0};
     if (!make_query(&query, given, request, error))
         return false;
-    query.graph = strcmp(hd_parameter(request, "view") ?: "", "tasks") == 0 ? HD_TASK_GRAPH : HD_CALL_GRAPH;
+    query.graph =
+        strcmp(hd_parameter(request, "view") ?: "", "tasks") == 0 ? HD_TASK_GRAPH : HD_CALL_GRAPH;
     if (!hd_has_graphviz())
         return hd_fail(error, HD_SYSTEM, "laying a graph out takes Graphviz, which is missing");
     if (!hd_text_stream_init(&svg) || !hd_export_svg(run, &query, svg.out, error))
