@@ -49,6 +49,7 @@ lint:
 
 bench: all
 	@scripts/install-packages bench
+	@scripts/install-node-tools
 	cmake --build $(BUILD) --target make_job make_trace
 	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
 

@@ -22,6 +22,7 @@ import legion_runs
 import mpi_jobs
 import profiles
 import resources
+import viewer
 from measuring import (HEDDLE, HERE, LIBRARIES, QUIETLY, RECORD, ROUNDS, Row,
                        cpu_times_on_one_core, lammps, loop_time, report, run,
                        seconds, spread, time_and_memory)
@@ -265,7 +266,7 @@ BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     for each in (slowdown, turnaround, regions, calls, tasks, memory,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
                  profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked,
-                 caliper_configs.caliper)}
+                 caliper_configs.caliper, viewer.viewer, viewer.billion)}
 
 
 def main() -> None:

@@ -290,24 +290,31 @@ export class Painter {
     drawTotals(line, top) {
         const {pen} = this,
             room = line.height - 2 * PADDING;
-        /** @type {Map<number, number>} By an epoch's start. */
-        const stacked = new Map();
+        /** @type {Map<number, {paint: import("tiles").Paint, share: number, to: number}[]>} */
+        const bars = new Map();
         for (const strip of line.strips) {
             this.eachBox(strip, (boxes, at, from, to) => {
-                const paint = this.tiles.paints[boxes[at + LOOK]],
-                    below = stacked.get(from) ?? 0;
                 const share = boxes[at + BUSY] / (boxes[at + END] - boxes[at + START]);
-                const height = Math.min(room * share, room - below),
-                    y = top + PADDING + room - below - height;
-                const x = this.x(from),
+                bars.set(from, [
+                    ...(bars.get(from) ?? []),
+                    {paint: this.tiles.paints[boxes[at + LOOK]], share, to},
+                ]);
+            });
+        }
+        for (const [from, parts] of bars) {
+            let bottom = top + PADDING + room;
+            for (const {paint, share, to} of parts.sort((a, b) =>
+                a.paint.name < b.paint.name ? 1 : -1,
+            )) {
+                const height = Math.min(room * share, bottom - top - PADDING),
+                    x = this.x(from),
                     width = this.x(to) - x;
-                stacked.set(from, below + height);
                 pen.fillStyle = paint.colour;
-                pen.fillRect(x, y, Math.max(width - Number(width > 4), 1), height);
+                pen.fillRect(x, (bottom -= height), Math.max(width - Number(width > 4), 1), height);
                 pen.fillStyle = INK;
                 if (width >= NARROWEST_CAPTION && height >= 11)
-                    drawCaption(pen, paint.name, x, y + height / 2, width);
-            });
+                    drawCaption(pen, paint.name, x, bottom + height / 2, width);
+            }
         }
     }
 

@@ -33,6 +33,8 @@ export class Tiles {
         this.paints = [];
         /** @type {?Record<number, import("types").Look>} An exported page gives all, each time. */
         this.lastLooks = null;
+        /** @type {Set<() => void>} Several drawings may wait for the same tile. */
+        this.waiting = new Set();
         this.underWay = 0;
         this.failure = "";
     }
@@ -82,11 +84,12 @@ export class Tiles {
      */
     fetch(redraw) {
         const hasMissed = this.missed.size > 0;
+        if (hasMissed) this.waiting.add(redraw);
         for (const slot of this.missed) {
             const wanted = [...slot.missing];
             slot.missing.clear();
             if (!slot.isAsked && this.underWay < MOST_AT_ONCE && !this.failure)
-                this.load(slot, wanted).then(redraw);
+                this.load(slot, wanted);
         }
         this.missed.clear();
         return hasMissed && !this.failure;
@@ -111,10 +114,19 @@ export class Tiles {
             this.learn(tile.looks);
         } catch (error) {
             this.failure = /** @type {Error} */ (error).message;
-            setTimeout(() => (this.failure = ""), 2000);
+            setTimeout(() => {
+                this.failure = "";
+                this.wake();
+            }, 2000);
         }
         slot.isAsked = false;
         this.underWay--;
+        this.wake();
+    }
+
+    wake() {
+        this.waiting.forEach(redraw => redraw());
+        this.waiting.clear();
     }
 
     /** @param {Record<number, import("types").Look>} looks */

@@ -308,7 +308,10 @@ export class Tree {
         const most = stacks.reduce((count, branch) => Math.max(count, branch.row?.count ?? 0), 0);
         const busy = stacks.filter(branch => (branch.row?.count ?? 0) * 10 >= most);
         for (const branch of stacks)
-            branch.startsOpen = busy.length <= MOST_OPEN_STACKS && busy.includes(branch);
+            branch.startsOpen =
+                busy.length <= MOST_OPEN_STACKS &&
+                busy.includes(branch) &&
+                !this.rowsOf[branch.track].some(row => row.kind === "spans" && row.strips > 2);
         for (const branch of all) {
             const isMinor = branch.track
                 ? ["activities", "waits"].includes(branch.row?.kind ?? "")

@@ -51,7 +51,8 @@ static inline void hd_box_add(struct hd_box *box, const struct hd_box *next)
 }
 
 /** `reached` is the end of the box before, or 0. */
-static inline void hd_put_box(struct hd_buffer *buffer, const struct hd_box *box, int64_t reached)
+static inline __attribute__((always_inline)) void
+hd_put_box(struct hd_buffer *buffer, const struct hd_box *box, int64_t reached)
 {
     if (!HD_RESERVE(*buffer, buffer->count + HD_LONGEST_BOX_CODE))
         return;
@@ -66,7 +67,9 @@ static inline void hd_put_box(struct hd_buffer *buffer, const struct hd_box *box
     if (flags & HD_BOX_HAS_COUNT)
         out = hd_put_varint(out, box->count);
     if (!box->look)
-        out = mempcpy(out, &box->least, sizeof box->least * (box->count > 1 ? 2 : 1));
+        out = mempcpy(out, &(double){box->least}, sizeof(double));
+    if (!box->look && box->count > 1)
+        out = mempcpy(out, &(double){box->most}, sizeof(double));
     buffer->count = out - buffer->at;
 }
 

@@ -5,8 +5,6 @@
 #include "serve/indexer.h"
 
 enum { MOST_LOOKS = 1 << 20, MOST_LOOSE_BOXES = 2 << 20 };
-/** A load reads the strips of thousands of threads. */
-enum { BUSY_LEAF_BOXES = 8 };
 
 struct hd_row *hd_row_of(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,
                          uint32_t metric)
@@ -36,24 +34,16 @@ uint32_t hd_look_of(struct hd_indexer *indexer, struct hd_look_entry look, const
     return id;
 }
 
-void hd_add_box(struct hd_indexer *indexer, struct hd_row *row, size_t strip, struct hd_box box)
+bool hd_add_strips(struct hd_row *row, size_t strip)
 {
-    if (!row)
-        return;
-    if (HD_UNLIKELY(strip >= HD_MOST_STRIPS_OF_ROW)) {
+    if (strip >= HD_MOST_STRIPS_OF_ROW) {
         row->left_out++;
-        return;
+        return false;
     }
-    while (HD_UNLIKELY(row->strips.count <= strip))
+    while (row->strips.count <= strip)
         if (!HD_PUSH(row->strips, (struct hd_strip_writer){0}))
-            return;
-    struct hd_strip_writer *writer = &row->strips.at[strip];
-    box.start = HD_MAX(box.start, writer->reached);
-    box.end = HD_MAX(box.end, box.start);
-    struct hd_look_entry *look = &indexer->looks.at[box.look];
-    look->count += hd_is_searched(row, strip);
-    hd_strip_add(writer, &indexer->file, &box, UINT64_C(1) << look->name_bit,
-                 row->kind == HD_ROW_BUSY ? BUSY_LEAF_BOXES : HD_LEAF_BOXES);
+            return false;
+    return true;
 }
 
 void hd_add_loose_box(struct hd_indexer *indexer, struct hd_row *row, struct hd_loose_box box)

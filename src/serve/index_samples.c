@@ -45,7 +45,7 @@ static void end_frame(struct hd_indexer *indexer, uint32_t id, size_t strip)
 {
     const struct hd_indexed_track *track = &indexer->tracks[id];
     const struct hd_open_box frame = track->frames.at[strip];
-    hd_add_box(indexer, hd_row_of(indexer, id, HD_ROW_SAMPLES, 0), strip,
+    hd_add_box(indexer, track->samples_row, strip,
                hd_one_box(frame.start, track->sampled_until, frame.busy, frame.look));
 }
 
@@ -67,6 +67,8 @@ void hd_index_sample(struct hd_indexer *indexer, int64_t time, const struct hd_c
     const uint32_t id = context->track;
     struct hd_indexed_track *track = &indexer->tracks[id];
     const struct hd_run *run = indexer->run;
+    if (!track->samples_row)
+        track->samples_row = hd_row_of(indexer, id, HD_ROW_SAMPLES, 0);
     const bool is_time = strcmp(hd_run_text(run, run->metrics.at[context->metric].unit), "ns") == 0;
     weight = is_time ? HD_MIN(HD_MAX(weight, 0), time) : 0;
     const struct hd_range stretch = {HD_MAX(time - weight, indexer->range.start), time};

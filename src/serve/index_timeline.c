@@ -79,10 +79,10 @@ static void note_first_mpi_call(struct hd_indexer *indexer, uint32_t id)
         span->is_busy = true;
 }
 
-static void on_begin(void *state, int64_t time, const struct hd_context *context,
-                     enum hd_span_start start)
+static __attribute__((noinline)) void begin_any_span(struct hd_indexer *indexer, int64_t time,
+                                                     const struct hd_context *context,
+                                                     enum hd_span_start start)
 {
-    struct hd_indexer *indexer = state;
     struct hd_indexed_track *track = &indexer->tracks[context->track];
     if (HD_UNLIKELY(!track->spans_row) &&
         !(track->spans_row = hd_row_of(indexer, context->track, HD_ROW_SPANS, 0)))
@@ -97,16 +97,36 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
     note_change(indexer, track, was_busy, time);
 }
 
+static void on_begin(void *state, int64_t time, const struct hd_context *context,
+                     enum hd_span_start start)
+{
+    struct hd_indexer *indexer = state;
+    hd_open_boxes *spans = &indexer->tracks[context->track].spans;
+    const uint32_t look =
+        context->span < indexer->span_looks.count ? indexer->span_looks.at[context->span] : 0;
+    // Nearly all are known, lie within another, and leave their thread as busy as it was.
+    if (!look || context->labels || start != HD_SPAN_BEGINS || !spans->count ||
+        spans->count == spans->capacity ||
+        (indexer->evidence == HD_BY_WORK &&
+         hd_leaf_function(indexer->run, context->span)->kind != HD_FUNCTION_CODE)) {
+        begin_any_span(indexer, time, context, start);
+        return;
+    }
+    struct hd_open_box *span = &spans->at[spans->count++];
+    *span = (struct hd_open_box){time, 0, look, span[-1].is_busy};
+}
+
 static void on_end(void *state, int64_t time, uint32_t id)
 {
     struct hd_indexer *indexer = state;
     struct hd_indexed_track *track = &indexer->tracks[id];
     if (!track->spans.count)
         return;
-    const struct hd_open_box span = track->spans.at[--track->spans.count];
+    const struct hd_open_box *span = &track->spans.at[--track->spans.count];
     hd_add_box(indexer, track->spans_row, track->spans.count,
-               hd_one_box(span.start, time, time - span.start, span.look));
-    note_change(indexer, track, span.is_busy, time);
+               hd_one_box(span->start, time, time - span->start, span->look));
+    if (HD_UNLIKELY(span->is_busy != is_busy(track)))
+        note_change(indexer, track, span->is_busy, time);
 }
 
 static void on_run(void *state, struct hd_range stretch, uint32_t thread, uint32_t id)

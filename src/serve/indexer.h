@@ -76,7 +76,7 @@ typedef HD_VECTOR(struct hd_open_box) hd_open_boxes;
 struct hd_indexed_track {
     bool is_kept, has_called_mpi;
     uint32_t worker;
-    struct hd_row *spans_row, *busy_row;
+    struct hd_row *spans_row, *samples_row, *busy_row;
     hd_open_boxes spans;
     int64_t busy_since;
     hd_open_boxes frames; // Of its latest sample, by strip.
@@ -116,8 +116,25 @@ int64_t hd_timeline_end_of(const struct hd_indexer *indexer, const struct hd_tra
 struct hd_row *hd_row_of(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,
                          uint32_t metric);
 uint32_t hd_look_of(struct hd_indexer *indexer, struct hd_look_entry look, const char *kind);
+/** Up to that one. False, with a box counted as left out, if the row may not have so many. */
+bool hd_add_strips(struct hd_row *row, size_t strip);
+
 /** For boxes that come in order. `row` may be NULL, here and below. */
-void hd_add_box(struct hd_indexer *indexer, struct hd_row *row, size_t strip, struct hd_box box);
+static inline __attribute__((always_inline)) void
+hd_add_box(struct hd_indexer *indexer, struct hd_row *row, size_t strip, struct hd_box box)
+{
+    enum { BUSY_LEAF_BOXES = 8 }; // A load reads the strips of thousands of threads.
+    if (!row || (HD_UNLIKELY(strip >= row->strips.count) && !hd_add_strips(row, strip)))
+        return;
+    struct hd_strip_writer *writer = &row->strips.at[strip];
+    box.start = HD_MAX(box.start, writer->reached);
+    box.end = HD_MAX(box.end, box.start);
+    struct hd_look_entry *look = &indexer->looks.at[box.look];
+    look->count += hd_is_searched(row, strip);
+    hd_strip_add(writer, &indexer->file, &box, UINT64_C(1) << look->name_bit,
+                 row->kind == HD_ROW_BUSY ? BUSY_LEAF_BOXES : HD_LEAF_BOXES);
+}
+
 /** For those that come roughly in order, and may overlap. */
 void hd_add_loose_box(struct hd_indexer *indexer, struct hd_row *row, struct hd_loose_box box);
 void hd_add_stretch(struct hd_indexer *indexer, uint32_t track, enum hd_row_kind kind,

@@ -48,8 +48,9 @@ void hd_end_leaf(struct hd_strip_writer *writer, struct hd_strip_file *file);
 
 /** The box must not start before `reached`. Smaller leaves are quicker to read, and take more room.
  */
-static inline void hd_strip_add(struct hd_strip_writer *writer, struct hd_strip_file *file,
-                                const struct hd_box *box, uint64_t name_bit, uint64_t leaf_boxes)
+static inline __attribute__((always_inline)) void
+hd_strip_add(struct hd_strip_writer *writer, struct hd_strip_file *file, const struct hd_box *box,
+             uint64_t name_bit, uint64_t leaf_boxes)
 {
     hd_put_box(&writer->boxes, box, writer->leaf.box.count ? writer->reached : box->start);
     hd_box_add(&writer->leaf.box, box);

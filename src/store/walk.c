@@ -160,6 +160,34 @@ static void take_step(struct walker *walker, const struct hd_steps *steps, enum 
     }
 }
 
+/** What pass_time and take_step do for nearly every step: one span more or less, within another. */
+static inline bool take_plain_step(const struct walker *walker, struct place *place,
+                                   const struct hd_steps *steps, enum hd_span_step kind,
+                                   int64_t time)
+{
+    const struct hd_walk *walk = walker->walk;
+    const size_t depth = place->open.count;
+    if (!is_running(place) || place->told != depth || !depth || depth == place->open.capacity ||
+        !hd_range_holds(walk->range, time) || !walker->run->paths.at[steps->path].parent ||
+        (kind != HD_STEP_ENTER && kind != HD_STEP_LEAVE))
+        return false;
+    place->last_seen = time;
+    place->path = steps->path;
+    place->told = place->open.count = kind == HD_STEP_ENTER ? depth + 1 : depth - 1;
+    if (kind == HD_STEP_LEAVE) {
+        place->last_leave = time;
+        if (walk->end)
+            walk->end(walk->state, time, steps->track);
+        return true;
+    }
+    place->open.at[depth] = (struct open_span){steps->path, HD_SPAN_BEGINS};
+    const struct hd_context context = {
+        .track = steps->track, .span = steps->path, .labels = place->labels};
+    if (walk->begin)
+        walk->begin(walk->state, time, &context, HD_SPAN_BEGINS);
+    return true;
+}
+
 static void lose_sight(struct walker *walker, uint32_t track)
 {
     struct place *place = &walker->places[track];
@@ -189,8 +217,13 @@ static void walk_spans(struct walker *walker, struct hd_cursor *fields)
     if (steps.path != place->path || steps.runner != place->runner)
         take_step(walker, &steps, HD_STEP_SWITCH, time);
     place->labels = steps.labels;
+    const int64_t shift = time - steps.time;
+    const bool is_only_shifted =
+        !walker->run->clocks_are_aligned && in_run(walker, steps.end) - steps.end == shift;
     for (enum hd_span_step kind; hd_steps_next(&steps, &walker->scanner, &kind);) {
-        time = in_run(walker, steps.time);
+        time = is_only_shifted ? steps.time + shift : in_run(walker, steps.time);
+        if (HD_LIKELY(take_plain_step(walker, place, &steps, kind, time)))
+            continue;
         pass_time(walker, steps.track, time);
         take_step(walker, &steps, kind, time);
     }

@@ -4,12 +4,24 @@ import re
 import shutil
 from xml.etree import ElementTree
 
-from harness import PROGRAMS, SOURCE, build, need_tool
+from harness import PROGRAMS, build, need_tool
+from viewer_harness import drive
 from profiles import ImportCase, Profile
 
 SVG = "{http://www.w3.org/2000/svg}"
 ODD = '<script>alert("&")</script>]]> \\N 計算'
 STACKS = f"main;solve;step 50\nmain;solve 10\nmain;load;step 30\nmain;{ODD} 10\n"
+LOOK_AT_FLAME_GRAPH = """(() => {
+    const boxes = Array.from(document.getElementById('boxes').children);
+    const name = (box) => box.querySelector('text').textContent;
+    const width = (box) => box.querySelector('rect').getBoundingClientRect().width;
+    return {
+        widths: Object.fromEntries(boxes.filter((box) => getComputedStyle(box).display != 'none')
+            .map((box) => [name(box), Math.round(100 * width(box) / width(boxes[0]))])),
+        found: boxes.filter((box) => box.classList.contains('found')).map(name),
+        details: document.getElementById('details').textContent,
+        search: document.getElementById('search').textContent};
+})()"""
 
 
 class Listings(ImportCase):
@@ -63,12 +75,16 @@ class Pictures(ImportCase):
         self.assertLessEqual({ODD, "80 (80.0%)", "of 60 (60.0%)"}, set(texts))
 
     def test_a_flame_graph_in_a_browser(self):
-        need_tool("chromedriver")
         self.heddle("export", "--to", "flamegraph", "-o", "flame.svg",
                     self.write(STACKS.replace("load;step", "load;stop")))
-        first, zoomed, searched = json.loads(self.command(
-            "/usr/bin/python3", SOURCE / "tests/tools/use_flame_graph.py", "flame.svg", "solve",
-            "^s").stdout)
+        drive("open", (self.folder / "flame.svg").as_uri(), {})
+        first = drive("evaluate", LOOK_AT_FLAME_GRAPH)
+        drive("click", "#boxes svg:has(text:text-is('solve'))")
+        zoomed = drive("evaluate", LOOK_AT_FLAME_GRAPH)
+        drive("replyToPrompts", "^s")
+        drive("keyboard.press", "Escape")
+        drive("keyboard.press", "/")
+        searched = drive("evaluate", LOOK_AT_FLAME_GRAPH)
         self.assertEqual(first["widths"], {"all": 100, "main": 100, "solve": 60, "step": 50,
                                            "load": 30, "stop": 30, ODD: 10})
         self.assertEqual(zoomed["widths"], {"all": 100, "main": 100, "solve": 100, "step": 83})
