@@ -3,19 +3,23 @@ from __future__ import annotations
 
 import contextlib
 import json
+import math
 import pathlib
 import random
+import re
 import shlex
 import shutil
 import subprocess
 import threading
 import time
+import urllib.request
 from typing import Any, Callable, Iterator
 
 from measuring import BUILD, HEDDLE, HERE, RECORD, Row, run, time_and_memory
 
 TOOLS = HERE.parent / "tests" / "tools"
 JUMPS = 200
+VIEW_WIDTH = 1220
 JUMP = """new Promise(done => {
     const began = performance.now(), lines = document.querySelector(".lines");
     lines.setAttribute("aria-busy", "true");
@@ -33,6 +37,8 @@ FRAMES = """new Promise(done => {
     requestAnimationFrame(note);
 })"""
 
+DIRECTLY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
 Drive = Callable[..., Any]
 
 
@@ -48,7 +54,6 @@ def browser() -> Iterator[Drive]:
             assert not answer["faults"], answer["faults"]
             return answer["value"]
 
-        drive("open", "about:blank", {})
         yield drive
 
 
@@ -84,14 +89,29 @@ def wait_for_index(drive: Drive) -> None:
     drive("waitForSelector", "#progress", {"state": "hidden", "timeout": 0})
 
 
-def jumps(drive: Drive, duration: int) -> list[float]:
-    """To any place and any width from the whole run down to 10 us."""
-    chance, times = random.Random(1), []
+def stretches(duration: int) -> Iterator[tuple[int, int]]:
+    """At any place, and of any length from the whole run down to 10 us."""
+    chance = random.Random(1)
     for _ in range(JUMPS):
-        width = int(duration * (1e4 / duration) ** chance.random())
-        start = chance.randrange(duration - width + 1)
-        times.append(drive("evaluate", JUMP % (start, start + width)))
-    return sorted(times)
+        length = int(duration * (1e4 / duration) ** chance.random())
+        start = chance.randrange(duration - length + 1)
+        yield start, start + length
+
+
+def answer_time(template: str, start: int, end: int) -> float:
+    """Of all the tiles of a view, one after the other, with what the page has asked of one."""
+    level = max(math.ceil(math.log2((end - start) / VIEW_WIDTH)), 0)
+    began = time.perf_counter()
+    for tile in range(start // 512 >> level, ((end - 1) // 512 >> level) + 1):
+        address = re.sub(r"level=\d+&tile=\d+", f"level={level}&tile={tile}", template)
+        with DIRECTLY.open(address) as reply:
+            reply.read()
+    return 1000 * (time.perf_counter() - began)
+
+
+def percentiles(times: Iterator[float]) -> str:
+    ranked = sorted(times)
+    return "; ".join(f"{ranked[round(part * JUMPS) - 1]:.0f}" for part in (0.5, 0.99, 1))
 
 
 def frames(drive: Drive) -> list[float]:
@@ -106,9 +126,10 @@ def frames(drive: Drive) -> list[float]:
 
 def use(drive: Drive, title: str, path: str, most_memory: str) -> Iterator[Row]:
     duration = json.loads(run([HEDDLE, "check", "-f", "json", path]))["run"]["duration"]
+    drive("open", "about:blank", {})
     peak, began = [0.0], time.perf_counter()
     with server(path, peak) as address:
-        drive("open", address, {})
+        drive("goto", address)
         drive("waitForSelector", "#progress progress", {"state": "attached"})
         is_up = time.perf_counter() - began
         drive("waitForSelector", ".findings")
@@ -118,10 +139,11 @@ def use(drive: Drive, title: str, path: str, most_memory: str) -> Iterator[Row]:
         yield "  the timeline is indexed, s", f"{time.perf_counter() - began:.1f}", "", ""
         drive("keyboard.press", "2")
         drive("settle")
-        times = jumps(drive, duration)
-        yield ("  a jump is drawn whole, ms: median; 99th percentile; longest",
-               f"{times[JUMPS // 2]:.0f}; {times[JUMPS * 99 // 100 - 1]:.0f}; {times[-1]:.0f}", "",
-               "50")
+        template = max((each for each in drive("requests") if "/api/tile" in each), key=len)
+        yield ("  a view is answered, ms: median; 99th percentile; longest",
+               percentiles(answer_time(template, *each) for each in stretches(duration)), "", "50")
+        yield ("  a jump to it is drawn whole, ms: the same",
+               percentiles(drive("evaluate", JUMP % each) for each in stretches(duration)), "", "")
         gaps = frames(drive)
         yield "  frames a second under WASD", f"{1000 * len(gaps) / sum(gaps):.1f}", "", "60"
     yield "  peak memory of all its processes, MB", f"{peak[0]:.0f}", "", most_memory
@@ -139,9 +161,10 @@ def beside_perfetto(drive: Drive) -> Iterator[Row]:
     run([HEDDLE, "export", "--to=perfetto", "-o", "calls.pftrace", record_calls(2 * 10**6)])
     seconds, memory = time_and_memory(["node", str(TOOLS / "tpquery.js"), str(importer.parent),
                                        "calls.pftrace", "select count(*) from slice"])
+    drive("open", "about:blank", {})
     peak, began = [0.0], time.perf_counter()
     with server("calls.pftrace", peak) as address:
-        drive("open", address, {})
+        drive("goto", address)
         drive("waitForSelector", ".findings")
         wait_for_index(drive)
         ours = time.perf_counter() - began

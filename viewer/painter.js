@@ -15,7 +15,7 @@ import {
 } from "boxes";
 import {NARROWEST_CAPTION, Raster, drawCaption} from "canvas";
 import {INK, blend, pixelOf} from "colours";
-import {levelFor, tileLength} from "tiles";
+import {tileLength} from "tiles";
 import {PADDING, STRIP_HEIGHT} from "tree";
 
 /**
@@ -45,20 +45,8 @@ export class Painter {
         /** @type {boolean[]} By look. */
         this.isFaint = [];
         this.scale = window.width / (window.end - window.start);
-        const level = levelFor(1 / this.scale),
-            length = tileLength(level);
-        /** @type {{slot: import("tiles").Slot, from: number, to: number}[]} */
-        this.slots = [];
-        for (
-            let place = Math.max(Math.floor(window.start / length), 0);
-            place * length < window.end;
-            place++
-        )
-            this.slots.push({
-                slot: tiles.slot(level, place),
-                from: Math.max(place * length, window.start),
-                to: Math.min((place + 1) * length, window.end),
-            });
+
+        this.slots = tiles.slotsFor(window);
     }
 
     /** @param {number} time */

@@ -17,7 +17,7 @@ const MOST_SLOTS = 96,
  * A cell is between one and two pixels wide.
  * @param {number} perPixel Nanoseconds.
  */
-export const levelFor = perPixel => Math.min(Math.max(Math.ceil(Math.log2(perPixel)), 0), 52);
+const levelFor = perPixel => Math.min(Math.max(Math.ceil(Math.log2(perPixel)), 0), 52);
 /** @param {number} level */
 export const tileLength = level => TILE_CELLS * 2 ** level;
 
@@ -56,6 +56,43 @@ export class Tiles {
         this.slots.set(key, slot);
         if (this.slots.size > MOST_SLOTS) this.slots.delete(this.slots.keys().next().value ?? "");
         return slot;
+    }
+
+    /**
+     * Those that cover a window, each with its part of that.
+     * @param {import("painter").Window} window
+     */
+    slotsFor({start, end, width}) {
+        const level = levelFor((end - start) / width),
+            length = tileLength(level),
+            slots = [];
+        for (let place = Math.max(Math.floor(start / length), 0); place * length < end; place++)
+            slots.push({
+                slot: this.slot(level, place),
+                from: Math.max(place * length, start),
+                to: Math.min((place + 1) * length, end),
+            });
+        return slots;
+    }
+
+    /**
+     * Notes what lines lack in a window, ahead of drawing them.
+     * @param {import("tree").Line[]} lines
+     * @param {import("painter").Window} window
+     */
+    want(lines, window) {
+        for (const {slot} of this.slotsFor(window)) {
+            for (const {kind, strips, branch} of lines) {
+                const loads =
+                    kind === "heat"
+                        ? (branch.bands ?? []).map(band => band.load)
+                        : kind === "load"
+                          ? [branch.load]
+                          : [];
+                for (const wanted of [...strips, ...loads])
+                    if (!slot.parts.has(wanted)) this.best(slot, wanted);
+            }
+        }
     }
 
     /**

@@ -144,6 +144,7 @@ class Timeline {
         this.laidOut = [];
         this.named = "";
         this.pointer = 0.5;
+        this.idle = 0;
         this.closing = new AbortController();
         this.resizing = new ResizeObserver(this.redraw);
         this.listen();
@@ -171,6 +172,7 @@ class Timeline {
     }
 
     close() {
+        clearTimeout(this.idle);
         this.closing.abort();
         this.selection.pending.abort();
         this.resizing.disconnect();
@@ -244,7 +246,34 @@ class Timeline {
         this.critical.setAttribute("aria-pressed", `${Boolean(chosen("critical"))}`);
         this.walkers.hidden = !chosen("critical");
         this.selection.update();
+        this.fetchAhead([shownTime()]);
         this.redraw();
+    }
+
+    /**
+     * Asks for tiles without waiting for a frame.
+     * @param {number[][]} stretches Each as if it filled the view.
+     */
+    fetchAhead(stretches) {
+        const {scrollTop, clientHeight, clientWidth} = this.scroller,
+            width = clientWidth - NAMES_WIDTH;
+        const lines = this.linesBetween(scrollTop, scrollTop + clientHeight);
+        for (const [start, end] of width > 0 ? stretches : [])
+            model.tiles?.want(lines, {start, end, width});
+        model.tiles?.fetch(this.redraw);
+    }
+
+    /** What a pan or a zoom would show next. */
+    fetchNeighbours() {
+        const [start, end] = shownTime(),
+            half = (end - start) / 2,
+            closer = start + this.pointer * half;
+        this.fetchAhead([
+            [closer, closer + half],
+            [start - half, end - half],
+            [start + half, end + half],
+            [start - half, end + half],
+        ]);
     }
 
     find() {
@@ -389,6 +418,9 @@ class Timeline {
             fill(this.names, ...lines.map(line => nameOf(line, scrolled)));
         this.named = `${scrolled} ${height}`;
         this.stage.style.height = `${height}px`;
+        clearTimeout(this.idle);
+        if (!isWaiting && !model.source.isEnclosed)
+            this.idle = setTimeout(() => this.fetchNeighbours(), 120);
     }
 
     /** @param {MouseEvent} event */

@@ -98,9 +98,8 @@ static bool offer_tasks(struct hd_activity_list *list, struct hd_table *table,
                         struct hd_error *error)
 {
     HD_AUTO_TASK_GRAPH struct hd_task_graph graph;
-    if (!hd_task_graph_init(&graph, list->run,
-                            (struct hd_range){list->filter.query->range.start, INT64_MAX}, NULL,
-                            error))
+    // One that starts in the range may have been created long before.
+    if (!hd_task_graph_init(&graph, list->run, HD_WHOLE_RUN, NULL, error))
         return false;
     HD_EACH(task, graph.tasks)
         if (task->number && task->has_ended && !task->began_earlier)

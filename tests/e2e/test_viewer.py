@@ -106,6 +106,8 @@ class Tasks(ViewerCase):
         self.assert_rows(page.rows(".split > :first-child"), part)
         page.go("durations")
         self.assert_rows(page.rows("main"), self.report("durations", *flags))
+        self.assertEqual([(sum(row["count"] for row in page.rows("main")),)], self.sql_over(
+            [self.run_folder], f"select count(*) from tasks where start between {start} and {end}"))
         page.click(".chip")
         self.assert_rows(page.rows("main"), self.report("durations"))
         page.act("goBack")

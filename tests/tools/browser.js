@@ -52,7 +52,7 @@ async function call(name, ...values) {
     if (Object.hasOwn(commands, name)) return commands[name](...values);
     const [method, part] = name.split(".").reverse();
     const value = await (part ? page[part] : page)[method](...values);
-    return ["screenshot", "reload", "goBack"].includes(method) ? null : value;
+    return ["screenshot", "reload", "goBack", "goto", "waitForSelector"].includes(method) ? null : value;
 }
 
 async function main() {

@@ -20,14 +20,17 @@ static int64_t random_length(uint64_t *seed)
                                  : 0;
 }
 
-static struct made make(uint64_t *seed, size_t count, bool has_readings)
+static struct made make(uint64_t *seed, size_t count, bool has_readings, bool has_ties)
 {
     struct made made = {0};
     struct hd_strip_file file = {.fd = memory_file_of("", 0).fd};
     struct hd_strip_writer writer = {0}, neighbour = {0};
     const uint64_t leaf_boxes = 1 + random_below(seed, HD_LEAF_BOXES);
     while (made.boxes.count < count) {
-        const int64_t start = writer.reached + random_length(seed), length = random_length(seed);
+        const int64_t earliest =
+            made.boxes.count ? made.boxes.at[made.boxes.count - 1].start + !has_ties : 0;
+        const int64_t start = HD_MAX(writer.reached, earliest) + random_length(seed),
+                      length = random_length(seed);
         const double reading = (double)random_length(seed) - 1e6;
         const struct hd_box box =
             has_readings ? (struct hd_box){start, start + length, .least = reading, .most = reading,
@@ -83,8 +86,7 @@ static void follow(void *state, const struct hd_box *box)
 {
     struct follower *follower = state;
     const struct hd_box *list = follower->made->boxes.at;
-    while (list[follower->next].start < box->start ||
-           (!follower->touching && list[follower->next + box->count - 1].end < box->end))
+    while (list[follower->next].start < box->start)
         follower->next++;
     struct hd_box sum = {0};
     while (sum.count < box->count) {
@@ -112,7 +114,7 @@ TEST(every_box_in_a_range_comes_once_at_any_grain)
 {
     for (uint64_t round = 0, seed = 1; round < 150; round++) {
         HD_AUTO(made_deinit)
-        struct made made = make(&seed, random_count(&seed, round), round % 3 == 0);
+        struct made made = make(&seed, random_count(&seed, round), round % 3 == 0, false);
         assert_int_equal(made.strip.root.box.count, made.boxes.count);
         for (int i = 0; i < 6; i++) {
             struct follower follower = {&made, random_range(&seed, &made),
@@ -129,7 +131,8 @@ TEST(every_box_in_a_range_comes_once_at_any_grain)
 TEST(a_search_finds_the_first_or_the_last)
 {
     for (uint64_t round = 0, seed = 2; round < 150; round++) {
-        HD_AUTO(made_deinit) struct made made = make(&seed, random_count(&seed, round), false);
+        HD_AUTO(made_deinit)
+        struct made made = make(&seed, random_count(&seed, round), false, true);
         for (int i = 0; i < 10; i++) {
             bool is_wanted[LOOKS] = {0};
             const uint32_t look = 1 + random_below(&seed, LOOKS - 1);
