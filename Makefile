@@ -5,9 +5,10 @@ BUILD ?= build
 MINIMAL_BUILD ?= $(BUILD)-minimal
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+SANITIZING = -DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-sanitized test-minimal lint bench format clean
+.PHONY: all demo test test-tools test-sanitized sanitized test-minimal lint bench format clean
 
 all:
 	@scripts/install-packages build
@@ -18,12 +19,14 @@ demo: all
 	$(BUILD)/bin/heddle record --quiet --force -o $(BUILD)/demo.heddle -- $(BUILD)/examples/heat
 	$(BUILD)/bin/heddle report $(BUILD)/demo.heddle
 
-test:
+test-tools:
 	@scripts/install-packages build test
 	@scripts/install-perfetto
 	@scripts/install-libomp
 	@scripts/install-julia
 	@scripts/install-node-tools
+
+test: test-tools
 	@$(MAKE) all CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
 
@@ -33,7 +36,11 @@ test:
 test-sanitized:
 	@HEDDLE_HOOKS=instrument HEDDLE_MPIS=mpich $(MAKE) test BUILD=$(BUILD)-sanitized \
 	    CTEST_FLAGS="-E 'timeline_export|_times|julia$(if $(UNSANITIZED),|$(UNSANITIZED))'" \
-	    CMAKE_FLAGS="-DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined $(CMAKE_FLAGS)"
+	    CMAKE_FLAGS="$(SANITIZING) $(CMAKE_FLAGS)"
+
+# Only the build for that.
+sanitized:
+	@$(MAKE) all BUILD=$(BUILD)-sanitized CMAKE_FLAGS="-DHEDDLE_BUILD_TESTS=ON $(SANITIZING) $(CMAKE_FLAGS)"
 
 # Without any optional library.
 test-minimal:

@@ -28,6 +28,21 @@ const FAINT = 0.22; // For what a search has not found.
 const boxRaster = new Raster(),
     heatRaster = new Raster();
 
+/** @type {Map<string, Uint32Array>} */
+const heatScales = new Map();
+
+/** @param {string[]} stops */
+function heatColours(stops) {
+    const colours =
+        heatScales.get(`${stops}`) ??
+        Uint32Array.from(
+            {length: FULL_LOAD + 1},
+            (_, value) => pixelOf(blend(stops, value / FULL_LOAD)) | (255 << 24),
+        );
+    heatScales.set(`${stops}`, colours);
+    return colours;
+}
+
 export class Painter {
     /**
      * @param {CanvasRenderingContext2D} pen
@@ -221,16 +236,24 @@ export class Painter {
     drawHeatMap({branch: {bands = []}, height}, top) {
         const width = Math.ceil(this.window.width / 2),
             pixels = heatRaster.begin(width, bands.length);
-        const colours = Array.from(
-            {length: FULL_LOAD + 1},
-            (_, value) => pixelOf(blend(this.theme.heat, value / FULL_LOAD)) | (255 << 24),
-        );
-        bands.forEach(({load}, band) =>
-            this.eachStep(load, (from, to, value) => {
-                for (let x = Math.round(from / 2); x < Math.min(Math.round(to / 2), width); x++)
-                    pixels[band * width + x] = colours[value];
-            }),
-        );
+        const colours = heatColours(this.theme.heat);
+        for (const {slot, from, to} of this.slots) {
+            const first = Math.round(this.x(from) / 2),
+                end = Math.min(Math.round(this.x(to) / 2), width);
+            bands.forEach(({load}, band) => {
+                const best = this.tiles.best(slot, load);
+                if (!best) return;
+                const length = tileLength(best.slot.level),
+                    steps = best.part;
+                const origin = this.x(best.slot.place * length),
+                    perPixel = LOAD_STEPS / length / this.scale;
+                for (let x = first; x < end; x++)
+                    pixels[band * width + x] =
+                        colours[
+                            steps[Math.min((2 * x + 1 - origin) * perPixel, LOAD_STEPS - 1) | 0]
+                        ];
+            });
+        }
         this.pen.drawImage(
             heatRaster.end(),
             0,

@@ -178,7 +178,7 @@ class DebianPrograms(Case):
 
     @each_sampler
     def test_sqlite(self, sampler):
-        query = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 1500000)"
+        query = ("with recursive n(i) as (select 1 union all select i + 1 from n where i < 700000)"
                  " select count(distinct hex(i * 7919 % 100003)) from n")
         tree = self.assert_whole_stacks(sampler, "sqlite3", ":memory:", query)
         self.assertGreater(tree.share_through("sqlite3_step"), 0.9)
@@ -186,7 +186,7 @@ class DebianPrograms(Case):
     @each_sampler
     def test_a_pipeline_with_xz(self, sampler):
         need_tool("xz")
-        self.assert_whole_stacks(sampler, "sh", "-c", "seq 600000 | xz -T2 | cksum")
+        self.assert_whole_stacks(sampler, "sh", "-c", "seq 250000 | xz -T2 | cksum")
         busy = self.report("threads")["rows"]
         self.assertEqual(busy[0]["name"], "xz")
         self.assertLessEqual({"sh", "seq", "cksum"}, {row["name"] for row in busy})

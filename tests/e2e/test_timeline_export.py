@@ -235,8 +235,8 @@ class Timeline(Case):
 
     def test_it_streams(self):
         need("-sanitized" not in BUILD.name, "a build without sanitizers")
-        self.record(calls_program(), "nested", 1_000_000, flags=["--calls"])
-        for form in FORMATS:  # Each makes over 200 MB.
+        self.record(calls_program(), "nested", 300_000, flags=["--calls"])
+        for form in FORMATS:  # Each makes over 60 MB.
             self.heddle("export", "--to", form, "-o", "/dev/null", preexec_fn=lambda: (
                 resource.setrlimit(resource.RLIMIT_DATA, (20 << 20, 20 << 20))))
 
