@@ -124,7 +124,7 @@ def frames(drive: Drive) -> list[float]:
     return gaps
 
 
-def use(drive: Drive, title: str, path: str, most_memory: str) -> Iterator[Row]:
+def use(drive: Drive, title: str, path: str, targets: tuple[str, ...]) -> Iterator[Row]:
     duration = json.loads(run([HEDDLE, "check", "-f", "json", path]))["run"]["duration"]
     drive("open", "about:blank", {})
     peak, began = [0.0], time.perf_counter()
@@ -134,19 +134,21 @@ def use(drive: Drive, title: str, path: str, most_memory: str) -> Iterator[Row]:
         is_up = time.perf_counter() - began
         drive("waitForSelector", ".findings")
         yield (f"`heddle view` on {title}: the page is up; has its findings, s",
-               f"{is_up:.2f}; {time.perf_counter() - began:.2f}", "", "2")
+               f"{is_up:.2f}; {time.perf_counter() - began:.2f}", "", targets[0])
         wait_for_index(drive)
         yield "  the timeline is indexed, s", f"{time.perf_counter() - began:.1f}", "", ""
         drive("keyboard.press", "2")
         drive("settle")
         template = max((each for each in drive("requests") if "/api/tile" in each), key=len)
         yield ("  a view is answered, ms: median; 99th percentile; longest",
-               percentiles(answer_time(template, *each) for each in stretches(duration)), "", "50")
+               percentiles(answer_time(template, *each) for each in stretches(duration)), "",
+               targets[1])
         yield ("  a jump to it is drawn whole, ms: the same",
                percentiles(drive("evaluate", JUMP % each) for each in stretches(duration)), "", "")
         gaps = frames(drive)
-        yield "  frames a second under WASD", f"{1000 * len(gaps) / sum(gaps):.1f}", "", "60"
-    yield "  peak memory of all its processes, MB", f"{peak[0]:.0f}", "", most_memory
+        yield ("  frames a second under WASD", f"{1000 * len(gaps) / sum(gaps):.1f}", "",
+               targets[2])
+    yield "  peak memory of all its processes, MB", f"{peak[0]:.0f}", "", targets[3]
 
 
 def record_calls(count: int) -> str:
@@ -182,13 +184,14 @@ def compile_calls() -> None:
 def viewer() -> Iterator[Row]:
     compile_calls()
     with browser() as drive:
-        yield from use(drive, "100 million calls", record_calls(10**8), "500")
+        yield from use(drive, "100 million calls", record_calls(10**8),
+                       ("2", "50", "60", "500"))
         run([str(BUILD / "bench" / "make_job"), "job.heddle", "4096"])
-        yield from use(drive, "4,096 ranks", "job.heddle", "")
+        yield from use(drive, "4,096 ranks", "job.heddle", ("",) * 4)
         yield from beside_perfetto(drive)
 
 
 def billion() -> Iterator[Row]:
     compile_calls()
     with browser() as drive:
-        yield from use(drive, "a billion calls", record_calls(10**9), "2,000")
+        yield from use(drive, "a billion calls", record_calls(10**9), ("", "", "", "2,000"))

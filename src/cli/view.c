@@ -54,14 +54,19 @@ static struct hd_run *open_run(void *state, hd_progress_fn *progress)
     return reading->run.sources.count ? &reading->run : NULL;
 }
 
-static bool is_set(const char *variable) { return *(getenv(variable) ?: ""); }
+/** NULL if it is empty too. */
+static char *variable(const char *name)
+{
+    char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
 
 static void open_browser(const struct hd_site *site, uint16_t port)
 {
-    if (!is_set("BROWSER") && !is_set("DISPLAY") && !is_set("WAYLAND_DISPLAY"))
+    if (!variable("BROWSER") && !variable("DISPLAY") && !variable("WAYLAND_DISPLAY"))
         return;
     HD_AUTO_FREE char *address = hd_format("http://127.0.0.1:%u/%s", port, site->ticket.text);
-    char *const command[] = {is_set("BROWSER") ? getenv("BROWSER") : "xdg-open", address, NULL};
+    char *const command[] = {variable("BROWSER") ?: "xdg-open", address, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_init(&actions);

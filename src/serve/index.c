@@ -18,7 +18,7 @@ bool hd_index_init(struct hd_index *index, int fd, struct hd_error *error)
 {
     struct stat status;
     struct hd_index_contents contents;
-    *index = (struct hd_index){.file = {fd, 1}};
+    *index = (struct hd_index){.file = {.fd = fd, .size = 1}};
     if (fstat(fd, &status) != 0 || hd_read_at(fd, &contents, sizeof contents,
                                               status.st_size - sizeof contents) != sizeof contents)
         return hd_fail(error, HD_SYSTEM, "cannot read the timeline's index: %m");

@@ -82,6 +82,7 @@ class Module(JuliaCase):
         self.assertIn("[garbage collection]", totals("collecting"))
         self.assertIn("throw_often(::Int64)", totals("throwing"))
         self.assertIn("drive(::Int64)", totals("failing"))
+        self.assertIn("descend(::Int64)", (self.folder / "viewed").read_text())
         self.assert_no_caller_is_skipped(["tiny"])
         package = totals("package", "--where=phase=running")
         self.assertLess(package.get("[truncated]", 0), 0.05 * package["@heddle"])

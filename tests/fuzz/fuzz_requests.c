@@ -46,6 +46,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (size_t i = 0; i < given.count; i++)
         hd_add_parameter(&request, spelled_out(given.parameters[i].key),
                          spelled_out(given.parameters[i].value));
+    for (size_t i = 0; i < request.count; i++) // Any other may take regcomp minutes.
+        if (strstr("focus ignore hide", request.parameters[i].key) &&
+            !hd_pattern_is_tame(request.parameters[i].value))
+            return 0;
     static const char *const needed[] = {"level", "tile", "id", "track", "start", "time", "strip"};
     for (size_t i = 0; hd_is_lookup(request.route) && i < HD_COUNT(needed); i++)
         hd_add_parameter(&request, needed[i], "1");

@@ -49,3 +49,9 @@ Heddle.save("package")
 descend(1)
 @heddle quiet = true descend(0) + descend(5000)
 Heddle.save("deep")
+
+using Sockets
+port, path = match(r":(\d+)(/.*)", Heddle.view("--no-open")).captures
+connection = connect(ip"127.0.0.1", parse(Int, port))
+write(connection, "GET $(path)api/report?view=flat HTTP/1.0\r\nHost: localhost\r\n\r\n")
+write("viewed", read(connection))

@@ -28,6 +28,13 @@ function report(options::AbstractString...)::Nothing
     print(read(ignorestatus(`$PROGRAM report $options $(latest())`), String))
 end
 
+"Opens the latest profile in the browser, until Julia ends. Returns the page's address."
+function view(options::AbstractString...)::String
+    viewer = open(`$PROGRAM view $options $(latest())`)
+    atexit(() -> kill(viewer))
+    return readline(viewer)
+end
+
 "Keeps the latest profile, in pprof's format."
 save(path::AbstractString)::String = cp(latest(), path; force = true)
 
