@@ -199,16 +199,16 @@ struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code 
         (!caller->is_mapped && hd_is_no_code(entry->collector, entry->call.return_address)))
         return root_of_fiber(entry, entry->call.frame);
 
-    struct hd_origin *known = &tracer->origins[hd_signature_place(entry->signature)];
     if (entry->stack.size) {
         struct hd_origin origin = origin_in_copy(entry);
         // Calls that had to be rebuilt may have to be again.
         origin.signature = tracer->unseen.count ? 0 : entry->signature;
         if (!entry->evidence.follows_jump)
-            *known = origin;
+            hd_keep_origin(&tracer->origins, entry->signature, origin);
         return place_from(entry, origin);
     }
-    if (known->signature == entry->signature)
+    const struct hd_origin *known = hd_recall_origin(&tracer->origins, entry->signature);
+    if (known)
         return place_from(entry, *known);
     forget_caller(entry);
     struct hd_place place = guess(entry, entry->call.frame, REACH_PAST_COPY);

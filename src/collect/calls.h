@@ -6,6 +6,7 @@
 // stack than the last event's, the thread has switched; no switch routine need be known.
 #pragma once
 #include "collect/collector.h"
+#include "collect/origins.h"
 #include "stacks/calls.h"
 #include "stacks/code_roles.h"
 
@@ -22,22 +23,6 @@ struct hd_shortcut {
         frame_size; // From its frame pointer, or else its stack pointer, up to its frame address.
 };
 
-/** What a copy of the stack has told about an entry. */
-struct hd_origin {
-    uint64_t signature;
-    enum hd_origin_kind {
-        HD_ORIGIN_NESTED,   // Under the innermost call of its stack.
-        HD_ORIGIN_HANDLER,  // Under whatever the signal interrupted.
-        HD_ORIGIN_PARENT,   // Under the call whose frame is at `address`.
-        HD_ORIGIN_THREAD,   // Under no call, on the thread's own stack.
-        HD_ORIGIN_FIBER,    // Under no call, on a stack that ends at `address`.
-        HD_ORIGIN_TOO_DEEP, // Its stack goes on above `address`.
-        HD_ORIGIN_NO_TABLE, // Its stack may end anywhere above `address`.
-    } kind;
-    uint64_t address;
-    uint64_t below_parent; // Its stack pointer.
-};
-
 /** A traced function that is on the stack, and whose entry was not seen. */
 struct hd_unseen_call {
     struct hd_open_call call;
@@ -46,9 +31,9 @@ struct hd_unseen_call {
 
 struct hd_call_tracer {
     struct hd_shortcut shortcuts[HD_SHORTCUTS];
-    struct hd_origin origins[HD_KNOWN_CALLERS]; // In the places that the probes' signatures have.
-    HD_VECTOR(struct hd_unseen_call) unseen;    // For the entry in hand, innermost first.
-    uint64_t entries;                           // Those that took no shortcut.
+    struct hd_origins origins;
+    HD_VECTOR(struct hd_unseen_call) unseen; // For the entry in hand, innermost first.
+    uint64_t entries;                        // Those that took no shortcut.
 };
 
 /** The node comes in last, and cheaply: it is all that must wait for the event before. */
