@@ -1,7 +1,7 @@
-// The timeline: its lines and their names, and what pointer and keys do there.
-import {followDrag, oncePerFrame, penFor, pointIn} from "canvas";
+// The timeline: which lines are in view, and all that is drawn of them.
+import {oncePerFrame, penFor} from "canvas";
 import {themeColours} from "colours";
-import {box, button, cut, element, fill, hideTip, note, showTip} from "dom";
+import {box, button, element, fill, note} from "dom";
 import {model} from "model";
 import {
     drawArrow,
@@ -12,15 +12,15 @@ import {
     drawProblems,
     drawRange,
     drawRuler,
-    problemsInTime,
 } from "overlays";
 import {Painter} from "painter";
 import {Selection} from "selection";
-import {adjust, choose, chosen, chosenRange, spellRange} from "state";
-import {hitTest} from "timeline_tips";
+import {adjust, chosen, chosenRange} from "state";
+import {Controls} from "timeline_controls";
+import {flippedKeys, nameOf} from "timeline_names";
 import {PADDING, STRIP_HEIGHT} from "tree";
 import {countText, timeText} from "units";
-import {panBy, shownTime, undoZoom, wholeRun, zoomAround, zoomBy, zoomTo} from "zoom";
+import {shownTime, undoZoom, wholeRun, zoomTo} from "zoom";
 
 /**
  * @typedef {import("tree").Line} Line
@@ -30,63 +30,7 @@ import {panBy, shownTime, undoZoom, wholeRun, zoomAround, zoomBy, zoomTo} from "
 const NAMES_WIDTH = 220,
     RULER_HEIGHT = 24;
 
-const flippedKeys = () => new Set(chosen("folds").split(" ").filter(Boolean));
-
-/** @param {string} key */
-function flip(key) {
-    const keys = flippedKeys();
-    if (!keys.delete(key)) keys.add(key);
-    adjust({folds: [...keys].join(" ")});
-}
-
-/**
- * @param {Line} line
- * @param {number} scrolled
- */
-function nameOf(line, scrolled) {
-    const {branch, depth, folds, isOpen, hidden} = line,
-        leftOut = branch.row?.leftOut;
-    const top = line.top - scrolled,
-        isHeat = line.kind === "heat";
-    const parts = [
-        element("bdi", {}, isHeat ? "each, by how busy" : cut(branch.label, 200)),
-        !isHeat && element("small", {}, cut(branch.detail, 200)),
-    ];
-    const title = cut(`${branch.label} ${branch.detail}`, 400);
-    return element(
-        "div",
-        {
-            class: `name ${line.kind} ${branch.row && branch.track === branch.parent?.track ? "minor" : ""}`,
-            style: {
-                top: `${top}px`,
-                height: `${line.height}px`,
-                "padding-left": `${4 + 11 * Math.min(depth + Number(isHeat), 8)}px`,
-            },
-        },
-        folds
-            ? element(
-                  "button",
-                  {
-                      type: "button",
-                      title,
-                      "data-key": branch.key,
-                      "aria-expanded": `${isOpen}`,
-                      click: () => flip(branch.key),
-                  },
-                  ...parts,
-              )
-            : element("span", {title}, ...parts),
-        hidden > 0
-            ? button(`${hidden} deeper`, () => flip(`+${branch.key}`), {
-                  class: "link deeper",
-                  "data-key": `+${branch.key}`,
-              })
-            : leftOut &&
-                  element("small", {class: "deeper"}, `${countText(leftOut)} more are not drawn`),
-    );
-}
-
-class Timeline {
+export class Timeline {
     /** @param {HTMLElement} root */
     constructor(root) {
         this.root = root;
@@ -136,47 +80,28 @@ class Timeline {
         this.gaps = new Map();
         /** @type {?Painter} */
         this.painter = null;
-        /** @type {?[number, number]} */
-        this.dragged = null;
-        /** @type {Set<string>} */
-        this.held = new Set();
+
         /** @type {unknown[]} What the lines and their names were made from. */
         this.laidOut = [];
         this.named = "";
-        this.pointer = 0.5;
-        this.idle = 0;
-        this.closing = new AbortController();
-        this.resizing = new ResizeObserver(this.redraw);
-        this.listen();
-    }
 
-    listen() {
-        const {canvas, ruler, scroller} = this,
-            {signal} = this.closing;
-        for (const target of [canvas, ruler]) {
-            target.addEventListener("wheel", event => this.wheel(event), {passive: false});
-            target.addEventListener("pointerdown", event => event.button || this.press(event));
-            target.addEventListener("pointermove", event => this.hover(event));
-            target.addEventListener("pointerleave", hideTip);
-        }
-        canvas.addEventListener("dblclick", event => {
-            const found = this.hit(event)?.box;
-            if (found) zoomAround(found.start, found.end);
-        });
-        scroller.addEventListener("scroll", () =>
-            adjust({y: Math.round(scroller.scrollTop) || null}),
-        );
-        addEventListener("keyup", event => this.held.delete(event.code), {signal});
-        addEventListener("blur", () => this.held.clear(), {signal});
-        this.resizing.observe(scroller);
+        this.idle = 0;
+
+        this.resizing = new ResizeObserver(this.redraw);
+        this.resizing.observe(this.scroller);
+        this.controls = new Controls(this);
     }
 
     close() {
         clearTimeout(this.idle);
-        this.closing.abort();
+        this.controls.close();
         this.selection.pending.abort();
         this.resizing.disconnect();
-        this.held.clear();
+    }
+
+    /** @param {KeyboardEvent} event */
+    key(event) {
+        return this.controls.key(event);
     }
 
     /** Why there is nothing to draw, or nothing. */
@@ -267,7 +192,7 @@ class Timeline {
     fetchNeighbours() {
         const [start, end] = shownTime(),
             half = (end - start) / 2,
-            closer = start + this.pointer * half;
+            closer = start + this.controls.pointer * half;
         this.fetchAhead([
             [closer, closer + half],
             [start - half, end - half],
@@ -375,12 +300,12 @@ class Timeline {
             scrolled = Math.round(scroller.scrollTop);
         if (!tiles || !tree || !scroller.isConnected || width < 10) return;
         this.layOut();
-        this.steer();
+        this.controls.steer();
         const [start, end] = shownTime(),
             window = {start, end, width},
             theme = themeColours();
         const lines = this.linesBetween(scrolled, scrolled + height),
-            range = this.dragged ?? chosenRange("range");
+            range = this.controls.dragged ?? chosenRange("range");
         // When a run has grown, the old picture stays until the new one is whole.
         const isRenewed = this.painter !== null && this.painter.tiles !== tiles;
         const canvas = isRenewed ? document.createElement("canvas") : this.canvas;
@@ -421,157 +346,6 @@ class Timeline {
         clearTimeout(this.idle);
         if (!isWaiting && !model.source.isEnclosed)
             this.idle = setTimeout(() => this.fetchNeighbours(), 120);
-    }
-
-    /** @param {MouseEvent} event */
-    hit(event) {
-        const {x, y} = pointIn(event, this.canvas),
-            place = y + this.scroller.scrollTop;
-        const [line] = this.linesBetween(place, place + 0.01);
-        return line && this.painter && event.target === this.canvas
-            ? hitTest(this.painter, line, x, place - line.top)
-            : null;
-    }
-
-    /** @param {MouseEvent} event */
-    hover(event) {
-        const {x} = pointIn(event, this.canvas),
-            {painter} = this;
-        this.pointer = x / this.canvas.clientWidth;
-        const lines =
-            event.target === this.ruler && painter
-                ? problemsInTime()
-                      .filter(({time}) => Math.abs(painter.x(time) - x) < 8)
-                      .slice(0, 5)
-                      .map(({message}) => message)
-                : (this.hit(event)?.lines ?? []);
-        if (lines.length && !event.buttons) showTip(event, ...lines);
-        else hideTip();
-    }
-
-    /** @param {WheelEvent} event */
-    wheel(event) {
-        const pixels = event.deltaMode ? 30 : 1,
-            width = this.canvas.clientWidth;
-        event.preventDefault();
-        hideTip();
-        if (event.shiftKey) this.scroller.scrollTop += (event.deltaY || event.deltaX) * pixels;
-        else if (Math.abs(event.deltaX) > Math.abs(event.deltaY))
-            panBy((event.deltaX * pixels) / width);
-        else
-            zoomBy(
-                2 ** ((event.deltaY * pixels) / (event.ctrlKey ? 100 : 250)),
-                pointIn(event, this.canvas).x / width,
-            );
-    }
-
-    /** @param {PointerEvent} press */
-    press(press) {
-        const [start, end] = shownTime(),
-            width = this.canvas.clientWidth,
-            {scrollTop} = this.scroller;
-        const timeAt = (/** @type {MouseEvent} */ event) =>
-            start + (end - start) * Math.min(Math.max(pointIn(event, this.canvas).x / width, 0), 1);
-        const choosesRange = press.shiftKey || press.target === this.ruler,
-            hit = this.hit(press);
-        followDrag(
-            press,
-            event => {
-                const shift = ((press.clientX - event.clientX) / width) * (end - start);
-                if (choosesRange) {
-                    this.dragged = [
-                        Math.min(timeAt(press), timeAt(event)),
-                        Math.max(timeAt(press), timeAt(event)),
-                    ];
-                    this.redraw();
-                } else {
-                    this.scroller.scrollTop = scrollTop + press.clientY - event.clientY;
-                    adjust({y: Math.round(this.scroller.scrollTop) || null});
-                    zoomTo(start + shift, end + shift, true);
-                }
-            },
-            hasMoved => {
-                const range = this.dragged;
-                this.dragged = null;
-                if (choosesRange) choose({range: range && spellRange(...range)});
-                else if (!hasMoved) this.click(hit);
-            },
-        );
-    }
-
-    /** @param {?import("timeline_tips").Hit} hit */
-    click(hit) {
-        const found = hit?.box;
-        if (hit?.branch) this.reveal(hit.branch);
-        else if (found && found.count > 1 && found.end - found.start > Number(model.index?.grain))
-            zoomTo(
-                found.start - 10 * (found.end - found.start),
-                found.end + 10 * (found.end - found.start),
-            );
-        else if (found) this.selection.select(found, false);
-        else adjust({at: null});
-    }
-
-    /** Keys that are held down move the view a little in each frame. */
-    steer() {
-        const now = performance.now(),
-            seconds = Math.min(now - (this.steeredAt ?? now), 100) / 1000;
-        this.steeredAt = this.held.size ? now : undefined;
-        for (const code of this.held) this.move(code, seconds);
-    }
-
-    /**
-     * @param {string} code
-     * @param {number} seconds
-     */
-    move(code, seconds) {
-        if (code === "KeyW" || code === "KeyS")
-            zoomBy(2 ** ((code === "KeyW" ? -4 : 4) * seconds), this.pointer);
-        else panBy((code === "KeyA" ? -1.2 : 1.2) * seconds);
-    }
-
-    /** @param {KeyboardEvent} event */
-    key(event) {
-        const {selection} = this,
-            step = selection.step();
-        const stretch = selection.box
-            ? [selection.box.start, selection.box.end]
-            : step
-              ? [step.start, step.start + step.total]
-              : null;
-        if (["KeyW", "KeyA", "KeyS", "KeyD"].includes(event.code)) {
-            if (!event.repeat) this.move(event.code, 0.05);
-            this.held.add(event.code);
-            return true;
-        }
-        const [start, end] = stretch ?? chosenRange("range") ?? wholeRun();
-        /** @type {Record<string, () => unknown>} */
-        const actions = {
-            "/": () => this.finder.select(),
-            n: () => selection.search(false),
-            N: () => selection.search(true),
-            z: () => undoZoom(false),
-            Z: () => undoZoom(true),
-            0: () => zoomTo(...wholeRun()),
-            f: () => zoomAround(start, end),
-            m: () => choose({range: stretch ? spellRange(start, end) : spellRange(...shownTime())}),
-            ArrowLeft: () => selection.moveSideways(true),
-            ArrowRight: () => selection.moveSideways(false),
-            ArrowUp: () =>
-                selection.box ? selection.moveUpOrDown(true) : this.scroller.scrollBy(0, -60),
-            ArrowDown: () =>
-                selection.box ? selection.moveUpOrDown(false) : this.scroller.scrollBy(0, 60),
-            PageUp: () => this.scroller.scrollBy(0, -0.8 * this.scroller.clientHeight),
-            PageDown: () => this.scroller.scrollBy(0, 0.8 * this.scroller.clientHeight),
-            ",": () => selection.follow(true),
-            ".": () => selection.follow(false),
-            c: () => selection.togglePath(),
-            "[": () => selection.walk(-1),
-            "]": () => selection.walk(1),
-            ...(stretch ? {Escape: () => adjust({at: null, step: null})} : {}),
-        };
-        actions[event.key]?.();
-        return event.key in actions;
     }
 }
 
