@@ -150,7 +150,11 @@ export const durations = panel(["name", "runtime"], async signal => {
             all.rows.length > 0 &&
                 card(
                     null,
-                    tableOf(all, {lead: other => ({name: other}), sortKey: "order", current: name}),
+                    tableOf(all, {
+                        lead: other => ({name: other}),
+                        sortKey: "order",
+                        current: all.rows.find(row => row.name === name),
+                    }),
                 ),
         ),
     ];

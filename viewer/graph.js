@@ -6,6 +6,8 @@ import {panel} from "panel";
 import {adjust, choose, chosen} from "state";
 import {wholeTable} from "table";
 
+const READABLE = 0.6;
+
 /**
  * As an image, whatever its names hold can neither run nor fetch.
  * @param {string} svg
@@ -36,11 +38,18 @@ function pictureOf(svg, choice) {
                 1,
             ),
         );
-    image.addEventListener("load", () =>
-        requestAnimationFrame(() =>
-            Number(chosen("scale")) ? rescale(Number(chosen("scale"))) : fit(),
-        ),
-    );
+    // A large one opens at a size that can be read, where its arrows begin.
+    const start = () => {
+        const asked = Number(chosen("scale")),
+            isWide = image.naturalWidth > 1.3 * image.naturalHeight;
+        fit();
+        rescale(asked || Math.max(scale, READABLE));
+        holder.scrollTo(
+            isWide ? 0 : (holder.scrollWidth - holder.clientWidth) / 2,
+            isWide ? (holder.scrollHeight - holder.clientHeight) / 2 : 0,
+        );
+    };
+    image.addEventListener("load", () => requestAnimationFrame(() => start()));
     image.src = `data:image/svg+xml;charset=utf-8,${encodeURIComponent(svg)}`;
     holder.addEventListener(
         "wheel",

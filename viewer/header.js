@@ -1,6 +1,6 @@
 // What stands above every view: the run, its problems, and the filters that are chosen.
 import {box, button, byId, cut, element, fill, menu, note} from "dom";
-import {chosenMetric, model, problems} from "model";
+import {chosenMetric, followsFilters, model, problems} from "model";
 import {choose, chosen, chosenRange, link, spellRange} from "state";
 import {countText, momentText, plural, rangeText, timeText} from "units";
 
@@ -69,10 +69,28 @@ function problemOf({severity, message, file, offset, time, count}) {
     );
 }
 
+/**
+ * A note that many files have comes once.
+ * @param {import("types").Problem[]} all
+ */
+function merged(all) {
+    /** @type {Map<unknown, import("types").Problem>} */
+    const found = new Map();
+    for (const problem of all) {
+        const key = problem.severity === "error" ? problem : problem.message,
+            first = found.get(key);
+        found.set(
+            key,
+            first ? {...first, file: null, count: first.count + problem.count} : problem,
+        );
+    }
+    return [...found.values()];
+}
+
 export function showProblems() {
     // The heading tells of the first, and nobody looks for a timeline in a profile.
     const isPlain = ["recording", model.run?.check.run.metadata.format && "no_timeline"];
-    const all = problems().filter(problem => !isPlain.includes(problem.kind)),
+    const all = merged(problems().filter(problem => !isPlain.includes(problem.kind))),
         {omissions} = model.source;
     const errors = all.filter(problem => problem.severity === "error"),
         notes = all.filter(problem => problem.severity !== "error");
@@ -141,10 +159,15 @@ export function showFilters() {
         range = chosenRange("range");
     const wanted = JSON.stringify([
         run?.metrics,
-        ...["metric", "range", "rank", "thread", "focus"].map(chosen),
+        ...["metric", "range", "rank", "thread", "focus", "view", "report"].map(chosen),
     ]);
     if (!run || wanted === shownFilters) return;
     shownFilters = wanted;
+    const view = chosen("view"),
+        isOfStacks =
+            view === "reports"
+                ? followsFilters(chosen("report") || "threads")
+                : !["timeline", "durations", "messages"].includes(view);
     const focus = element("input", {
         type: "search",
         id: "focus",
@@ -168,9 +191,10 @@ export function showFilters() {
                 ...["rank", "thread"].map(
                     key => chosen(key) && chip(key, `${key} ${cut(chosen(key), 30)}`),
                 ),
-                focus,
+                isOfStacks && focus,
             ),
-        run.metrics.length > 0 &&
+        isOfStacks &&
+            run.metrics.length > 0 &&
             menu("Metric", run.metrics, chosenMetric(), metric => choose({metric})),
     );
 }

@@ -43,7 +43,7 @@ function tabs() {
         ["timeline", hasTimeline && "Timeline"],
         ["flame", "Flame graph"],
         ["functions", "Functions"],
-        ["durations", run?.metrics.includes("time") && "Durations"],
+        ["durations", hasTimeline && run?.metrics.includes("time") && "Durations"],
         ["source", "Source"],
         ["graph", run?.hasTasks ? "Task graph" : "Call graph"],
         ["messages", run?.hasMessages && "Messages"],

@@ -96,7 +96,7 @@ function matrixOf(rows, field) {
 
 export const matrix = panel(["cells"], async signal => {
     const table = await report("messages", signal, {limit: 200000}),
-        field = chosen("cells") === "count" ? "count" : "bytes";
+        field = chosen("cells") === "count" || !table.total ? "count" : "bytes";
     const rows = table.rows.filter(row => row.source !== null && row.target !== null);
     return [
         box(

@@ -25,6 +25,8 @@ function draw() {
     const [start, end] = wholeRun(),
         width = holder.clientWidth,
         theme = themeColours();
+    tiles.slotsFor({start, end, width}).forEach(({slot}) => tiles.best(slot, tree.root.load));
+    if (tiles.fetch(drawMinimap)) return;
     const painter = new Painter(penFor(canvas, width, HEIGHT), tiles, {start, end, width}, theme);
     const {pen} = painter;
     painter.drawLoad(tree.root.load, RULER, HEIGHT - RULER);
@@ -39,7 +41,13 @@ function draw() {
         pen.globalAlpha = 1;
         pen.strokeRect(Math.round(left) + 0.5, 0.5, Math.max(right - left - 1, 1), HEIGHT - 1);
     }
-    tiles.fetch(drawMinimap);
+    pen.fillStyle = theme.text;
+    if (tree.root.load.length)
+        pen.fillText(
+            model.run?.hasMessages && !model.run.hasActivities ? "busy outside MPI" : "busy",
+            6,
+            HEIGHT - 8,
+        );
 }
 
 export const drawMinimap = oncePerFrame(draw);

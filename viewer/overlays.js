@@ -63,7 +63,7 @@ export function drawProblems(painter) {
         if (x < 0 || x > window.width + 1) continue;
         pen.fillStyle = isError ? theme.error : theme.faint;
         pen.beginPath();
-        const size = isError ? 7 : 4;
+        const size = isError ? 6 : 3;
         [
             [-size, 0],
             [size, 0],

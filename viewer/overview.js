@@ -2,8 +2,9 @@
 import {box, cut, element, note} from "dom";
 import {model, report} from "model";
 import {panel} from "panel";
-import {link, spellRange} from "state";
-import {card, caveatsOf, tableOf} from "table";
+import {chosen, link, spellRange} from "state";
+import {sizeText, timeText} from "units";
+import {card, caveatsOf, forThePage, tableOf} from "table";
 
 /** @type {Record<string, import("state").Changes>} By the kind of a finding. */
 const PLACES = {
@@ -48,7 +49,7 @@ function placeOf({kind, name, metric, start, end}) {
 /** @param {import("types").Row} row */
 function findingOf(row) {
     const place = placeOf(row),
-        text = row.finding.replace(/ --(view|metric) \S+ shows all\.$/, "");
+        text = forThePage(row.finding.replace(/ --(view|metric) \S+ shows all\.$/, ""));
     const [before, ...after] = row.name ? text.split(row.name) : [text];
     return element(
         "li",
@@ -72,13 +73,29 @@ function findingOf(row) {
     );
 }
 
+/**
+ * @param {string} key
+ * @param {string} value
+ */
+function readable(key, value) {
+    const format = /(memory|resident)$/.test(key)
+        ? sizeText
+        : key.endsWith("cpu_time")
+          ? timeText
+          : null;
+    return format && /^\d+$/.test(value) ? format(Number(value)) : cut(value, 300);
+}
+
 export const overview = panel([], async signal => {
     const summary = await report("summary", signal);
+    if (!summary.total && chosen("focus"))
+        return [box("empty", note(`No stack matches ${chosen("focus")}.`))];
+    const change = model.run?.hasBase && (await report("diff", signal).catch(() => null));
     const sections = summary.sections.map(section =>
         card(
             section.title,
             tableOf(section, {
-                without: ["min", "mean", "max_rank"],
+                without: ["min", "mean", "max", "max_rank"],
                 lead: section.metric
                     ? name => ({view: "functions", name, metric: section.metric})
                     : undefined,
@@ -98,6 +115,15 @@ export const overview = panel([], async signal => {
                     : note("Nothing stands out."),
                 ...caveatsOf({...summary, whyEmpty: ""}),
             ),
+            change &&
+                card(
+                    "Against the base",
+                    ...caveatsOf({...change, leftOut: 0}),
+                    tableOf(change, {
+                        lead: name => ({view: "functions", name, compare: 1}),
+                        page: 6,
+                    }),
+                ),
             box("cards", ...sections),
             metadata.length > 0 &&
                 card(
@@ -107,7 +133,7 @@ export const overview = panel([], async signal => {
                         {class: "metadata"},
                         ...metadata.flatMap(([key, value]) => [
                             element("dt", {}, cut(key, 60)),
-                            element("dd", {}, cut(value, 300)),
+                            element("dd", {}, readable(key, value)),
                         ]),
                     ),
                 ),

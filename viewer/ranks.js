@@ -134,7 +134,7 @@ export const ranks = panel(["name", "part", "arrange"], async signal => {
                     "Functions",
                     tableOf(flat, {
                         lead: other => ({name: other}),
-                        current: name,
+                        current: flat.rows.find(row => row.name === name),
                         page: 25,
                         without: ["module"],
                     }),

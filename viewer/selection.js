@@ -25,7 +25,7 @@ export class Selection {
         this.links = [];
         /** @type {?import("types").Table} */
         this.path = null;
-        this.matches = "";
+
         this.shown = "";
         this.pending = new AbortController();
     }
@@ -107,7 +107,7 @@ export class Selection {
                 strip: -1,
             });
         if (text !== chosen("find")) return;
-        this.matches = text && `${countText(answer.count)} found`;
+
         if (answer.found) this.select((this.box = answer.found));
         this.redraw();
     }

@@ -11,7 +11,7 @@ import {amountText, countText, rangeText, shareText, sizeText, timeText} from "u
  * @property {(name: string, row: Row) => import("state").Changes} [lead] Where a name leads.
  * @property {string[]} [without] Columns.
  * @property {string} [sortKey] The state that holds its order.
- * @property {string} [current] The name whose row is marked.
+ * @property {Row} [current] The row that is marked.
  * @property {number} [page] So many rows are shown at first.
  */
 
@@ -176,7 +176,7 @@ export function tableOf(table, options = {}) {
     const line = (/** @type {Row} */ row) =>
         element(
             "tr",
-            {class: row.name && row.name === options.current ? "current" : null},
+            {class: row === options.current ? "current" : null},
             ...columns.map(column =>
                 row[keyOf(column)] === null
                     ? element("td")
@@ -214,15 +214,30 @@ export function tableOf(table, options = {}) {
  * What a reader must know of a table's figures.
  * @param {Table} table
  */
-export const caveatsOf = table =>
-    [
+export function caveatsOf(table) {
+    const isFiltered = ["focus", "rank", "thread"].some(chosen);
+    const whyEmpty = table.whyEmpty?.startsWith("Nothing passes")
+        ? isFiltered
+            ? "Nothing passes the filters."
+            : "There is none of it in this range."
+        : (table.whyEmpty ?? "There is nothing to show here.");
+    return [
         ...table.remarks,
         table.covered && `This covers ${rangeText(...table.covered)}.`,
         table.leftOut && `${countText(table.leftOut)} more rows are left out.`,
-        !table.rows.length &&
-            !table.sections.length &&
-            (table.whyEmpty ?? "There is nothing to show here."),
-    ].map(text => text && note(text));
+        !table.rows.length && !table.sections.length && whyEmpty,
+    ].map(text => text && note(forThePage(text)));
+}
+
+/**
+ * Sentences of `heddle report` name its options.
+ * @param {string} text
+ */
+export const forThePage = text =>
+    text
+        .replace(/(?<=^| )--view ([a-z-]+)/g, "the report “$1”")
+        .replace(/(?<=^| )--metric also shows/, "The menu of metrics also has")
+        .replace(/(?<=\. )the report/g, "The report");
 
 /** @param {Table} table */
 export const totalText = table =>

@@ -89,7 +89,11 @@ export class Tiles {
                         : kind === "load"
                           ? [branch.load]
                           : [];
-                for (const wanted of [...strips, ...loads])
+                for (const wanted of [
+                    ...strips,
+                    ...loads,
+                    ...(branch.runs === undefined ? [] : [branch.runs]),
+                ])
                     if (!slot.parts.has(wanted)) this.best(slot, wanted);
             }
         }
@@ -129,7 +133,7 @@ export class Tiles {
                 this.load(slot, wanted);
         }
         this.missed.clear();
-        return hasMissed && !this.failure;
+        return hasMissed;
     }
 
     /**

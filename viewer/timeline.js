@@ -60,7 +60,7 @@ export class Timeline {
             id: "find",
             placeholder: "Find a name  /",
             "aria-label": "Find a name",
-            input: () => this.find(),
+            input: () => adjust({find: this.finder.value}),
             keydown: (/** @type {KeyboardEvent} */ event) =>
                 event.key === "Enter" && this.selection.search(event.shiftKey),
         });
@@ -85,6 +85,7 @@ export class Timeline {
         this.laidOut = [];
         this.named = "";
 
+        this.counted = "";
         this.idle = 0;
 
         this.resizing = new ResizeObserver(this.redraw);
@@ -170,6 +171,7 @@ export class Timeline {
         if (this.finder.value !== chosen("find")) this.finder.value = chosen("find");
         this.critical.setAttribute("aria-pressed", `${Boolean(chosen("critical"))}`);
         this.walkers.hidden = !chosen("critical");
+        this.countMatches();
         this.selection.update();
         this.fetchAhead([shownTime()]);
         this.redraw();
@@ -201,15 +203,20 @@ export class Timeline {
         ]);
     }
 
-    find() {
-        adjust({find: this.finder.value});
-        const text = this.finder.value;
-        this.selection.matches = "";
-        model.index?.search({text, time: model.index.rows.end + 1, strip: -1}).then(({count}) => {
-            if (text && text === chosen("find"))
-                this.selection.matches = `${countText(count)} found`;
-            this.redraw();
-        });
+    countMatches() {
+        const text = chosen("find"),
+            counted = `${model.status.generation} ${text}`;
+        if (counted === this.counted) return;
+        this.counted = counted;
+        this.matches.textContent = "";
+        if (text)
+            model.index?.search({text, time: model.index.rows.end + 1, strip: -1}).then(
+                ({count}) => {
+                    if (text === chosen("find"))
+                        this.matches.textContent = `${countText(count)} found`;
+                },
+                () => (this.counted = ""),
+            );
     }
 
     /**
@@ -291,7 +298,6 @@ export class Timeline {
         }
     }
 
-    /** @returns {void} */
     draw() {
         const {tiles, tree} = model,
             {scroller} = this;
@@ -307,22 +313,20 @@ export class Timeline {
         const lines = this.linesBetween(scrolled, scrolled + height),
             range = this.controls.dragged ?? chosenRange("range");
         // When a run has grown, the old picture stays until the new one is whole.
-        const isRenewed = this.painter !== null && this.painter.tiles !== tiles;
-        const canvas = isRenewed ? document.createElement("canvas") : this.canvas;
+        tiles.want(lines, window);
+        const isWaiting = tiles.fetch(this.redraw);
+        this.canvas.setAttribute("aria-busy", `${isWaiting && !tiles.failure}`);
+        if (isWaiting && this.painter && this.painter.tiles !== tiles) return;
         const painter = new Painter(
-            penFor(canvas, width, height),
+            penFor(this.canvas, width, height),
             tiles,
             window,
             theme,
             chosen("find"),
         );
+        this.painter = painter;
         drawGrid(painter, height);
         painter.drawLines(lines, scrolled, height);
-        const isWaiting = tiles.fetch(this.redraw);
-        this.canvas.setAttribute("aria-busy", `${isWaiting || isRenewed}`);
-        if (isRenewed && isWaiting) return;
-        this.painter = painter;
-        if (isRenewed) return this.draw();
         for (const line of lines)
             drawGaps(
                 painter,
@@ -337,8 +341,10 @@ export class Timeline {
         drawRange(above, range, RULER_HEIGHT);
         drawProblems(above);
         this.origin.textContent = drawRuler(above, RULER_HEIGHT);
-        this.width.textContent = tiles.failure || `${timeText(end - start)} shown`;
-        this.matches.textContent = this.selection.matches;
+        this.width.textContent =
+            tiles.failure ||
+            `${timeText(Math.min(end, Math.max(model.index?.rows.end ?? 0, start + 1)) - start)} shown`;
+
         if (this.named !== `${scrolled} ${height}`)
             fill(this.names, ...lines.map(line => nameOf(line, scrolled)));
         this.named = `${scrolled} ${height}`;

@@ -22,7 +22,15 @@ export function nameOf(line, scrolled) {
     const top = line.top - scrolled,
         isHeat = line.kind === "heat";
     const parts = [
-        element("bdi", {}, isHeat ? "each, by how busy" : cut(branch.label, 200)),
+        element(
+            "bdi",
+            {},
+            isHeat
+                ? "each, by how busy"
+                : line.kind === "counter" && branch.label.length > 24
+                  ? `…${branch.label.slice(-22)}`
+                  : cut(branch.label, 200),
+        ),
         !isHeat && element("small", {}, cut(branch.detail, 200)),
     ];
     const title = cut(`${branch.label} ${branch.detail}`, 400);

@@ -2,6 +2,7 @@
 
 #include "analyze/graph_view.h"
 #include "base/clock.h"
+#include "base/units.h"
 #include "store/source.h"
 #include "store/walk.h"
 
@@ -206,10 +207,18 @@ bool hd_list_activities(struct hd_activity_list *list, const struct hd_query *qu
     hd_run_align_clocks(run);
     const struct hd_range range = table->covered = hd_shown_range(run, query);
     bool has_others = false, has_steps = false;
+    int64_t cut_at = INT64_MAX;
     HD_EACH(source, run->sources) {
         has_others |= !(*source)->has_activities;
         has_steps |= (*source)->task_bytes > 0;
+        if ((*source)->timeline_limit < (*source)->duration)
+            cut_at = HD_MIN(cut_at, hd_run_time(run, *source, (*source)->timeline_limit));
     }
+    if (cut_at && cut_at < range.end)
+        HD_ADD_REMARK(table,
+                      "The timeline is whole only up to %s. What came later is not counted here, "
+                      "and what was open then is cut short.",
+                      hd_time_text(cut_at).text);
     hd_read_activities(run, offer_stored, list);
     if (has_others && list->kinds & (HD_KIND(REGION) | HD_KIND(CALL)))
         offer_spans(list);

@@ -10,6 +10,8 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
         {"count", HD_COLUMN_COUNT, 0},
         {"inlined", HD_COLUMN_FLAG, 0},
         {"guessed", HD_COLUMN_FLAG, 0},
+        {"caller_module", HD_COLUMN_TEXT, HD_DATA_ONLY},
+        {"callee_module", HD_COLUMN_TEXT, HD_DATA_ONLY},
     };
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
     if (!hd_call_tree_open(&tree, run, query, HD_SELECT_PATHS, error))
@@ -24,7 +26,9 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
                      hd_text_cell(hd_callable_name(&tree, call->callable)),
                      hd_number_cell(call->total), hd_count_cell(&tree, call->count),
                      hd_number_cell(!call->is_ever_called),
-                     hd_number_cell(call->flags & HD_PATH_GUESSED));
+                     hd_number_cell(call->flags & HD_PATH_GUESSED),
+                     hd_text_cell(hd_callable_module(&tree, call->caller)),
+                     hd_text_cell(hd_callable_module(&tree, call->callable)));
     }
     return hd_check_memory(error);
 }

@@ -212,9 +212,10 @@ static void on_activity(void *state, const struct hd_activity *activity)
 void hd_index_timeline(struct hd_indexer *indexer)
 {
     struct hd_run *run = indexer->run;
-    hd_run_walk(run,
-                &(struct hd_walk){indexer->range, indexer, on_begin, on_end, on_run, on_wait,
-                                  on_point, on_reading, on_reading, on_off_cpu, hd_index_total});
+    // An imported profile has totals without times, and no timeline that was cut.
+    hd_run_walk(run, &(struct hd_walk){indexer->range, indexer, on_begin, on_end, on_run, on_wait,
+                                       on_point, on_reading, on_reading, on_off_cpu,
+                                       hd_run_metadata(run, "format") ? NULL : hd_index_total});
     hd_end_totals(indexer);
     for (uint32_t id = 1; id < indexer->run->tracks.count; id++) {
         struct hd_indexed_track *track = &indexer->tracks[id];

@@ -167,9 +167,9 @@ static enum hd_evidence choose_evidence(const struct hd_run *run)
     bool has_work = hd_is_mpi_job(run) && hd_has_comm_steps(run);
     HD_EACH(source, run->sources)
         has_work |= (*source)->task_bytes > 0;
-    return has_work                                 ? HD_BY_WORK
-           : hd_run_find_metric(run, HD_CPU_METRIC) ? HD_BY_SAMPLES
-                                                    : HD_BY_SPANS;
+    const uint32_t usual = hd_run_find_metric(run, hd_default_metric(run));
+    const bool has_samples = usual && run->metrics.at[usual].kind == HD_METRIC_SAMPLED;
+    return has_work ? HD_BY_WORK : has_samples ? HD_BY_SAMPLES : HD_BY_SPANS;
 }
 
 static bool indexer_init(struct hd_indexer *indexer, const struct hd_query *query)

@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "base/process.h"
 #include "base/text_stream.h"
+#include "base/units.h"
 #include "export/formats.h"
 #include "render/render.h"
 #include "store/activities.h"
@@ -103,6 +104,9 @@ static bool compare(struct hd_run *run, const struct hd_query *query, bool by_pa
                          error))
         return false;
     hd_fill_comparison(&comparison, &table);
+    if (hd_query_has_range(query))
+        HD_ADD_REMARK(&table, "The same range is taken from both runs, and the base lasts %s.",
+                      hd_time_text(query->base->duration).text);
     return put_table(&table, request, out, error);
 }
 

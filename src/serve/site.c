@@ -23,6 +23,7 @@ void hd_site_deinit(struct hd_site *site)
 {
     hd_holder_deinit(&site->holder);
     hd_index_deinit(&site->index);
+    hd_index_deinit(&site->previous);
 }
 
 bool hd_site_take_news(struct hd_site *site)
@@ -37,7 +38,8 @@ bool hd_site_take_news(struct hd_site *site)
     if (news.kind == HD_NEWS_INDEXED)
         site->index_error = news.error;
     if (has_index) {
-        const struct hd_index old = site->index;
+        const struct hd_index old = site->previous;
+        site->previous = site->index;
         site->index = index;
         index = old;
         site->generation++;
@@ -112,15 +114,18 @@ static void look_up(const struct hd_site *site, const struct hd_request *request
     const uint64_t generation = hd_number_parameter(request, "generation", 0, INT64_MAX, error);
     if (error->kind != HD_OK)
         return;
-    if (!generation || generation != site->generation) {
-        refuse(reply, 409, "that is not the current index");
+    const struct hd_index *index = generation == site->generation ? &site->index : &site->previous;
+    if (!generation || site->generation - generation > 1) {
+        refuse(reply, 409, "the run has grown meanwhile");
         return;
     }
     if (strcmp(request->route, "tile") == 0)
         reply->type = "application/octet-stream";
-    hd_look_up(&site->index, &site->query->source_folders, request, reply->body.out, error);
-    if (is_too_large())
+    hd_look_up(index, &site->query->source_folders, request, reply->body.out, error);
+    if (is_too_large()) {
         hd_index_shed_pages(&site->index);
+        hd_index_shed_pages(&site->previous);
+    }
 }
 
 static void answer(struct hd_site *site, struct hd_request request, int socket,

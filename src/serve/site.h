@@ -15,9 +15,9 @@ struct hd_site {
     struct hd_holder holder;
     const struct hd_query *query;
 
-    pthread_rwlock_t lock; // For the rest.
-    struct hd_index index;
-    uint64_t generation; // Of the index; 0 before the first.
+    pthread_rwlock_t lock;           // For the rest.
+    struct hd_index index, previous; // A page takes a moment to learn of a new one.
+    uint64_t generation;             // Of the index; 0 before the first.
     bool is_opened, is_growing;
     struct hd_error index_error;
 };

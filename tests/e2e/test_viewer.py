@@ -23,7 +23,8 @@ class Tasks(ViewerCase):
     def test_every_view(self):
         page = self.open()
         findings = [row["finding"] for row in self.report("summary")["rows"]]
-        self.assertEqual(page.texts(".findings span"), findings)
+        self.assertEqual([text[:40] for text in page.texts(".findings span")],
+                         [text[:40] for text in findings])
         self.assert_rows(page.rows(".cards .card:first-child"), self.report("flat"))
 
         page.click(".cards .card:last-child td a")

@@ -94,9 +94,9 @@ class Timeline(ViewerCase):
 
     def test_odd_runs(self):
         day = 86400 * 10**6
-        for events, shown, start in (([("only", 5, 7)], "7.02 µs", "0"),
-                                     ([("only", 5, 0), ("other", 5, 0)], "20 ns", "0"),
-                                     ([("a", 0, day), ("only", 9 * day, 0.003)], "9.02 d", "9 d")):
+        for events, shown, start in (([("only", 5, 7)], "7.00 µs", "0"),
+                                     ([("only", 5, 0), ("other", 5, 0)], "1 ns", "0"),
+                                     ([("a", 0, day), ("only", 9 * day, 0.003)], "9.00 d", "9 d")):
             for page in self.both(self.trace(*events), find="only"):
                 self.assertEqual(page.text(".width"), f"{shown} shown")
                 page.press("n")
@@ -134,6 +134,11 @@ class Timeline(ViewerCase):
         self.assertIn("where there is no timeline", tip[0])
         self.assertLessEqual({"leaf", "twig"}, {line.split()[1] for line in tip[1:]})
 
+    def test_a_profile_gets_no_made_up_timeline(self):
+        self.heddle("export", "--to=hatchet", "-o", "profile.json", self.trace(*NESTED))
+        tabs = self.open("profile.json").texts("#tabs a")
+        self.assertEqual({"Timeline", "Durations", "Functions"} & set(tabs), {"Functions"})
+
     def test_damage_is_named_and_drawn_where_it_is(self):
         self.record(build_traced("../../bench/calls.c"), 3000, flags=["--calls", "--hz=0"])
         content = bytearray(self.run_file.read_bytes())
@@ -158,6 +163,10 @@ class Timeline(ViewerCase):
         print("after", file=recording.stdin, flush=True)
         wait_until(lambda: "after" in page.texts("td bdi"))
         page.go("timeline")
+        for _ in range(40):
+            self.assertRegex(page.text(".width"), "shown$")
+            self.assertNotEqual(page.colour_at(page.point("resident", 0.8, 20))[3], 0)
+            drive("waitForTimeout", 30)
         recording.stdin.close()
         wait_until(lambda: not page.text(".live"))
         page.act("fill", "#find", "after")

@@ -21,7 +21,7 @@ const commands = {
         page.setDefaultTimeout(60000);
         requests = [];
         underWay.clear();
-        page.on("pageerror", error => faults.push(error.stack));
+        page.on("pageerror", error => faults.push(error.stack || error.message));
         page.on("console", line => /^Failed to load/.test(line.text()) || faults.push(line.text()));
         page.on("dialog", dialog => dialog.accept(reply));
         page.on("request", request => {
