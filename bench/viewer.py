@@ -126,7 +126,7 @@ def frames(drive: Drive) -> list[float]:
 
 def use(drive: Drive, title: str, path: str, targets: tuple[str, ...]) -> Iterator[Row]:
     duration = json.loads(run([HEDDLE, "check", "-f", "json", path]))["run"]["duration"]
-    drive("open", "about:blank", {})
+    drive("open", "about:blank")
     peak, began = [0.0], time.perf_counter()
     with server(path, peak) as address:
         drive("goto", address)
@@ -163,7 +163,7 @@ def beside_perfetto(drive: Drive) -> Iterator[Row]:
     run([HEDDLE, "export", "--to=perfetto", "-o", "calls.pftrace", record_calls(2 * 10**6)])
     seconds, memory = time_and_memory(["node", str(TOOLS / "tpquery.js"), str(importer.parent),
                                        "calls.pftrace", "select count(*) from slice"])
-    drive("open", "about:blank", {})
+    drive("open", "about:blank")
     peak, began = [0.0], time.perf_counter()
     with server("calls.pftrace", peak) as address:
         drive("goto", address)

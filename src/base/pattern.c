@@ -78,6 +78,7 @@ bool hd_pattern_init(struct hd_pattern *pattern, const char *text, struct hd_err
     const int status = regcomp(&pattern->compiled, hd_buffer_text(&posix),
                                REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
     pattern->set = status == 0;
+    pattern->is_exact = false;
     pattern->text = text;
     if (pattern->set)
         return true;

@@ -2,6 +2,7 @@
 import functools
 import json
 import os
+import tempfile
 
 from harness import HEDDLE, LINK_HEDDLE, PROGRAMS, Case, build, need_tool
 
@@ -12,11 +13,14 @@ LAUNCHERS = {
     "mpich": ("mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1", "-localhost",
               "127.0.0.1"),
 }
+# Two of Open MPI's launchers that share this folder may remove it from under each other.
+SESSIONS = tempfile.TemporaryDirectory(prefix="heddle-mpi-")
+os.chmod(SESSIONS.name, 0o777)
 SETTINGS = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1", "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader", "OMPI_MCA_plm": "isolated", "OMPI_MCA_oob_tcp_if_include": "lo",
     "OMPI_MCA_mpi_yield_when_idle": "1", "OMPI_MCA_odls_base_sigkill_timeout": "0",
-    "UCX_TLS": "self,sm",
+    "OMPI_MCA_orte_tmpdir_base": SESSIONS.name, "UCX_TLS": "self,sm",
 }
 
 

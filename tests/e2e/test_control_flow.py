@@ -48,8 +48,9 @@ class KnownPrograms(Case):
     def test_all_twelve(self):
         self.assertEqual(len(EXPECTED), 12)
         for name in EXPECTED:
-            for hooks in HOOKS:
-                for sampler in samplers():
+            for turn, hooks in enumerate(HOOKS):
+                # Checking the deep one's tree takes seconds, so its samplers take turns.
+                for sampler in ((samplers() * 3)[turn],) if "deep" in name else samplers():
                     with self.subTest(name=name, hooks=hooks, sampler=sampler):
                         self.assert_traced_right(name, hooks, sampler)
 

@@ -77,7 +77,7 @@ class Pictures(ImportCase):
     def test_a_flame_graph_in_a_browser(self):
         self.heddle("export", "--to", "flamegraph", "-o", "flame.svg",
                     self.write(STACKS.replace("load;step", "load;stop")))
-        drive("open", (self.folder / "flame.svg").as_uri(), {})
+        drive("open", (self.folder / "flame.svg").as_uri())
         first = drive("evaluate", LOOK_AT_FLAME_GRAPH)
         drive("click", "#boxes svg:has(text:text-is('solve'))")
         zoomed = drive("evaluate", LOOK_AT_FLAME_GRAPH)

@@ -185,8 +185,8 @@ class Text(Case):
 
     def test_every_command_has_help_with_an_example(self):
         commands = re.findall(r"^  (\w+)   ", self.heddle("--help").stdout, re.MULTILINE)
-        self.assertEqual(
-            commands, ["record", "report", "export", "query", "diff", "check", "flags", "doctor"])
+        self.assertEqual(commands,
+                         "record report view export query diff check flags doctor".split())
         for command in commands:
             self.assertIn(f"Examples:\n  heddle {command}", self.heddle(command, "--help").stdout)
         self.assertIn("did you mean 'report'?", self.heddle("reprot", status=2).stderr)

@@ -37,7 +37,7 @@ def drive(*command):
 
 class Page:
     def __init__(self, address, **state):
-        drive("open", f"{address}#{urllib.parse.urlencode(state)}", {})
+        drive("open", f"{address}#{urllib.parse.urlencode(state)}")
         drive("settle")
 
     def act(self, *command):

@@ -14,22 +14,28 @@ let requests = [];
 let reply = "";
 const underWay = new Set();
 
+/** One page serves all, since a new one takes a second. */
+async function openPage() {
+    page = await browser.newPage({viewport: {width: 1440, height: 860}});
+    page.setDefaultTimeout(60000);
+    page.on("pageerror", error => faults.push(error.stack || error.message));
+    page.on("console", line => /^Failed to load/.test(line.text()) || faults.push(line.text()));
+    page.on("dialog", dialog => dialog.accept(reply));
+    page.on("request", request => {
+        requests.push(request.url());
+        if (!request.url().includes("/api/status")) underWay.add(request);
+    });
+    page.on("requestfinished", request => underWay.delete(request));
+    page.on("requestfailed", request => underWay.delete(request));
+}
+
 const commands = {
-    async open(address, options) {
-        await page?.close();
-        page = await browser.newPage({viewport: {width: 1440, height: 860}, ...options});
-        page.setDefaultTimeout(60000);
+    async open(address) {
+        await page.goto("about:blank");
+        await page.mouse.move(0, 0);
+        faults = []; // The page before may have outlived its server.
         requests = [];
         underWay.clear();
-        page.on("pageerror", error => faults.push(error.stack || error.message));
-        page.on("console", line => /^Failed to load/.test(line.text()) || faults.push(line.text()));
-        page.on("dialog", dialog => dialog.accept(reply));
-        page.on("request", request => {
-            requests.push(request.url());
-            if (!request.url().includes("/api/status")) underWay.add(request);
-        });
-        page.on("requestfinished", request => underWay.delete(request));
-        page.on("requestfailed", request => underWay.delete(request));
         await page.goto(address);
     },
 
@@ -57,6 +63,7 @@ async function call(name, ...values) {
 
 async function main() {
     browser = await chromium.launch({executablePath: process.argv[2], args: FLAGS});
+    await openPage();
     for await (const line of readline.createInterface({input: process.stdin})) {
         const value = await call(...JSON.parse(line)).catch(error => void faults.push(error.message));
         console.log(JSON.stringify({value: value ?? null, faults}));
