@@ -12,7 +12,8 @@ async function get(route, parameters = {}, signal) {
     const reply = await fetch(`api/${route}?${query}`, {signal}).catch(error => {
         throw signal?.aborted ? error : new Error("heddle view no longer answers");
     });
-    if (!reply.ok) throw new Error((await reply.text()).trim());
+    // A newer index is about to be taken up, which needs no words.
+    if (!reply.ok) throw new Error(reply.status === 409 ? "" : (await reply.text()).trim());
     return reply;
 }
 

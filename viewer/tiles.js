@@ -36,7 +36,8 @@ export class Tiles {
         /** @type {Set<() => void>} Several drawings may wait for the same tile. */
         this.waiting = new Set();
         this.underWay = 0;
-        this.failure = "";
+        /** @type {?Error} While there is one, nothing is asked for. */
+        this.failure = null;
     }
 
     /**
@@ -154,9 +155,9 @@ export class Tiles {
             loads.forEach((list, i) => slot.parts.set(list, tile.loads[i]));
             this.learn(tile.looks);
         } catch (error) {
-            this.failure = /** @type {Error} */ (error).message;
+            this.failure = /** @type {Error} */ (error);
             setTimeout(() => {
-                this.failure = "";
+                this.failure = null;
                 this.wake();
             }, 2000);
         }

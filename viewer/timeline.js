@@ -315,7 +315,7 @@ export class Timeline {
         // When a run has grown, the old picture stays until the new one is whole.
         tiles.want(lines, window);
         const isWaiting = tiles.fetch(this.redraw);
-        this.canvas.setAttribute("aria-busy", `${isWaiting && !tiles.failure}`);
+        this.canvas.setAttribute("aria-busy", `${isWaiting && !tiles.failure?.message}`);
         if (isWaiting && this.painter && this.painter.tiles !== tiles) return;
         const painter = new Painter(
             penFor(this.canvas, width, height),
@@ -342,7 +342,7 @@ export class Timeline {
         drawProblems(above);
         this.origin.textContent = drawRuler(above, RULER_HEIGHT);
         this.width.textContent =
-            tiles.failure ||
+            tiles.failure?.message ||
             `${timeText(Math.min(end, Math.max(model.index?.rows.end ?? 0, start + 1)) - start)} shown`;
 
         if (this.named !== `${scrolled} ${height}`)

@@ -5,7 +5,7 @@ import {model} from "model";
 import {problemsInTime} from "overlays";
 import {adjust, choose, chosenRange, spellRange} from "state";
 import {hitTest} from "timeline_tips";
-import {panBy, shownTime, undoZoom, wholeRun, zoomAround, zoomBy, zoomTo} from "zoom";
+import {dragTo, panBy, shownTime, undoZoom, wholeRun, zoomAround, zoomBy, zoomTo} from "zoom";
 
 export class Controls {
     /** @param {import("timeline").Timeline} view */
@@ -98,6 +98,7 @@ export class Controls {
             (end - start) * Math.min(Math.max(pointIn(event, this.view.canvas).x / width, 0), 1);
         const choosesRange = press.shiftKey || press.target === this.view.ruler,
             hit = this.hit(press);
+        let moves = 0;
         followDrag(
             press,
             event => {
@@ -111,7 +112,7 @@ export class Controls {
                 } else {
                     this.view.scroller.scrollTop = scrollTop + press.clientY - event.clientY;
                     adjust({y: Math.round(this.view.scroller.scrollTop) || null});
-                    zoomTo(start + shift, end + shift, true);
+                    dragTo(start + shift, end + shift, !moves++);
                 }
             },
             hasMoved => {

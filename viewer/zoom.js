@@ -64,6 +64,17 @@ export function zoomTo(start, end, isGradual = false) {
 }
 
 /**
+ * For a drag, which is undone as one however slow it is.
+ * @param {number} start
+ * @param {number} end
+ * @param {boolean} isFirst
+ */
+export function dragTo(start, end, isFirst) {
+    if (isFirst) zoomTo(start, end);
+    else show(withinRun(start, end));
+}
+
+/**
  * @param {number} factor
  * @param {number} fixed The part of the width that stays in place.
  */

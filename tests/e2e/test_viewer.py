@@ -118,7 +118,7 @@ class Tasks(ViewerCase):
 class OtherRuns(ViewerCase):
     def test_an_mpi_job(self):
         self.env.update(SETTINGS)
-        self.record(*LAUNCHERS[MPIS[0]], "-np", 4, program("ring", MPIS[0]))
+        self.record(*LAUNCHERS[MPIS[0]], "-np", 4, program("ring", MPIS[0]), flags=["--hz=0"])
         page = self.open(view="messages")
         self.assertEqual(matrix({"rows": page.rows(".cards > :last-child > :first-child")}),
                          matrix(self.report("messages")))

@@ -73,7 +73,7 @@ class Page:
 
     def state(self):
         """The address follows gestures a little late."""
-        drive("waitForTimeout", 400)
+        self.value("new Promise(done => setTimeout(done, 360))")
         return dict(urllib.parse.parse_qsl(self.value("location.hash")[1:]))
 
     def place(self, selector):
