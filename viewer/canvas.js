@@ -99,12 +99,15 @@ export function drawCaption(pen, name, x, middle, width) {
     const {text, width: needed} = all.find(spelling => spelling.width <= room) ?? all[2];
     const fitting = Math.max(Math.floor((text.length * (room - 9)) / needed), 1);
     // A number at its end, such as a line's, is what tells it from its like.
+    const [number = ""] = /(:|(?<= ))\d+$/.exec(text) ?? [];
     const shown =
         needed <= room
             ? text
-            : /[: ]\d+$/.test(text)
-              ? `…${text.slice(-fitting)}`
-              : `${text.slice(0, fitting)}…`;
+            : !number
+              ? `${text.slice(0, fitting)}…`
+              : number.length <= fitting + 2
+                ? number
+                : "";
     pen.fillText(shown, x + 4, middle + 0.5, room);
 }
 

@@ -84,7 +84,8 @@ function describeBox(painter, box) {
 export function hitTest(painter, line, x, y) {
     const time = painter.window.start + x / painter.scale,
         {branch} = line;
-    if (line.kind === "load" || line.kind === "title")
+    if (line.kind === "title") return null;
+    if (line.kind === "load")
         return branch.load.length
             ? {lines: [branch.label, loadText(painter, branch.load, x)]}
             : null;

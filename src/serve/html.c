@@ -112,9 +112,9 @@ static void ask_all(struct packer *packer)
     for (const struct hd_view *view = hd_views; view->name; view++)
         if (!is_by_metric(view) && view->compute != hd_view_summary && has_small_graph)
             ask(packer, "report", view->name, NULL, NULL);
-    if (has_small_graph)
+    if (has_small_graph && hd_has_tasks_to_draw(run))
         ask(packer, "picture", "tasks", NULL, NULL);
-    else
+    if (!has_small_graph)
         ask(packer, "report", "messages", NULL, NULL);
     ask(packer, "run", NULL, NULL, NULL); // Last, with the problems that the others have found.
 }

@@ -208,6 +208,14 @@ bool hd_is_profiled(const struct hd_run *run, uint32_t metric)
     return metric && !hd_has_readings(run->metrics.at[metric].kind);
 }
 
+bool hd_has_tasks_to_draw(const struct hd_run *run)
+{
+    bool has_sites = hd_has_activities(run);
+    HD_EACH(function, run->functions)
+        has_sites |= function->kind == HD_FUNCTION_TASK;
+    return has_sites && hd_has_task_steps(run);
+}
+
 static void put_flag(FILE *out, const char *key, bool value)
 {
     fprintf(out, ",\"%s\":%s", key, value ? "true" : "false");
@@ -220,10 +228,7 @@ static bool answer_run(struct hd_run *run, const struct hd_query *given,
     (void)error;
     fputs("{\"metric\":", out);
     hd_put_json_string(out, given->metric ?: hd_default_metric(run));
-    bool has_tasks = hd_has_activities(run);
-    HD_EACH(function, run->functions)
-        has_tasks |= function->kind == HD_FUNCTION_TASK && hd_has_task_steps(run);
-    put_flag(out, "hasTasks", has_tasks);
+    put_flag(out, "hasTasks", hd_has_tasks_to_draw(run));
     put_flag(out, "hasPath", hd_has_task_steps(run) || hd_has_comm_steps(run));
     put_flag(out, "hasMessages", run->members.count || hd_has_activities(run));
     put_flag(out, "hasActivities", hd_has_activities(run));

@@ -150,7 +150,8 @@ class ViewerCase(Case):
         return Page(self.serve(*words).address, **state)
 
     def export(self, *words, **state):
-        self.heddle("export", "--to", "html", "-o", "page.html", *(words or [self.run_folder]))
+        done = self.heddle("export", "--to=html", "-o", "page.html", *(words or [self.run_folder]))
+        self.assertNotIn("picture", done.stderr)
         return Page((self.folder / "page.html").as_uri(), **state)
 
     def trace(self, *events, name="trace.json"):
