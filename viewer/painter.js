@@ -211,13 +211,14 @@ export class Painter {
             level = 0;
         const flush = () =>
             level &&
-            pen.fillRect(
+            pen.rect(
                 begun,
                 top + height,
                 reached - begun,
                 -Math.max((height * level) / FULL_LOAD, 1),
             );
         pen.fillStyle = this.theme.load;
+        pen.beginPath(); // One path has no seams between the screen's pixels.
         if (load.length)
             this.eachStep(load, (from, to, value) => {
                 if (value !== level || Math.round(from) !== reached) {
@@ -227,6 +228,7 @@ export class Painter {
                 reached = Math.round(to);
             });
         flush();
+        pen.fill();
     }
 
     /**

@@ -125,15 +125,16 @@ export class Tiles {
      * @param {() => void} redraw
      */
     fetch(redraw) {
-        const hasMissed = this.missed.size > 0;
-        if (hasMissed) this.waiting.add(redraw);
+        let hasMissed = false;
         for (const slot of this.missed) {
-            const wanted = [...slot.missing];
+            const wanted = [...slot.missing].filter(one => !slot.parts.has(one));
             slot.missing.clear();
-            if (!slot.isAsked && this.underWay < MOST_AT_ONCE && !this.failure)
+            hasMissed ||= wanted.length > 0;
+            if (wanted.length && !slot.isAsked && this.underWay < MOST_AT_ONCE && !this.failure)
                 this.load(slot, wanted);
         }
         this.missed.clear();
+        if (hasMissed) this.waiting.add(redraw);
         return hasMissed;
     }
 

@@ -63,6 +63,8 @@ class Timeline(ViewerCase):
         self.assertEqual((moved[0] > start, moved[1] - moved[0] < end - start), (True, True))
         page.press("0")
         self.assertNotIn("zoom", page.state())
+        tiles = [address for address in drive("requests") if "/api/tile" in address]
+        self.assertEqual(sorted(tiles), sorted(set(tiles)))
 
     def test_a_search_comes_to_each_in_order(self):
         chance = random.Random(1)
