@@ -47,7 +47,7 @@ test-minimal:
 	@$(MAKE) test BUILD=$(MINIMAL_BUILD) CTEST_FLAGS="-R 'test_text|test_names|test_legion' -E corpus" \
 	    CMAKE_FLAGS="$(CMAKE_FLAGS) -DHEDDLE_WITH_LIBIBERTY=OFF -DHEDDLE_WITH_LZMA=OFF \
 	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF \
-	    -DHEDDLE_WITH_MICROHTTPD=OFF"
+	    -DHEDDLE_WITH_MICROHTTPD=OFF -DHEDDLE_WITH_ZYDIS=OFF"
 
 lint:
 	@scripts/install-packages build test lint

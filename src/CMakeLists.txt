@@ -1,13 +1,13 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks collect collect/mpi collect/resources collect/tasking import
+set(folders base unwind store symbols stacks patch collect collect/attach collect/patching collect/mpi collect/resources collect/tasking import
     import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
     analyze render export export/sql export/caliper caliper serve)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})
 
 # An optional library is used only by files that are named after it, and that have a stand-in.
-list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|isal|otf2|microhttpd|none)\\.c$")
+list(FILTER sources EXCLUDE REGEX "_(libiberty|lzma|sqlite|isal|otf2|microhttpd|zydis|none)\\.c$")
 add_library(heddle_core STATIC ${sources})
 function(heddle_choose_source dependency stem variant)
     if(TARGET heddle_dependency::${dependency})
@@ -21,6 +21,7 @@ heddle_choose_source(LIBIBERTY symbols/demangle libiberty)
 heddle_choose_source(LZMA symbols/mini_debug_info lzma)
 heddle_choose_source(SQLITE export/sql/database sqlite)
 heddle_choose_source(ISAL import/inflater isal)
+heddle_choose_source(ZYDIS patch/instruction zydis)
 heddle_choose_source(MICROHTTPD serve/http microhttpd)
 if(TARGET heddle_dependency::OTF2)
     file(STRINGS "${HEDDLE_OTF2_INCLUDE_DIR}/otf2/OTF2_GeneralDefinitions.h" has_otf2_3

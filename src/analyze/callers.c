@@ -12,6 +12,8 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
         {"guessed", HD_COLUMN_FLAG, 0},
         {"caller_module", HD_COLUMN_TEXT, HD_DATA_ONLY},
         {"callee_module", HD_COLUMN_TEXT, HD_DATA_ONLY},
+        {"bounded", HD_COLUMN_FLAG, 0},
+        {"muted", HD_COLUMN_FLAG, 0},
     };
     HD_AUTO_CALL_TREE struct hd_call_tree tree;
     if (!hd_call_tree_open(&tree, run, query, HD_SELECT_PATHS, error))
@@ -28,7 +30,7 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
                      hd_number_cell(!call->is_ever_called),
                      hd_number_cell(call->flags & HD_PATH_GUESSED),
                      hd_text_cell(hd_callable_module(&tree, call->caller)),
-                     hd_text_cell(hd_callable_module(&tree, call->callable)));
+                     hd_text_cell(hd_callable_module(&tree, call->callable)), hd_number_cell(call->flags & HD_PATH_BOUNDED), hd_number_cell(call->flags & HD_PATH_MUTED));
     }
     return hd_check_memory(error);
 }

@@ -11,6 +11,8 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
         {"inlined", HD_COLUMN_FLAG, 0},
         {"kind", HD_COLUMN_TEXT, HD_DATA_ONLY},
         {"began_earlier", HD_COLUMN_FLAG, 0},
+        {"bounded", HD_COLUMN_FLAG, 0},
+        {"muted", HD_COLUMN_FLAG, 0},
     };
     const struct hd_groups *groups = &tree->selection.groups;
     hd_selection_describe(&tree->selection, table);
@@ -27,7 +29,7 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_number_cell(sum->self), hd_number_cell(sum->total),
                      hd_count_cell(tree, sum->count), hd_number_cell(!sum->is_ever_called),
                      hd_text_cell(hd_function_kind_name(tree->callables.at[sum->callable].kind)),
-                     hd_number_cell(sum->flags & HD_PATH_BEGAN_EARLIER));
+                     hd_number_cell(sum->flags & HD_PATH_BEGAN_EARLIER), hd_number_cell(sum->flags & HD_PATH_BOUNDED), hd_number_cell(sum->flags & HD_PATH_MUTED));
     }
 }
 

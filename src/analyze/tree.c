@@ -15,6 +15,8 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
         {"depth", HD_COLUMN_ID, HD_DATA_ONLY | HD_DEPTH},
         {"guessed", HD_COLUMN_FLAG, 0},
         {"began_earlier", HD_COLUMN_FLAG, 0},
+        {"bounded", HD_COLUMN_FLAG, 0},
+        {"muted", HD_COLUMN_FLAG, 0},
     };
     static const struct hd_column spread_columns[] = {{"min", HD_COLUMN_AMOUNT, 0},
                                                       {"mean", HD_COLUMN_AMOUNT, 0},
@@ -41,7 +43,7 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_number_cell(node->is_inlined),
                      hd_text_cell(hd_function_kind_name(tree->callables.at[node->callable].kind)),
                      hd_number_cell(node->depth), hd_number_cell(node->flags & HD_PATH_GUESSED),
-                     hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER));
+                     hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER), hd_number_cell(node->flags & HD_PATH_BOUNDED), hd_number_cell(node->flags & HD_PATH_MUTED));
         const struct hd_spread *spread = spreads ? &spreads[tree->order.at[row]] : NULL;
         if (spread)
             HD_ADD_CELLS(table, hd_number_cell(spread->least),

@@ -46,6 +46,7 @@ const struct hd_view hd_views[] = {
      0},
     {"unfinished", "what each rank of a job that hung or was killed was in", hd_view_unfinished, 40,
      0},
+    {"patches", "the functions that --calls could not patch, or whose figures are only bounds", hd_view_patches, 40, 0},
     {"snapshots", "what the flight recorder saved, when and why", hd_view_snapshots, 100, 0},
     {"counters", "the program's counters and marks", hd_view_counters, 40, 0},
     {"metadata", "how the run was made, and what the program said of it", hd_view_metadata, 100, 0},

@@ -7,7 +7,7 @@
 static bool add_pattern(hd_pattern_list *patterns, const char *text, struct hd_error *error)
 {
     if (!*text)
-        return hd_fail(error, HD_WRONG_CALL, "a pattern of functions cannot be empty");
+        return hd_fail(error, HD_WRONG_CALL, "a pattern cannot be empty");
     return HD_RESERVE(*patterns, patterns->count + 1)
                ? hd_pattern_init(&patterns->at[patterns->count], text, error) && ++patterns->count
                : hd_check_memory(error);
@@ -25,6 +25,29 @@ static bool take_skip_calls(void *settings, const char *value, struct hd_error *
     struct hd_record_options *options = settings;
     options->traces_calls = true;
     return add_pattern(&options->skipped, value, error);
+}
+
+static bool take_calls_in(void *settings, const char *value, struct hd_error *error)
+{
+    struct hd_record_options *options = settings;
+    options->traces_calls = true;
+    return add_pattern(&options->traced_files, value, error);
+}
+
+static bool take_no_patch(void *settings, const char *value, struct hd_error *error)
+{
+    (void)value;
+    (void)error;
+    return ((struct hd_record_options *)settings)->skips_patches = true;
+}
+
+static bool take_mute_hot(void *settings, const char *value, struct hd_error *error)
+{
+    struct hd_record_options *options = settings;
+    options->traces_calls = true;
+    options->muted_below = HD_DEFAULT_MUTED_BELOW;
+    return !value || (hd_parse_time(value, &options->muted_below) && options->muted_below) ||
+           hd_fail(error, HD_WRONG_CALL, "--mute-hot takes a time with its unit, such as 2us, not '%s'", value);
 }
 
 static bool take_keep_last(void *settings, const char *value, struct hd_error *error)
@@ -78,6 +101,9 @@ void hd_tracing_options_deinit(struct hd_record_options *options)
         hd_pattern_deinit(pattern);
     HD_EACH(pattern, options->skipped)
         hd_pattern_deinit(pattern);
+    HD_EACH(pattern, options->traced_files)
+        hd_pattern_deinit(pattern);
+    free(options->traced_files.at);
     HD_EACH(trigger, options->triggers)
         free(trigger->name);
     free(options->traced.at);
@@ -87,11 +113,13 @@ void hd_tracing_options_deinit(struct hd_record_options *options)
 
 const struct hd_option hd_call_options[] = {
     {"calls", 0, "[=PATTERN]",
-     "trace every call in code built with the flags of `heddle flags`, or only those of functions "
-     "whose names match; may be repeated",
+     "trace every call of the program's own functions, or of those in any library whose names match; may be repeated. Code that was not built with `heddle flags` is patched in memory",
      take_calls},
+    {"calls-in", 0, "PATTERN", "trace calls in the programs and libraries whose file names match; may be repeated", take_calls_in},
     {"skip-calls", 0, "PATTERN",
      "trace calls, but not those of functions whose names match; may be repeated", take_skip_calls},
+    {"mute-hot", 0, "[=TIME]", "stop tracing a patched function once it is called very often, and takes less than this on average (default 500ns)", take_mute_hot},
+    {"no-patch", 0, NULL, "change no code: trace only what was built with hooks", take_no_patch},
     {0},
 };
 

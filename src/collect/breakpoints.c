@@ -82,6 +82,30 @@ static void set_breakpoint(struct hd_collector *collector, const struct hd_proce
                 : strerror(failure));
 }
 
+/** A breakpoint on a function whose entries are seen would fire each of them twice. */
+static bool is_traced(struct hd_collector *collector, const struct hd_process *process,
+                      struct hd_binary *binary, uint64_t start)
+{
+    if (!collector->calls || !hd_file_is_chosen(collector->options, binary->path))
+        return false;
+    HD_EACH(area, process->space.stub_areas)
+        if (area->binary == binary && hd_patched_function(binary->stubs, start))
+            return true;
+    return hd_has_entry_hook(binary, start);
+}
+
+void hd_revise_breakpoints(struct hd_collector *collector, const struct hd_process *process)
+{
+    struct hd_triggers *triggers = &collector->triggers;
+    for (size_t i = triggers->breakpoints.count; i-- > 0;) {
+        const struct hd_breakpoint *known = &triggers->breakpoints.at[i];
+        const struct hd_mapping *mapping = hd_space_find(&process->space, known->address);
+        if (known->pid == process->pid && mapping && mapping->binary == known->binary &&
+            is_traced(collector, process, mapping->binary, known->own_address))
+            remove_breakpoint(triggers, i);
+    }
+}
+
 void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *process,
                         const struct hd_mapping *mapping)
 {
@@ -96,7 +120,7 @@ void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *proce
                 !hd_symbol_is_named(symbol->name, trigger->name))
                 continue;
             hd_note_trigger_found(collector, trigger);
-            if (!collector->calls || !hd_has_entry_hook(binary, symbol->start))
+            if (!is_traced(collector, process, binary, symbol->start))
                 set_breakpoint(collector, process,
                                (struct hd_breakpoint){process->pid,
                                                       process->lineage,

@@ -19,6 +19,11 @@ static const struct hd_sampled_stack *unwind(const struct hd_entry *entry)
 static bool is_traced(const struct hd_entry *entry, const struct hd_code *code)
 {
     struct hd_collector *collector = entry->collector;
+    // One that is patched may have been running since before.
+    const struct hd_patched_function *patched =
+        code->binary ? hd_patched_function(code->binary->stubs, code->site.function_start) : NULL;
+    if (patched)
+        return !HD_LOAD(collector->rings.control->muted[patched->number]);
     if (!code->binary || hd_function_site(code)->is_traced)
         return code->binary != NULL;
     // Its first entry may have been lost too.
@@ -53,8 +58,8 @@ static struct hd_origin trace_back(const struct hd_entry *entry,
         const struct hd_stack_frame *caller =
             i + 1 < stack->frames.count ? frame + 1 : &stack->beyond;
         const struct hd_code code =
-            hd_code_at(&thread->process->space, frame->program_counter - (i > 0));
-        if (code.site.rule.is_signal_frame)
+            hd_code_at(&thread->process->space, frame->program_counter - !frame->is_exact);
+        if (code.site.rule.is_signal_frame && !code.binary->is_probe)
             return (struct hd_origin){.kind = HD_ORIGIN_HANDLER};
         if (hd_starts_thread(&code))
             return (struct hd_origin){.kind = HD_ORIGIN_THREAD};

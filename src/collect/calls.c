@@ -1,7 +1,6 @@
 // Entries and exits that take no shortcut.
-#include "collect/calls.h"
-
 #include "base/file.h"
+#include "collect/patching/patching.h"
 
 /** Two return addresses lie between the stack pointer of __fentry__ and the function's frame. */
 enum { FRAME_ABOVE_HOOK = 2 * sizeof(uint64_t) };
@@ -213,6 +212,8 @@ static void begin_call(struct hd_entry *entry, const struct hd_code *function, b
     const bool is_repeatable = via == entry->call.return_address || !entry->evidence.follows_jump;
     if (!hd_watch_call(collector, entry->thread, spans, entry->time, function) && is_repeatable)
         add_shortcut(entry, spans, parent_node, via);
+    if (entry->patched)
+        hd_note_patched_call(collector, spans->lane, entry->patched);
 }
 
 void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
@@ -257,7 +258,12 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
         return;
     } else if (function.binary) {
         function.site = *hd_function_site(&function);
+        entry.patched = hd_patched_function(function.binary->stubs, function.site.address);
     }
+    if (entry.patched &&
+        hd_is_own_call(hd_code_at(&thread->process->space, call.return_address - 1).binary,
+                       function.binary, function.site.address))
+        return;
     collector->calls->entries++;
     begin_call(&entry, &function,
                !call.function || (function.binary == entry.hook.binary &&

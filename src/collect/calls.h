@@ -29,11 +29,26 @@ struct hd_unseen_call {
     uint32_t location;
 };
 
+/** A patched function that --mute-hot watches. */
+struct hd_mutable {
+    uint32_t number;
+    bool is_newly_muted;
+    int64_t count, time;
+};
+
+struct hd_muting {
+    HD_VECTOR(struct hd_mutable) by_location;
+    int64_t next_look;
+    bool has_muted, has_just_muted;
+};
+
 struct hd_call_tracer {
     struct hd_shortcut shortcuts[HD_SHORTCUTS];
     struct hd_origins origins;
     HD_VECTOR(struct hd_unseen_call) unseen; // For the entry in hand, innermost first.
     uint64_t entries;                        // Those that took no shortcut.
+    uint32_t numbers_given; // To patched functions.
+    struct hd_muting muting;
 };
 
 /** The node comes in last, and cheaply: it is all that must wait for the event before. */
@@ -53,6 +68,7 @@ struct hd_entry {
     uint64_t signature;
     uint64_t frame_base; // The pointer that its frame address is a fixed distance from.
     struct hd_code hook;
+    const struct hd_patched_function *patched; // NULL if it has hooks.
     struct hd_evidence evidence;
     struct hd_memory stack; // Empty if there is no evidence.
 };
@@ -99,3 +115,6 @@ struct hd_place hd_place_by_origin(struct hd_entry *entry, const struct hd_code 
 // questions.c
 /** By the patterns of --calls and --skip-calls. `symbol` may be NULL. */
 bool hd_symbol_is_chosen(const struct hd_record_options *options, const char *symbol);
+bool hd_symbol_is_skipped(const struct hd_record_options *options, const char *symbol);
+/** By those of --calls-in. */
+bool hd_file_is_chosen(const struct hd_record_options *options, const char *path);

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "collect/calls.h"
+#include "collect/patching/patching.h"
 #include "wire/resources.h"
 
 #include <unistd.h>
@@ -23,9 +23,10 @@ static void prepare_tracing(struct hd_collector *collector)
     struct hd_control *control = collector->rings.control;
     // The probe's questions are also what makes a program wait while its mappings are read.
     const bool must_ask =
-        options->traced.count || options->skipped.count || !hd_uses_perf(collector);
+        options->traced.count || options->skipped.count || options->traced_files.count || !hd_uses_perf(collector);
     if (options->traces_calls && (collector->calls = hd_allocate(1, sizeof *collector->calls)))
         control->call_mode = must_ask ? HD_CALLS_CHOSEN : HD_CALLS_ALL;
+    control->patches_code = collector->calls && hd_may_patch(options);
     if (options->keep_last)
         hd_builder_keep_last(collector->builder, options->keep_last);
     control->keeps_last = options->keep_last > 0;
@@ -99,8 +100,10 @@ void hd_collector_deinit(struct hd_collector *collector)
     hd_triggers_deinit(collector);
     hd_tasking_destroy(collector->tasking);
     hd_mpi_destroy(collector->mpi);
-    if (collector->calls)
+    if (collector->calls) {
         free(collector->calls->unseen.at);
+        free(collector->calls->muting.by_location.at);
+    }
     free(collector->calls);
     hd_namer_destroy(collector->namer);
     hd_binaries_destroy(collector->binaries);
@@ -186,6 +189,8 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
         continue;
     drain_all(collector, horizon);
 
+    if (collector->calls)
+        hd_tend_muting(collector, horizon);
     hd_retire_rings(collector, horizon);
     hd_rings_replenish(&collector->rings);
     hd_tend_resources(collector, horizon);

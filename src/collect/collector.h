@@ -236,6 +236,8 @@ void hd_report_unused_triggers(struct hd_collector *collector, int64_t time);
 // breakpoints.c
 void hd_set_breakpoints(struct hd_collector *collector, struct hd_process *process,
                         const struct hd_mapping *mapping);
+/** Drops those on functions that have just been patched. */
+void hd_revise_breakpoints(struct hd_collector *collector, const struct hd_process *process);
 void hd_hit_breakpoint(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                        uint64_t address);
 /** Frees those that no living process has. */

@@ -61,8 +61,7 @@ static bool choose_triggers(struct hd_collector *collector, struct hd_error *ref
     collector->wants_breakpoints = trial >= 0;
     return trial >= 0 || options->traces_calls ||
            hd_fail(error, HD_SYSTEM,
-                   "--trigger needs a breakpoint, but %s. With --calls and the flags of `heddle "
-                   "flags`, or with heddle_snapshot() in the program, it needs none",
+                   "--trigger needs a breakpoint, but %s. With --calls, or with heddle_snapshot() in the program, it needs none",
                    refusal->cause);
 }
 
@@ -303,8 +302,9 @@ static void report_ending(struct service *service, int64_t end, size_t running,
                            collector->options->start_at);
     if (collector->calls && !collector->calls->entries)
         hd_builder_problem(builder, "no_calls", HD_NOTE, end, 1,
-                           "no call was traced: no function that has hooks%s was called; `heddle "
+                           "no call was traced: no function that %s%s was called; `heddle "
                            "flags` prints the flags to build with",
+ hd_may_patch(collector->options) ? "has hooks or could be patched" : "has hooks",
                            collector->options->traced.count || collector->options->skipped.count
                                ? " and fits the patterns"
                                : "");

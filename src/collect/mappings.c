@@ -97,7 +97,7 @@ static void take_mappings(struct hd_collector *collector, struct hd_process *pro
                           const report_vector *reports, bool replace)
 {
     if (replace && reports->count) {
-        hd_space_clear(&process->space);
+        hd_space_forget_mappings(&process->space);
         forget_shortcuts(collector, process);
     }
     HD_EACH(report, *reports)

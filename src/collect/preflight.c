@@ -26,6 +26,16 @@ static bool has_hooks(const struct inspection *inspection, const struct hd_progr
             hd_defines(&file->functions, "hd_decide_call_mode"));
 }
 
+static bool can_trace(const struct inspection *inspection, const struct hd_program_file *file)
+{
+    const struct hd_record_options *options = inspection->options;
+    const bool is_patched =
+        hd_may_patch(options) && !inspection->files.is_static && !hd_elf_has_hooks(file->file.elf) &&
+        (options->traced.count || options->traced_files.count || file == inspection->files.all.at);
+    HD_AUTO_FREE char *path = realpath(file->path, NULL);
+    return path && hd_file_is_chosen(options, path) && (is_patched || has_hooks(inspection, file));
+}
+
 /** Without namespaces, template arguments and parameters. */
 static const char *last_word(char *name)
 {
@@ -72,11 +82,11 @@ static void consider(struct near_name best[MOST_NEAR_NAMES], struct near_name ca
 }
 
 static void append_near_names(struct hd_buffer *text, const struct inspection *inspection,
-                              const char *typed, bool needs_hooks)
+                              const char *typed, bool must_be_traced)
 {
     struct near_name best[MOST_NEAR_NAMES] = {0};
     HD_EACH(file, inspection->files.all) {
-        if (needs_hooks && !has_hooks(inspection, file))
+        if (must_be_traced && !can_trace(inspection, file))
             continue;
         HD_EACH(symbol, file->functions.table.symbols) {
             char *name = hd_display_name(symbol->name);
@@ -107,7 +117,7 @@ static bool matches_any_function(const struct inspection *inspection,
                                  const struct hd_pattern *pattern)
 {
     HD_EACH(file, inspection->files.all) {
-        for (size_t i = has_hooks(inspection, file) ? file->functions.table.symbols.count : 0;
+        for (size_t i = can_trace(inspection, file) ? file->functions.table.symbols.count : 0;
              i-- > 0;) {
             HD_AUTO_FREE char *name = hd_display_name(file->functions.table.symbols.at[i].name);
             if (name && hd_pattern_matches(pattern, name))
@@ -117,64 +127,85 @@ static bool matches_any_function(const struct inspection *inspection,
     return false;
 }
 
+/** As in "xz+0x4a10". */
+static bool is_for_nameless(const struct hd_pattern *pattern) { return strstr(pattern->text, "+0x"); }
+
 static void warn_of_idle_patterns(const struct inspection *inspection,
                                   const hd_pattern_list *patterns)
 {
     HD_EACH(pattern, *patterns) {
-        if (matches_any_function(inspection, pattern))
+        if (is_for_nameless(pattern) || matches_any_function(inspection, pattern))
             continue;
         HD_AUTO_BUFFER struct hd_buffer text = {0};
-        hd_buffer_print(&text, "'%.100s' matches no function with hooks in '%s' or its libraries.",
+        hd_buffer_print(&text, "'%.100s' matches no function that can be traced in '%s' or its libraries.",
                         pattern->text, inspection->program);
         append_near_names(&text, inspection, pattern->text, true);
         inspection->options->notify(hd_buffer_text(&text));
     }
 }
 
-static bool check_hooks(const struct inspection *inspection)
+static void explain_lack_of_hooks(const struct inspection *inspection, struct hd_buffer *text)
 {
     const struct hd_record_options *options = inspection->options;
-    bool any_hooks = false, any_chosen = false, lacks_exits = false;
-    HD_EACH(file, inspection->files.all) {
+    bool lacks_exits = false;
+    HD_EACH(file, inspection->files.all)
         lacks_exits |= hd_elf_imports(file->file.elf, HD_ENTRY_HOOK) ||
                        hd_elf_imports(file->file.elf, "mcount");
-        if (!has_hooks(inspection, file))
-            continue;
-        any_hooks = true;
-        any_chosen |= hd_symbol_is_chosen(options, NULL) && !file->functions.table.has_locals;
-        for (size_t i = 0; !any_chosen && i < file->functions.table.symbols.count; i++)
-            any_chosen = hd_symbol_is_chosen(options, file->functions.table.symbols.at[i].name);
+    hd_buffer_print(
+        text,
+        "'%s' and its libraries have %s%s. Build it with the flags that `heddle flags%s` prints; or leave out --calls, and it is sampled as it is.",
+        inspection->program,
+        lacks_exits ? "hooks on entries, but none on exits"
+        : hd_defines(&inspection->files.all.at[0].functions, HD_PROFILE_HOOK)
+            ? "hooks that do not lead to heddle"
+            : "no hooks",
+        inspection->files.is_static ? ", and a static program cannot be patched"
+        : options->skips_patches || hd_can_decode() ? ""
+                                    : ", and patching needs x86-64 and a heddle built with Zydis",
+        inspection->files.is_static ? " --static" : "");
+}
+
+static bool has_chosen_function(const struct hd_record_options *options, const struct hd_program_file *file)
+{
+    bool is_chosen = hd_symbol_is_chosen(options, NULL) && !file->functions.table.has_locals;
+    HD_EACH(pattern, options->traced)
+        is_chosen |= is_for_nameless(pattern);
+    for (size_t i = 0; !is_chosen && i < file->functions.table.symbols.count; i++)
+        is_chosen = hd_symbol_is_chosen(options, file->functions.table.symbols.at[i].name);
+    return is_chosen;
+}
+
+static bool check_calls(const struct inspection *inspection)
+{
+    const struct hd_record_options *options = inspection->options;
+    bool any_file = false, any_function = false;
+    HD_EACH(file, inspection->files.all) {
+        if (!any_function && can_trace(inspection, file)) {
+            any_file = true;
+            any_function = has_chosen_function(options, file);
+        }
     }
-    if (any_chosen) {
+    if (any_function) {
         warn_of_idle_patterns(inspection, &options->traced);
         warn_of_idle_patterns(inspection, &options->skipped);
         return true;
     }
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    if (any_hooks && options->traced.count) {
-        hd_buffer_print(&text,
-                        "--calls has nothing to trace: no function with hooks in '%s' or its "
-                        "libraries matches '%.100s'%s.",
+    hd_buffer_print(&text, "--calls has nothing to trace: ");
+    if (any_file && options->traced.count) {
+        hd_buffer_print(&text, "no function that can be traced in '%s' or its libraries matches '%.100s'%s.",
                         inspection->program, options->traced.at[0].text,
                         options->skipped.count ? " and is not skipped" : "");
         append_near_names(&text, inspection, options->traced.at[0].text, true);
         hd_buffer_print(
             &text, " The pattern is a regular expression over names; --calls alone traces all.");
-    } else if (any_hooks) {
-        hd_buffer_print(
-            &text, "--calls has nothing to trace: --skip-calls leaves out every function of '%s'.",
-            inspection->program);
+    } else if (any_file) {
+        hd_buffer_print(&text, "--skip-calls leaves out every function of '%s'.", inspection->program);
+    } else if (options->traced_files.count) {
+        hd_buffer_print(&text, "--calls-in '%.100s' matches the file name of neither '%s' nor a library of it that can be traced.",
+                        options->traced_files.at[0].text, inspection->program);
     } else {
-        hd_buffer_print(
-            &text,
-            "--calls has nothing to trace: '%s' and its libraries have %s. Build it with the flags "
-            "that `heddle flags%s` prints; or leave out --calls, and it is sampled as it is.",
-            inspection->program,
-            lacks_exits ? "hooks on entries, but none on exits"
-            : hd_defines(&inspection->files.all.at[0].functions, HD_PROFILE_HOOK)
-                ? "hooks that do not lead to heddle"
-                : "no hooks",
-            inspection->files.is_static ? " --static" : "");
+        explain_lack_of_hooks(inspection, &text);
     }
     return complain(inspection, &text);
 }
@@ -221,7 +252,7 @@ bool hd_preflight(const struct hd_record_options *options, const char *program, 
     hd_program_files_init(&inspection.files, program);
     *is_static = inspection.files.is_static;
     // A script says nothing of what it will run.
-    bool passes = !inspection.files.all.count || !options->traces_calls || check_hooks(&inspection);
+    bool passes = !inspection.files.all.count || !options->traces_calls || check_calls(&inspection);
     HD_EACH(trigger, options->triggers)
         passes = passes && (!inspection.files.all.count || check_trigger(&inspection, trigger));
     hd_program_files_deinit(&inspection.files);

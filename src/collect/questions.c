@@ -1,5 +1,6 @@
-// Answers the probe's questions: which code to trace, and where a frame lies.
-#include "collect/calls.h"
+// Answers the probe's questions: which code to trace or to patch, and where a frame lies.
+#include "base/file.h"
+#include "collect/patching/patching.h"
 #include "symbols/demangle.h"
 
 static bool any_matches(const hd_pattern_list *patterns, const char *name)
@@ -20,6 +21,17 @@ bool hd_symbol_is_chosen(const struct hd_record_options *options, const char *sy
     HD_AUTO_FREE char *name = symbol ? hd_display_name(symbol) : NULL;
     return (!options->traced.count || any_matches(&options->traced, name)) &&
            !any_matches(&options->skipped, name);
+}
+
+bool hd_symbol_is_skipped(const struct hd_record_options *options, const char *symbol)
+{
+    HD_AUTO_FREE char *name = options->skipped.count ? hd_display_name(symbol) : NULL;
+    return any_matches(&options->skipped, name);
+}
+
+bool hd_file_is_chosen(const struct hd_record_options *options, const char *path)
+{
+    return !options->traced_files.count || any_matches(&options->traced_files, hd_base_name(path));
 }
 
 /** `page` is in the binary's own numbering. */
@@ -55,9 +67,20 @@ static void answer_page(struct hd_collector *collector, struct hd_thread *thread
 
     struct hd_ring *ring = thread->ring->reader.ring;
     const struct hd_mapping *mapping = hd_space_find(&process->space, page);
-    memset(ring->answer, options->traced.count ? 0 : 0xff, sizeof ring->answer);
-    if (mapping && mapping->binary && (options->traced.count || options->skipped.count))
-        choose_functions(options, mapping->binary, page - mapping->shift, ring->answer);
+    struct hd_binary *binary = mapping ? mapping->binary : NULL;
+    const bool is_chosen = hd_file_is_chosen(options, binary ? binary->path : "");
+    memset(ring->answer, options->traced.count || !is_chosen ? 0 : 0xff, sizeof ring->answer);
+    if (binary && is_chosen && (options->traced.count || options->skipped.count))
+        choose_functions(options, binary, page - mapping->shift, ring->answer);
+}
+
+static void learn_of_new_file(struct hd_collector *collector, struct hd_process *process,
+                              uint64_t own_code)
+{
+    if (!hd_uses_perf(collector) && !process->pid_is_ours)
+        hd_read_proven_mappings(collector, process, own_code);
+    else if (collector->may_lack_mappings) // It may lie where another did.
+        hd_read_mappings(collector, process, true);
 }
 
 void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *used, int64_t horizon)
@@ -72,6 +95,10 @@ void hd_answer_question(struct hd_collector *collector, struct hd_used_ring *use
     const uint64_t *words = question.words;
     if (question.kind == HD_ASK_PAGE) {
         answer_page(collector, used->thread, words[0], words[1], words[2]);
+    } else if (question.kind == HD_ASK_PATCHES || question.kind == HD_TELL_PATCHED) {
+        if (question.kind == HD_ASK_PATCHES)
+            learn_of_new_file(collector, used->thread->process, words[1]);
+        hd_answer_patches(collector, used->thread, &question);
     } else {
         const struct hd_code code = hd_code_in(collector, used->thread->process, words[0] - 1);
         ring->answer[0] = hd_frame_by_table(&code, words[1], words[2]);

@@ -2,9 +2,11 @@
 #pragma once
 #include "base/launcher.h"
 #include "base/pattern.h"
+#include "patch/instruction.h"
 
 enum hd_sampler { HD_SAMPLER_AUTO, HD_SAMPLER_PERF, HD_SAMPLER_TIMER, HD_SAMPLER_NONE };
 
+enum { HD_DEFAULT_MUTED_BELOW = 500 }; // Nanoseconds.
 enum { HD_DEFAULT_HZ = 1000, HD_HIGHEST_HZ = 50000 };
 enum { HD_EXIT_OWN_FAILURE = 125, HD_EXIT_CANNOT_RUN = 126, HD_EXIT_NOT_FOUND = 127 };
 
@@ -41,12 +43,20 @@ struct hd_record_options {
     HD_VECTOR(char *) counters;
     bool traces_calls;
     hd_pattern_list traced, skipped; // With none to be traced, all are.
+    hd_pattern_list traced_files;    // With none, any.
+    bool skips_patches;
+    int64_t muted_below; // The mean time under which a hot, patched function is muted; or 0.
     int64_t keep_last;               // Bytes for each thread; 0 to keep all.
     int64_t most_snapshots;
     HD_VECTOR(struct hd_trigger) triggers;
     void (*notify)(const char *message);
     void (*progress)(const char *activity, double fraction);
 };
+
+static inline bool hd_may_patch(const struct hd_record_options *options)
+{
+    return options->traces_calls && !options->skips_patches && hd_can_decode();
+}
 
 struct hd_recording {
     int exit_status;       // For `heddle record` to end with.

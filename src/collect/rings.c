@@ -10,8 +10,7 @@
 #include <signal.h>
 #include <sys/shm.h>
 
-/** Marked for removal at once: Linux still lets others attach, and nothing is left behind. */
-static void *create_segment(size_t size, int *id)
+void *hd_create_segment(size_t size, int *id)
 {
     *id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
     if (*id < 0)
@@ -30,7 +29,7 @@ static bool add_pool(struct hd_rings *rings)
         return false;
     int segment;
     struct hd_used_ring *pool = hd_allocate(HD_POOL_RINGS, sizeof *pool);
-    struct hd_ring *memory = pool ? create_segment(HD_POOL_RINGS * sizeof *memory, &segment) : NULL;
+    struct hd_ring *memory = pool ? hd_create_segment(HD_POOL_RINGS * sizeof *memory, &segment) : NULL;
     if (!memory) {
         free(pool);
         return false;
@@ -68,7 +67,7 @@ static uint32_t withheld_slots(void)
 bool hd_rings_init(struct hd_rings *rings, struct hd_error *error)
 {
     *rings = (struct hd_rings){.cookie = make_cookie()};
-    rings->control = create_segment(sizeof *rings->control, &rings->segment);
+    rings->control = hd_create_segment(sizeof *rings->control, &rings->segment);
     if (!rings->control || !add_pool(rings))
         return hd_fail(
             error, HD_SYSTEM,

@@ -29,6 +29,9 @@ struct hd_rings {
     bool exhausted;
 };
 
+/** Marked for removal at once: Linux still lets others attach, and nothing is left behind. */
+void *hd_create_segment(size_t size, int *id);
+
 bool hd_rings_init(struct hd_rings *rings, struct hd_error *error);
 void hd_rings_deinit(struct hd_rings *rings);
 

@@ -13,6 +13,7 @@ _Static_assert(offsetof(struct hd_thread_probe, checkpoint) == HD_AT_CHECKPOINT 
 
 int hd_call_mode = HD_CALLS_UNDECIDED;
 uint64_t *hd_known_callers;
+uint8_t *hd_muted;
 struct hd_hooks hd_next_hooks;
 
 static int mode_for(struct hd_control *control)
@@ -26,6 +27,7 @@ static int mode_for(struct hd_control *control)
         HD_SET_ONCE(hd_chosen_code, code);
     }
     hd_known_callers = control->known_callers;
+    hd_muted = control->muted;
     return control->call_mode <= HD_CALLS_CHOSEN ? (int)control->call_mode : HD_CALLS_OFF;
 }
 
@@ -102,8 +104,24 @@ void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
     hd_commit(reservation, (const void *)stack_pointer);
 }
 
-bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit)
+/** The event is as if the function had called __fentry__ or __return__ itself. */
+static void post_for_stub(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit)
 {
+    const uint64_t hook = stack_pointer[2] + 1,
+                   *as_if = stack_pointer + HD_STUB_PUSHED / sizeof *stack_pointer;
+    if (is_exit)
+        hd_post_two_words(HD_EVENT_EXIT, hook, 0, (uintptr_t)as_if);
+    else
+        hd_post_entry(&(struct hd_call){hook, as_if[1], 0, frame_pointer}, (uintptr_t)as_if);
+}
+
+bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, unsigned kind)
+{
+    const bool is_exit = kind & HD_HOOK_EXITS;
+    if (kind & HD_HOOK_OF_STUB) {
+        post_for_stub(stack_pointer, frame_pointer, is_exit);
+        return true;
+    }
     const uint64_t hook = stack_pointer[0];
     if (HD_LOAD(hd_call_mode) == HD_CALLS_UNDECIDED)
         return hd_decide_call_mode() == HD_CALLS_UNDECIDED;

@@ -5,6 +5,7 @@
 // zero they call nothing in libc but syscall().
 #pragma once
 #include "wire/calls.h"
+#include "wire/patches.h"
 
 // Further modes, which only the probe knows.
 #define HD_CALLS_UNDECIDED 3
@@ -12,6 +13,10 @@
 
 // A nested function has `push %r10` before its entry hook, and this after it.
 #define HD_POP_STATIC_CHAIN 0x5a41
+
+// What a hook tells its slow path.
+#define HD_HOOK_EXITS 1
+#define HD_HOOK_OF_STUB 2
 
 // The layout that the assembly relies on. calls.c checks it.
 #define HD_AT_CHECKPOINT 8
@@ -40,6 +45,7 @@ struct hd_chosen_code {
 
 extern int hd_call_mode;
 extern uint64_t *hd_known_callers;
+extern uint8_t *hd_muted;
 extern struct hd_chosen_code *hd_chosen_code;
 /**
  * The shared library's for a static copy; or those that the program has in a library of its own.
@@ -56,6 +62,8 @@ int hd_decide_call_mode(void);
 bool hd_is_chosen(uintptr_t address);
 void hd_forget_chosen_code(void);
 
+/** Patches the files that have been loaded since the last call, as the collector orders. */
+void hd_patch_new_code(bool follows_load);
 /** Like hd_post, but without memcpy. */
 bool hd_post_words(enum hd_event_kind kind, const void *words, uint32_t size);
 
@@ -70,7 +78,7 @@ void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
 void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
                        uintptr_t stack_pointer);
 /** For the assembly. False if the hook is to start again, since its mode has changed. */
-bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit);
+bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, unsigned kind);
 
 static inline bool hd_caller_is_known(const struct hd_ring *ring, uint64_t return_address,
                                       uintptr_t stack_pointer)

@@ -1,5 +1,6 @@
-// gcc's __fentry__ and __return__. They run between a function and its caller, and so keep every
-// register. The fast path has its four in the red zone, and calls nothing.
+// gcc's __fentry__ and __return__, and the same for the stubs of patched code. They run between a
+// function and its caller, and so keep every register. The fast path has its four in the red zone,
+// and calls nothing.
 #include "probe/calls.h"
 
 #include <cet.h>
@@ -22,6 +23,137 @@
     mov -32(%rsp), %rsi
 .endm
 
+.macro leave_stub_hook
+    mov 12(%rsp), %eax
+    add $127, %al // The overflow flag.
+    sahf
+    unspill
+    ret $HD_STUB_PUSHED
+.endm
+
+// Into %rax: where the hook returns to, or for a stub where it would.
+.macro load_hook above
+.if \above
+    mov 16(%rsp), %rax
+    inc %rax
+.else
+    mov (%rsp), %rax
+.endif
+.endm
+
+// The event's stack pointer lies `above` the hook's. It returns, or goes on at `slow`.
+.macro write_event is_exit, header_bits, above, slow
+    mov hd_thread@gottpoff(%rip), %rax
+    mov %fs:HD_AT_CHECKPOINT(%rax), %rsi // First: see hd_ring_with_room().
+    mov %fs:(%rax), %rcx
+    mov (%rcx), %rdx // A ring starts with its head.
+    cmp (%rsi), %rdx
+    jae \slow
+.if !\is_exit
+    mov \above + 8(%rsp), %rsi
+    mov hd_known_callers(%rip), %rdx
+    movzwl %si, %eax
+    cmp (%rdx,%rax,8), %rsi
+    jne .Lsignature\@
+.endif
+.Lwrite\@:
+.if \is_exit && \above
+    lea \above(%rsp), %rax
+    mov %rax, HD_AT_TRAIL(%rcx)
+.elseif \is_exit
+    mov %rsp, HD_AT_TRAIL(%rcx)
+.endif
+    rdtsc
+    mov $1, %esi
+    xadd %rsi, (%rcx)
+    shl $32, %rdx
+    or %rdx, %rax
+    mov %esi, %edx
+    shl $32 - HD_SLOT_ORDER, %edx
+    shr $32 - HD_SLOT_ORDER - 5, %edx
+    mov %rsp, HD_AT_SLOTS + 2(%rcx,%rdx) // Runs on into the ticks.
+.if \above
+    addq $\above, HD_AT_SLOTS + 2(%rcx,%rdx)
+.endif
+    mov %rax, HD_AT_SLOTS + 8(%rcx,%rdx)
+.if !\is_exit
+    load_hook \above
+    mov %rax, HD_AT_SLOTS + 16(%rcx,%rdx)
+    lea \above(%rsp,%rax,8), %rax
+    mov %rax, HD_AT_TRAIL(%rcx)
+    mov \above + 8(%rsp), %rax
+    mov %rax, HD_AT_SLOTS + 24(%rcx,%rdx)
+.endif
+    shr $HD_SLOT_ORDER, %esi
+    movzbl %sil, %esi
+    or $\header_bits, %esi
+    mov %si, HD_AT_SLOTS(%rcx,%rdx)
+    prefetchw HD_AT_SLOTS + 1024(%rcx,%rdx)
+.if \above
+    leave_stub_hook
+.else
+    unspill
+    ret
+.endif
+
+.if !\is_exit
+.Lsignature\@:
+.if !\above
+    mov (%rsp), %rax
+    cmpw $HD_POP_STATIC_CHAIN, (%rax)
+    je \slow
+.endif
+    imul $HD_CALL_MIX, HD_AT_TRAIL(%rcx), %rax
+    lea \above(%rsp,%rax), %rax
+    imul $HD_CALL_MIX, %rax, %rax
+    add %rax, %rsi
+    imul $HD_CALL_MIX, %rsi, %rsi
+    mov %rsi, %rax
+    shr $HD_SIGNATURE_SHIFT, %rax
+    movzwl %ax, %eax
+    cmp (%rdx,%rax,8), %rsi
+    je .Lwrite\@
+    jmp \slow
+.endif
+.endm
+
+// A stub has pushed the address that it stands for, and its function's number. It may stand anywhere
+// in a function, so the flags are kept too, beside that number. To an unwinder it is like a signal.
+.macro stub_hook name, is_exit, header_bits
+    .p2align 6
+    .globl \name
+    .type \name, @function
+\name:
+    .cfi_startproc
+    .cfi_signal_frame
+    .cfi_def_cfa_offset HD_STUB_PUSHED + 8
+    .cfi_offset %rip, 8 - HD_STUB_PUSHED
+    _CET_ENDBR
+    spill
+    lahf
+    seto %al
+    mov %eax, 12(%rsp)
+    cmpl $HD_CALLS_OFF, hd_call_mode(%rip)
+    je .Lleave\@
+    mov 8(%rsp), %ecx
+    mov hd_muted(%rip), %rax
+    cmpb $0, (%rax,%rcx)
+    jne .Lleave\@
+    write_event \is_exit, \header_bits, HD_STUB_PUSHED, .Lslow\@
+.Lslow\@:
+    unspill
+    push $HD_HOOK_OF_STUB | \is_exit
+    .cfi_adjust_cfa_offset 8
+    call slow_path
+    lea 8(%rsp), %rsp
+    .cfi_adjust_cfa_offset -8
+    spill
+.Lleave\@:
+    leave_stub_hook
+    .cfi_endproc
+    .size \name, . - \name
+.endm
+
 .macro hook name, is_exit, header_bits
     .p2align 6
     .globl \name
@@ -34,66 +166,7 @@
     jne .Lother_mode\@
     spill
 .Lchosen\@:
-    mov hd_thread@gottpoff(%rip), %rax
-    mov %fs:HD_AT_CHECKPOINT(%rax), %rsi // First: see hd_ring_with_room().
-    mov %fs:(%rax), %rcx
-    mov (%rcx), %rdx // A ring starts with its head.
-    cmp (%rsi), %rdx
-    jae .Lslow\@
-.if !\is_exit
-    mov 8(%rsp), %rsi
-    mov hd_known_callers(%rip), %rdx
-    movzwl %si, %eax
-    cmp (%rdx,%rax,8), %rsi
-    jne .Lsignature\@
-.endif
-.Lwrite\@:
-    .if \is_exit
-    mov %rsp, HD_AT_TRAIL(%rcx)
-.endif
-    rdtsc
-    mov $1, %esi
-    xadd %rsi, (%rcx)
-    shl $32, %rdx
-    or %rdx, %rax
-    mov %esi, %edx
-    shl $32 - HD_SLOT_ORDER, %edx
-    shr $32 - HD_SLOT_ORDER - 5, %edx
-    mov %rsp, HD_AT_SLOTS + 2(%rcx,%rdx) // Runs on into the ticks.
-    mov %rax, HD_AT_SLOTS + 8(%rcx,%rdx)
-.if !\is_exit
-    mov (%rsp), %rax
-    mov %rax, HD_AT_SLOTS + 16(%rcx,%rdx)
-    lea (%rsp,%rax,8), %rax
-    mov %rax, HD_AT_TRAIL(%rcx)
-    mov 8(%rsp), %rax
-    mov %rax, HD_AT_SLOTS + 24(%rcx,%rdx)
-.endif
-    shr $HD_SLOT_ORDER, %esi
-    movzbl %sil, %esi
-    or $\header_bits, %esi
-    mov %si, HD_AT_SLOTS(%rcx,%rdx)
-    prefetchw HD_AT_SLOTS + 1024(%rcx,%rdx)
-    unspill
-    ret
-
-.if !\is_exit
-.Lsignature\@:
-    mov (%rsp), %rax
-    cmpw $HD_POP_STATIC_CHAIN, (%rax)
-    je .Lslow\@
-    imul $HD_CALL_MIX, HD_AT_TRAIL(%rcx), %rax
-    add %rsp, %rax
-    imul $HD_CALL_MIX, %rax, %rax
-    add %rax, %rsi
-    imul $HD_CALL_MIX, %rsi, %rsi
-    mov %rsi, %rax
-    shr $HD_SIGNATURE_SHIFT, %rax
-    movzwl %ax, %eax
-    cmp (%rdx,%rax,8), %rsi
-    je .Lwrite\@
-    jmp .Lslow\@
-.endif
+    write_event \is_exit, \header_bits, 0, .Lslow\@
 
     .p2align 4
 .Lother_mode\@:
@@ -144,6 +217,8 @@
     .text
     hook __fentry__, 0, HD_ENTER_BITS
     hook __return__, 1, HD_EXIT_BITS
+    stub_hook heddle_probe_patched_entry, 0, HD_ENTER_BITS
+    stub_hook heddle_probe_patched_exit, 1, HD_EXIT_BITS
 
 // Calls hd_slow_hook() for the hook above its one argument. Sets the zero flag if that says false.
     .type slow_path, @function

@@ -13,6 +13,7 @@ void __gmon_start__(void)
         heddle_probe_code_changed();
     if (heddle_probe_library_loaded)
         heddle_probe_library_loaded();
+    hd_patch_new_code(true);
     hd_await_triggers();
 }
 

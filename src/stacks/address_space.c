@@ -64,12 +64,43 @@ void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *f
     HD_EACH(mapping, from->mappings)
         if (HD_PUSH(to->mappings, *mapping))
             count_user(mapping, 1);
+    HD_EACH(area, from->stub_areas)
+        hd_space_add_stubs(to, *area);
+}
+
+void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area)
+{
+    for (size_t i = space->stub_areas.count; i-- > 0;) {
+        struct hd_stub_area *old = &space->stub_areas.at[i];
+        if ((old->start < area.end && area.start < old->end) || old->shift == area.shift) {
+            old->binary->users--;
+            *old = space->stub_areas.at[--space->stub_areas.count];
+        }
+    }
+    area.binary->users += HD_PUSH(space->stub_areas, area);
+}
+
+const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space, uint64_t address)
+{
+    HD_EACH(area, space->stub_areas)
+        if (address >= area->start && address < area->end)
+            return area;
+    return NULL;
+}
+
+void hd_space_forget_mappings(struct hd_address_space *space)
+{
+    HD_EACH(mapping, space->mappings)
+        count_user(mapping, -1);
+    space->mappings.count = 0;
 }
 
 void hd_space_clear(struct hd_address_space *space)
 {
-    HD_EACH(mapping, space->mappings)
-        count_user(mapping, -1);
+    hd_space_forget_mappings(space);
+    HD_EACH(area, space->stub_areas)
+        area->binary->users--;
+    free(space->stub_areas.at);
     free(space->mappings.at);
     *space = (struct hd_address_space){0};
 }

@@ -10,6 +10,7 @@ struct hd_mapping {
 
 struct hd_address_space {
     HD_VECTOR(struct hd_mapping) mappings; // In order, and apart from each other.
+    HD_VECTOR(struct hd_stub_area) stub_areas;
 };
 
 /** Replaces whatever the mapping overlaps. */
@@ -18,4 +19,9 @@ void hd_space_map(struct hd_address_space *space, struct hd_binary *binary, uint
 const struct hd_mapping *hd_space_find(const struct hd_address_space *space, uint64_t address);
 bool hd_space_overlaps(const struct hd_address_space *space, uint64_t start, uint64_t end);
 void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *from);
+/** Replaces any area that it overlaps. */
+void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area);
+const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space, uint64_t address);
+/** Keeps the stubs, which the kernel's lists do not name. */
+void hd_space_forget_mappings(struct hd_address_space *space);
 void hd_space_clear(struct hd_address_space *space);

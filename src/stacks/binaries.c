@@ -24,6 +24,7 @@ void hd_binary_destroy(struct hd_binary *binary)
 {
     hd_symbolizer_destroy(binary->symbolizer);
     hd_function_list_deinit(&binary->functions);
+    hd_stubs_destroy(binary->stubs);
     hd_code_file_deinit(&binary->code);
     hd_dict_deinit(&binary->sites.dict);
     hd_close_at(&binary->fd);
@@ -216,6 +217,8 @@ struct hd_binary *hd_binary_for(struct hd_binaries *binaries,
             return NULL;
     struct hd_binary *known = find_open(binaries->by_path.at[id], report);
     if (!known && (known = add_binary(&binaries->by_path.at[id], path, report))) {
+        known->is_probe = hd_starts_with(hd_base_name(known->path), "libheddle") ||
+                          strstr(known->path, "/heddle/caliper/libcaliper");
         known->is_overhead = hd_ends_with(known->path, "/libheddle-resources.so");
         known->is_wrapper = known->is_overhead || hd_ends_with(known->path, "/libheddle-mpi.so");
     }

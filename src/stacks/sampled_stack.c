@@ -203,18 +203,33 @@ static enum hd_stack_ending step_out(struct hd_sampled_stack *stack, struct walk
                                                                                : HD_STACK_WHOLE;
 }
 
+/** A thread in a stub is taken back to the instruction that this stands for. */
+static void leave_stub(struct walk *walk)
+{
+    uint64_t *value = walk->registers.value;
+    const struct hd_stub_area *area = hd_space_find_stubs(walk->space, value[HD_PROGRAM_COUNTER]);
+    const struct hd_stub_spot *spot =
+        area ? hd_stub_spot_at(area->binary->stubs, value[HD_PROGRAM_COUNTER] - area->start) : NULL;
+    if (spot) {
+        value[HD_PROGRAM_COUNTER] = spot->address + area->shift;
+        value[HD_STACK_POINTER] += spot->pushed;
+    }
+}
+
 /** `trusted` becomes the number of frames that were found before the first guess. */
 static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk *walk,
                                     size_t *trusted)
 {
     while (stack->frames.count < MOST_FRAMES) {
+        if (walk->is_exact)
+            leave_stub(walk);
         const uint64_t address = walk->registers.value[HD_PROGRAM_COUNTER] - !walk->is_exact;
         const struct hd_mapping *mapping = hd_space_find(walk->space, address);
         if (!mapping)
             return HD_STACK_UNKNOWN_CODE;
         struct hd_stack_frame frame = {mapping->binary, address - mapping->shift,
                                        walk->registers.value[HD_STACK_POINTER],
-                                       walk->registers.value[HD_PROGRAM_COUNTER]};
+                                       walk->registers.value[HD_PROGRAM_COUNTER], walk->is_exact};
         const struct hd_site site =
             frame.binary ? *hd_site_at(frame.binary, frame.address) : (struct hd_site){0};
         // makecontext plants the start of a function as a fiber's outermost return address.

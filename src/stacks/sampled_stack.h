@@ -17,6 +17,7 @@ struct hd_stack_frame {
     struct hd_binary *binary;                // NULL in anonymous memory.
     uint64_t address;                        // The binary's own; within the call, for a caller.
     uint64_t stack_pointer, program_counter; // As the process has them.
+    bool is_exact; // It was interrupted at that instruction, and has not called.
 };
 
 struct hd_sampled_stack {

@@ -27,6 +27,8 @@ struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64
     return builder->lanes = lane;
 }
 
+struct hd_lane *hd_first_lane(const struct hd_builder *builder) { return builder->lanes; }
+
 void hd_lane_destroy(struct hd_lane *lane, int64_t time)
 {
     if (!lane)
@@ -259,6 +261,13 @@ void hd_lane_doubt(struct hd_lane *lane)
     if (!lane->pen.current->guessed)
         hd_builder_flag_path(lane->builder, lane->pen.current->path, HD_PATH_GUESSED);
     lane->pen.current->guessed = true;
+}
+
+void hd_lane_bound(struct hd_lane *lane)
+{
+    if (!lane->pen.current->bounded)
+        hd_builder_flag_path(lane->builder, lane->pen.current->path, HD_PATH_BOUNDED);
+    lane->pen.current->bounded = true;
 }
 
 void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread)

@@ -28,7 +28,8 @@ struct hd_span_node {
     uint32_t last_child, successor;
     int64_t count, time;  // Not yet handed to the totals.
     uint32_t next_listed; // Links the nodes that have something to hand over; 0 if not listed.
-    uint32_t location;
+    uint32_t location : 31;
+    bool bounded : 1; // Its path has been flagged so.
     uint32_t key_extent;
     uint32_t depth : 18, region_depth : 11;
     bool inherited : 1; // It was open in the parent process.
@@ -66,6 +67,8 @@ struct hd_lane {
 };
 
 struct hd_lane *hd_lane_create(struct hd_builder *builder, uint32_t track, int64_t time);
+/** The rest follow by `next`. */
+struct hd_lane *hd_first_lane(const struct hd_builder *builder);
 /** Spans that are still open count up to `time`. Accepts NULL. */
 void hd_lane_destroy(struct hd_lane *lane, int64_t time);
 
@@ -95,6 +98,8 @@ static inline uint32_t hd_lane_node(const struct hd_lane *lane)
 }
 /** Flags the current path: its parent is only a guess. */
 void hd_lane_doubt(struct hd_lane *lane);
+/** The same: its time is only an upper bound. */
+void hd_lane_bound(struct hd_lane *lane);
 void hd_lane_set_runner(struct hd_lane *lane, int64_t time, uint32_t thread);
 /** Charges an interval to a root of its own, and not to the open spans. */
 void hd_lane_interrupt(struct hd_lane *lane, int64_t begin, int64_t end, struct hd_span_key key,

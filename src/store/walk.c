@@ -68,7 +68,8 @@ static void pass_time(struct walker *walker, uint32_t track, int64_t time)
     struct place *place = &walker->places[track];
     if (!is_running(place))
         return;
-    if (place->told < place->open.count && time >= walker->walk->range.start)
+    // What ends just as the range starts has no part in it.
+    if (place->told < place->open.count && time > walker->walk->range.start)
         tell(walker, track, HD_MAX(place->last_seen, walker->walk->range.start), true);
     place->last_seen = time;
 }
@@ -152,6 +153,7 @@ static void take_step(struct walker *walker, const struct hd_steps *steps, enum 
         if (!was_running)
             go_to(walker, track, time, walker->run->paths.at[steps->path].parent,
                   HD_SPAN_BEGAN_EARLIER);
+        tell(walker, track, time, true);
         HD_PUSH(place->open, (struct open_span){steps->path, HD_SPAN_BEGINS});
         tell(walker, track, time, false);
     } else if (kind == HD_STEP_SWITCH && is_running(place)) {

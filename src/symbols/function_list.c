@@ -51,6 +51,16 @@ bool hd_elf_imports(Elf *elf, const char *name)
     return false;
 }
 
+bool hd_elf_has_hooks(Elf *elf)
+{
+    struct hd_function_list own = {0};
+    hd_symbol_table_add(&own.table, elf);
+    const bool has_static_copy = hd_defines(&own, "hd_decide_call_mode");
+    hd_function_list_deinit(&own);
+    return has_static_copy || hd_elf_imports(elf, HD_ENTRY_HOOK) ||
+           hd_elf_imports(elf, HD_PROFILE_HOOK);
+}
+
 bool hd_defines(const struct hd_function_list *list, const char *name)
 {
     HD_EACH(symbol, list->table.symbols)

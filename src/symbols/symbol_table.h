@@ -5,7 +5,8 @@
 struct hd_symbol {
     uint64_t start, size;
     const char *name; // Borrowed from the ELF file.
-    bool is_local;
+    bool is_local, is_exported;
+    bool is_resolver; // It picks the code that its name stands for.
 };
 
 /** A zeroed table is empty. */

@@ -75,9 +75,10 @@ static bool read_augmentation(struct hd_dwarf_reader *body, const uint8_t *lette
         else if (*letters == 'P')
             hd_dwarf_pointer(&data, hd_dwarf_unsigned(&data, 1) & POINTER_FORMAT);
         else if (*letters == 'L')
-            hd_dwarf_unsigned(&data, 1);
+            entry->language_encoding = hd_dwarf_unsigned(&data, 1);
         else if (*letters == 'S')
             entry->is_signal_frame = true;
+        entry->has_language_data |= *letters == 'L';
     }
     return !data.failed;
 }
@@ -120,8 +121,12 @@ static bool read_entry(const struct hd_frame_table *table, uint64_t offset,
     entry->start = hd_dwarf_pointer(&start.body, entry->pointer_encoding);
     entry->end =
         entry->start + hd_dwarf_pointer(&start.body, entry->pointer_encoding & POINTER_FORMAT);
-    if (augmented)
-        hd_dwarf_take(&start.body, hd_dwarf_uleb(&start.body));
+    if (augmented) {
+        const struct hd_memory data = hd_dwarf_take(&start.body, hd_dwarf_uleb(&start.body));
+        struct hd_dwarf_reader reader = {data, !entry->has_language_data};
+        const uint64_t pointer = hd_dwarf_pointer(&reader, entry->language_encoding);
+        entry->language_data = reader.failed || pointer == data.address ? 0 : pointer;
+    }
     entry->program = start.body.memory;
     return !start.body.failed;
 }
@@ -193,6 +198,14 @@ bool hd_frame_table_find(const struct hd_frame_table *table, uint64_t address,
 {
     return read_last_entry_up_to(table, address, entry) && address >= entry->start &&
            address < entry->end;
+}
+
+size_t hd_frame_table_count(const struct hd_frame_table *table) { return rows_of(table).count; }
+
+bool hd_frame_table_at(const struct hd_frame_table *table, size_t index, struct hd_frame_entry *entry)
+{
+    const struct sorted_rows rows = rows_of(table);
+    return read_entry(table, row_at(&rows, index).offset, entry);
 }
 
 uint64_t hd_frame_table_end_below(const struct hd_frame_table *table, uint64_t address)

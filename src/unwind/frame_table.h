@@ -21,7 +21,9 @@ struct hd_frame_entry {
     uint64_t start, end;
     struct hd_memory initial_program, program;
     uint64_t code_factor, data_factor, return_column;
-    uint8_t pointer_encoding;
+    uint64_t language_data; // Where its landing pads are listed, or 0.
+    uint8_t pointer_encoding, language_encoding;
+    bool has_language_data;
     bool is_signal_frame;
 };
 
@@ -29,6 +31,9 @@ struct hd_frame_entry {
 bool hd_frame_header_usable(struct hd_memory header, uint64_t *section_address);
 bool hd_frame_table_find(const struct hd_frame_table *table, uint64_t address,
                          struct hd_frame_entry *entry);
+/** Entries in the order of their addresses. */
+size_t hd_frame_table_count(const struct hd_frame_table *table);
+bool hd_frame_table_at(const struct hd_frame_table *table, size_t index, struct hd_frame_entry *entry);
 /** For an address that has no entry: where the last one below it ends, or 0. */
 uint64_t hd_frame_table_end_below(const struct hd_frame_table *table, uint64_t address);
 /** Steps `*offset` past the next entry that describes code. False at the end of the section. */

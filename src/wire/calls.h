@@ -54,6 +54,11 @@ enum hd_question_kind {
     HD_ASK_PAGE,
     // A hook's return address, stack pointer and frame pointer. The answer is the frame address.
     HD_ASK_FRAME,
+    // An address in a loaded file's code; one in the probe; the circumstances. The answer is the
+    // segment of an order plus one, or 0. See wire/patches.h.
+    HD_ASK_PATCHES,
+    // The same address; where its stubs lie; the outcome. There is no answer.
+    HD_TELL_PATCHED,
 };
 
 struct hd_question {

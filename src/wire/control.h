@@ -4,6 +4,7 @@
 // in further segments, the pools, which the collector adds as threads need them and a process
 // attaches only if it uses them. All are marked for removal, and vanish with their last user.
 #pragma once
+#include "wire/patches.h"
 #include "wire/ring.h"
 
 /** Holds "SEGMENT:COOKIE", both in decimal. */
@@ -84,6 +85,9 @@ struct hd_control {
     uint32_t is_exiting;           // A futex that wakes the host.
     pthread_mutex_t host_lifeline; // Robust, and held for as long as the host lives.
     char run_folder[4096];
+
+    uint32_t patches_code;
+    uint8_t muted[HD_MOST_MUTED]; // By the numbers of patched functions.
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

@@ -183,6 +183,14 @@ class Timeline(Case):
             self.assertEqual([each["arguments"]["reason"] for each in slices
                               if each["name"] == "[snapshot]"], ["rare was entered"])
 
+    def test_a_span_that_ends_as_a_range_starts_is_not_in_it(self):
+        spans = [("outer", 0, 40), ("before", 10, 10), ("after", 20, 10)]
+        (self.folder / "in.json").write_text(json.dumps(
+            [dict(ph="X", pid=1, tid=1, name=name, ts=ts, dur=dur) for name, ts, dur in spans]))
+        [slices] = self.imported("fxt", "--start", "20us", "in.json")
+        self.assertEqual([(each["name"], "began_earlier" in each["arguments"]) for each in slices],
+                         [("outer", True), ("after", False)])
+
     def test_processors_and_channels_of_legion_are_tracks(self):
         logs = [ring_node(node, 2, 5).write(self.folder) for node in range(2)]
         for form in FORMATS:

@@ -34,7 +34,7 @@ static void take_addresses(struct hd_collector *collector, struct hd_process *pr
         const struct hd_code code = hd_code_in(collector, process, address);
         const struct hd_stack_frame frame = {
             code.binary, code.binary ? code.site.address + code.site.precedes_trampoline : address,
-            0, 0};
+            .stack_pointer = 0};
         if (!stack->frames.count && addresses.size > sizeof word && is_operator_new(&frame))
             continue;
         // One of an allocator's functions has called another.
