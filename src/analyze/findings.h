@@ -35,6 +35,12 @@ void hd_list_other_metrics(struct hd_findings *findings, const struct hd_run *ru
                            const char *shown);
 /** From a tree of the metric `cpu`. */
 void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *tree);
+bool hd_is_own_work(const struct hd_call_tree *tree, uint32_t callable);
+void hd_find_sampled_overhead(struct hd_findings *findings, const struct hd_call_tree *tree,
+                              const hd_call_sums *functions);
+/** From a tree of the metric `time`, for a run without samples. */
+void hd_find_counted_overhead(struct hd_findings *findings, const struct hd_call_tree *tree,
+                              const hd_call_sums *functions);
 /** For the metric `time`: "regions", "calls and tasks", and so on. */
 const char *hd_timed_things(const struct hd_call_tree *tree);
 /** From a tree of the metric `time`. */

@@ -25,6 +25,7 @@ const char *hd_timed_things(const struct hd_call_tree *tree)
 void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tree *tree)
 {
     HD_AUTO_VECTOR hd_call_sums regions = hd_sum_functions(tree);
+    hd_find_counted_overhead(findings, tree, &regions);
     size_t named = 0;
     bool is_largest = !hd_has_activities(tree->selection.run);
     HD_EACH(region, regions) {

@@ -60,6 +60,17 @@ ssize_t hd_read_at(int fd, void *bytes, size_t size, uint64_t offset)
     return (ssize_t)done;
 }
 
+bool hd_write_at(int fd, const void *bytes, size_t size, uint64_t offset)
+{
+    return pwrite(fd, bytes, size, (off_t)offset) == (ssize_t)size;
+}
+
+int hd_open_memory(int pid)
+{
+    HD_AUTO_FREE char *path = hd_format("/proc/%d/mem", pid);
+    return path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+}
+
 bool hd_read_file(const char *path, struct hd_buffer *contents)
 {
     contents->count = 0;

@@ -12,6 +12,9 @@ void hd_close_other_descriptors(const int *kept, size_t count);
 bool hd_write_all(int fd, const void *bytes, size_t size);
 /** Reads until `size` bytes or the end of the file. Returns how many, or -1. */
 ssize_t hd_read_at(int fd, void *bytes, size_t size, uint64_t offset);
+bool hd_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
+/** A process's memory as a file, through which its code can be written too; or -1. */
+int hd_open_memory(int pid);
 /** Replaces the buffer's contents with a whole file. Works for /proc, whose files have no size. */
 bool hd_read_file(const char *path, struct hd_buffer *contents);
 /** The number that a file starts with. */

@@ -6,6 +6,7 @@
 #include "base/shell.h"
 #include "base/units.h"
 #include "collect/cpu_lists.h"
+#include "wire/ticks.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -106,6 +107,20 @@ void hd_describe_library(struct hd_collector *collector, const struct hd_binary 
     put_text(collector->builder, key, hd_build_id_text(&binary->build_id).text);
 }
 
+static int64_t cost_of_two_readings(bool uses_cpu_ticks)
+{
+    enum { ROUNDS = 5, PAIRS = 200 };
+    int64_t least = INT64_MAX;
+    for (int round = 0; round < ROUNDS; round++) {
+        const int64_t began = hd_now();
+        for (int i = 0; i < 2 * PAIRS; i++)
+            hd_ticks(uses_cpu_ticks);
+        const int64_t taken = hd_now() - began;
+        least = HD_MIN(least, taken / PAIRS);
+    }
+    return least;
+}
+
 void hd_describe_start(const struct hd_collector *collector)
 {
     static const char *const samplers[] = {
@@ -118,6 +133,8 @@ void hd_describe_start(const struct hd_collector *collector)
     put_text(builder, "heddle_version", HD_VERSION);
     put_text(builder, "sampler", samplers[collector->sampler]);
     put_number(builder, "hz", collector->options->hz);
+    if (collector->calls)
+        put_number(builder, HD_CALL_COST_KEY, cost_of_two_readings(collector->timebase.uses_cpu_ticks));
     if (collector->options->heap_sample)
         put_number(builder, "heap_sample", collector->options->heap_sample);
     const struct hd_record_options *options = collector->options;

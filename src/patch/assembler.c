@@ -68,6 +68,8 @@ static void push_address(struct hd_assembler *assembler, uint64_t address)
 static void call_hook(const struct work *work, uint64_t address, size_t hook)
 {
     struct hd_assembler *assembler = work->assembler;
+    PUT(assembler, HD_OPEN_SWITCH);
+    HD_PUSH(assembler->stubs->switches, (struct hd_stub_switch){assembler->code.count - 1, work->number});
     PUT(assembler, STEP_OVER_RED_ZONE);
     spot(assembler, address, HD_STUB_RED_ZONE, false);
     push_address(assembler, address);

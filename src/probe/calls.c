@@ -104,6 +104,15 @@ void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
     hd_commit(reservation, (const void *)stack_pointer);
 }
 
+static HD_THREAD_LOCAL bool hides_calls;
+
+void hd_hide_calls(bool hides)
+{
+    hides_calls = hides;
+    if (hides && hd_thread_has_ring())
+        *hd_thread.checkpoint = 0; // The fast path does not look.
+}
+
 /** The event is as if the function had called __fentry__ or __return__ itself. */
 static void post_for_stub(const uint64_t *stack_pointer, uint64_t frame_pointer, bool is_exit)
 {
@@ -119,7 +128,8 @@ bool hd_slow_hook(const uint64_t *stack_pointer, uint64_t frame_pointer, unsigne
 {
     const bool is_exit = kind & HD_HOOK_EXITS;
     if (kind & HD_HOOK_OF_STUB) {
-        post_for_stub(stack_pointer, frame_pointer, is_exit);
+        if (!hides_calls)
+            post_for_stub(stack_pointer, frame_pointer, is_exit);
         return true;
     }
     const uint64_t hook = stack_pointer[0];

@@ -71,11 +71,16 @@
     mov %esi, %edx
     shl $32 - HD_SLOT_ORDER, %edx
     shr $32 - HD_SLOT_ORDER - 5, %edx
-    mov %rsp, HD_AT_SLOTS + 2(%rcx,%rdx) // Runs on into the ticks.
 .if \above
-    addq $\above, HD_AT_SLOTS + 2(%rcx,%rdx)
-.endif
     mov %rax, HD_AT_SLOTS + 8(%rcx,%rdx)
+    lea \above(%rsp), %rax
+    mov %eax, HD_AT_SLOTS + 2(%rcx,%rdx)
+    shr $32, %rax
+    mov %ax, HD_AT_SLOTS + 6(%rcx,%rdx)
+.else
+    mov %rsp, HD_AT_SLOTS + 2(%rcx,%rdx) // Runs on into the ticks.
+    mov %rax, HD_AT_SLOTS + 8(%rcx,%rdx)
+.endif
 .if !\is_exit
     load_hook \above
     mov %rax, HD_AT_SLOTS + 16(%rcx,%rdx)

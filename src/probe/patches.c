@@ -182,4 +182,8 @@ void hd_patch_new_code(bool follows_load)
 }
 
 /** For a program whose own __gmon_start__ hides ours. */
-__attribute__((constructor)) static void patch_at_start(void) { hd_patch_new_code(false); }
+__attribute__((constructor)) static void patch_at_start(void) {
+hd_hide_calls(true);
+hd_patch_new_code(false);
+hd_hide_calls(false);
+}

@@ -281,6 +281,19 @@ void hd_unwind_live(struct hd_sampled_stack *stack, const struct hd_address_spac
     }
 }
 
+/** Whether a frame is the hook of a stub, and no signal has come within it. */
+static bool is_stub_hook(const struct hd_sampled_stack *stack, size_t index)
+{
+    const struct hd_stack_frame *frames = stack->frames.at;
+    if (!frames[index].binary || !frames[index].binary->is_probe ||
+        index + 1 == stack->frames.count || !frames[index + 1].is_exact)
+        return false;
+    for (size_t i = index; i > 0; i--)
+        if (frames[i].is_exact)
+            return false;
+    return true;
+}
+
 uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *builder,
                        struct hd_namer *namer, struct hd_jit_code *jit)
 {
@@ -293,6 +306,8 @@ uint32_t hd_stack_path(const struct hd_sampled_stack *stack, struct hd_builder *
         const struct hd_stack_frame *frame = &stack->frames.at[i];
         if (i && frame->binary && frame->binary->is_wrapper)
             continue;
+        if (is_stub_hook(stack, i))
+            return hd_builder_synthetic_path(builder, path, HD_OVERHEAD_NAME);
         const uint32_t location =
             frame->binary
                 ? hd_namer_locate(namer, frame->binary, hd_site_at(frame->binary, frame->address))

@@ -9,6 +9,7 @@ void hd_stubs_destroy(struct hd_stubs *stubs)
     if (stubs->order)
         shmdt(stubs->order);
     free(stubs->spots.at);
+    free(stubs->switches.at);
     free(stubs->functions.at);
     free(stubs);
 }

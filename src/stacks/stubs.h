@@ -10,6 +10,14 @@ struct hd_stub_spot {
     bool is_copy;    // A thread at `address`, which has been moved, can go on here.
 };
 
+/** Each call of a hook begins with a jump over nothing. One byte makes it jump over the call. */
+#define HD_OPEN_SWITCH "\xeb\x00"
+enum { HD_HOOK_CALL_SIZE = 22 };
+
+struct hd_stub_switch {
+    uint32_t offset, number; // Of that byte, and of the function.
+};
+
 struct hd_patched_function {
     uint64_t start;
     uint32_t number; // Among those that can be muted.
@@ -20,6 +28,7 @@ struct hd_stubs {
     struct hd_patch_order *order; // In a shared segment; NULL if there is nothing to patch.
     int segment;
     HD_VECTOR(struct hd_stub_spot) spots;
+    HD_VECTOR(struct hd_stub_switch) switches;
     HD_VECTOR(struct hd_patched_function) functions;
 };
 

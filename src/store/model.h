@@ -136,6 +136,8 @@ static inline bool hd_has_readings(uint32_t kind)
 #define HD_BUSY_GAUGE "CPUs busy" // Since the reading before.
 
 #define HD_LIBRARY_PREFIX "library " // Of keys of metadata.
+#define HD_PATCHED_PREFIX "patched "
+#define HD_CALL_COST_KEY "least_call_cost" // Two readings of the clock, in nanoseconds.
 
 // Metadata of imported profiles.
 #define HD_DEFAULT_METRIC_KEY "default_metric"

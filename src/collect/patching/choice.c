@@ -134,7 +134,7 @@ static void describe(const struct choice *choice)
     size_t bounded = 0;
     HD_EACH(function, binary->stubs->functions)
         bounded += function->has_unseen_exit;
-    HD_AUTO_FREE char *key = hd_format("patched %s", binary->path);
+    HD_AUTO_FREE char *key = hd_format(HD_PATCHED_PREFIX "%s", binary->path);
     HD_AUTO_FREE char *value = hd_format("%zu of %zu functions; %zu with an exit that is not seen",
                                          patched, patched + choice->left_alone, bounded);
     if (key && value && (patched || choice->left_alone))

@@ -1,5 +1,8 @@
 // --mute-hot: stops tracing patched functions that have proved both tiny and very hot.
+//
+// A flag that the hooks read does that everywhere. Their stubs then skip them too, which is cheaper.
 #include "base/clock.h"
+#include "base/file.h"
 #include "collect/patching/patching.h"
 
 /** A function is hot if it has so many calls within an epoch. */
@@ -57,6 +60,27 @@ static void flag_paths(const struct hd_muting *muting, struct hd_lane *lane)
     }
 }
 
+/** What is there is checked first, since the pid may be another process's by now. */
+static void set_switch(int memory, const struct hd_stub_area *area, uint32_t offset, bool skips)
+{
+    uint8_t found[1 + HD_HOOK_CALL_SIZE], wanted = skips ? HD_HOOK_CALL_SIZE : 0;
+    if (hd_read_at(memory, found, sizeof found, area->start + offset) == sizeof found &&
+        *found != wanted &&
+        memcmp(found + 1, hd_order_stubs(area->binary->stubs->order) + offset + 1, HD_HOOK_CALL_SIZE) == 0)
+        hd_write_at(memory, &wanted, 1, area->start + offset);
+}
+
+void hd_set_switches(const struct hd_collector *collector, const struct hd_process *process, bool skips)
+{
+    if (!process->space.stub_areas.count || !collector->calls->muting.has_muted)
+        return;
+    HD_AUTO_CLOSE int memory = hd_open_memory(process->pid);
+    HD_EACH(area, process->space.stub_areas)
+        HD_EACH(each, area->binary->stubs->switches)
+            if (memory >= 0 && HD_LOAD(collector->rings.control->muted[each->number]))
+                set_switch(memory, area, each->offset, skips);
+}
+
 static void mute_hot_functions(struct hd_collector *collector, int64_t time)
 {
     struct hd_muting *muting = &collector->calls->muting;
@@ -82,6 +106,8 @@ static void mute_hot_functions(struct hd_collector *collector, int64_t time)
     for (struct hd_lane *lane = hd_first_lane(collector->builder); lane; lane = lane->next)
         flag_paths(muting, lane);
     muting->has_muted = true;
+    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+        hd_set_switches(collector, process, true);
     hd_builder_problem(collector->builder, "muted", HD_NOTE, time, muted,
                        "tiny, hot functions were muted as the program ran: their counts and times "
                        "are those until then; --view patches lists them");

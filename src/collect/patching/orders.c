@@ -19,6 +19,7 @@ void hd_note_patched(struct hd_collector *collector, struct hd_process *process,
     else
         hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
                            "calls in %s were not traced, because %s", binary->path, causes[outcome]);
+    hd_set_switches(collector, process, true);
     hd_revise_breakpoints(collector, process);
 }
 
