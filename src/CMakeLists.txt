@@ -1,6 +1,6 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
-set(folders base unwind store symbols stacks patch collect collect/attach collect/patching collect/mpi collect/resources collect/tasking import
+set(folders base unwind store symbols stacks patch collect collect/patching collect/mpi collect/resources collect/tasking import
     import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
     analyze render export export/sql export/caliper caliper serve)
 list(TRANSFORM folders APPEND "/*.c")
@@ -23,6 +23,12 @@ heddle_choose_source(SQLITE export/sql/database sqlite)
 heddle_choose_source(ISAL import/inflater isal)
 heddle_choose_source(ZYDIS patch/instruction zydis)
 heddle_choose_source(MICROHTTPD serve/http microhttpd)
+file(GLOB attach_sources CONFIGURE_DEPENDS collect/attach/*.c)
+if(TARGET heddle_dependency::ZYDIS)
+    target_sources(heddle_core PRIVATE ${attach_sources})
+else()
+    target_sources(heddle_core PRIVATE collect/visit_none.c)
+endif()
 if(TARGET heddle_dependency::OTF2)
     file(STRINGS "${HEDDLE_OTF2_INCLUDE_DIR}/otf2/OTF2_GeneralDefinitions.h" has_otf2_3
          REGEX "define OTF2_VERSION_MAJOR +3")

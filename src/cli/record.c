@@ -103,6 +103,35 @@ static bool take_no_mpi(void *settings, const char *value, struct hd_error *erro
     return options_of(settings)->skips_mpi = true;
 }
 
+static bool take_pid(void *settings, const char *value, struct hd_error *error)
+{
+    int64_t pid;
+    if (!hd_parse_integer(value, 1, INT32_MAX, &pid) || options_of(settings)->running_pid)
+        return hd_fail(error, HD_WRONG_CALL, "--pid takes the number of one process, not '%s'", value);
+    struct hd_record_options *options = options_of(settings);
+    options->running_pid = (int)pid;
+    return options->attaches = options->skips_openmp = options->skips_mpi = true;
+}
+
+static bool take_duration(void *settings, const char *value, struct hd_error *error)
+{
+    int64_t *duration = &options_of(settings)->duration;
+    HD_AUTO_FREE char *in_seconds = hd_format("%ss", value);
+    const bool is_bare = *value && !value[strspn(value, "0123456789.")];
+    return (in_seconds && hd_parse_time(is_bare ? in_seconds : value, duration) && *duration) ||
+           hd_fail(error, HD_WRONG_CALL, "--duration takes seconds, or a time such as 500ms or 2m, not '%s'", value);
+}
+
+static void on_attached(const struct hd_record_options *options)
+{
+    if (((const struct settings *)options)->quiet)
+        return;
+    if (options->duration)
+        hd_say("attached to process %d for %s", options->running_pid, hd_time_text(options->duration).text);
+    else
+        hd_say("attached to process %d; Ctrl-C ends the recording, and the process runs on", options->running_pid);
+}
+
 static void notify(const char *message) { hd_say("%s", message); }
 
 /** A rank that is missing would hang or end the job, which costs more than its part of the run. */
@@ -119,10 +148,26 @@ static void die_of(int signal_number)
     raise(signal_number);
 }
 
-static bool needs_launcher(const struct hd_record_options *options)
+/** NULL if the options go together. */
+static const char *conflict_in(const struct settings *settings)
 {
-    return options->watches_heap || options->watches_io || options->counters.count ||
-           options->traces_calls || options->triggers.count;
+    const struct hd_record_options *options = &settings->record;
+    const bool needs_start = options->watches_heap || options->watches_io || options->counters.count;
+    if (options->attaches && *options->command)
+        return "record takes a program or --pid, but not both";
+    if (!options->attaches && !*options->command)
+        return "record needs a program to run, as in: heddle record -- ./app";
+    if (options->duration && !options->attaches)
+        return "--duration goes with --pid; a program that heddle starts is recorded to its end";
+    if (options->keep_last && settings->has_timeline_size)
+        return "--timeline-size does not apply to a flight recording; --keep-last and --snapshots limit its size";
+    if (options->keep_last && options->watches_heap)
+        return "--heap does not go with a flight recording, since peaks and leaks need the whole run";
+    if (options->attaches && (needs_start || options->sampler == HD_SAMPLER_TIMER))
+        return "--heap, --io, --counters and --sampler timer need a program that heddle starts, and not --pid";
+    if (options->running_pid && !options->attaches && (needs_start || options->traces_calls || options->triggers.count))
+        return "--heap, --io, --counters, --calls and triggers need `heddle record`, and not " HD_RECORD_VARIABLE;
+    return NULL;
 }
 
 /** `has_started` is set if the program has run. `pid` is its own if it runs already, else 0. */
@@ -136,29 +181,19 @@ static int record(int argc, char **argv, int pid, bool *has_started)
                                            .most_snapshots = HD_DEFAULT_SNAPSHOTS,
                                            .timeline_size = INT64_C(1) << 30,
                                            .notify = notify,
+.on_attached = on_attached,
                                            .progress = hd_show_progress}};
     int status;
     settings.record.command = hd_parse_options(&hd_record_command, argc, argv, &settings, &status);
     if (!settings.record.command)
         return status;
-    if (!*settings.record.command)
-        return hd_wrong_call(&hd_record_command,
-                             "record needs a program to run, as in: heddle record -- ./app");
-
-    if (settings.record.keep_last && settings.has_timeline_size)
-        return hd_wrong_call(&hd_record_command,
-                             "--timeline-size does not apply to a flight recording; --keep-last "
-                             "and --snapshots limit its size");
-
-    if (settings.record.keep_last && settings.record.watches_heap)
-        return hd_wrong_call(
-            &hd_record_command,
-            "--heap does not go with a flight recording, since peaks and leaks need the whole run");
-
-    if (pid && needs_launcher(&settings.record))
-        return hd_wrong_call(&hd_record_command,
-                             "--heap, --io, --counters, --calls and triggers need `heddle record`, "
-                             "and not " HD_RECORD_VARIABLE);
+    const char *conflict = conflict_in(&settings);
+    if (conflict)
+        return hd_wrong_call(&hd_record_command, "%s", conflict);
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    HD_AUTO_FREE char **command = settings.record.attaches ? hd_command_of(settings.record.running_pid, &text) : NULL;
+    if (settings.record.attaches && !(settings.record.command = command))
+        return HD_EXIT_OWN_FAILURE;
 
     const struct hd_placement placement = settings.record.placement = hd_find_placement();
     struct hd_error error = {0};
@@ -229,6 +264,8 @@ static const struct hd_option options[] = {
      take_output},
     {"force", 0, NULL, "replace the run that -o names, if it exists", take_force},
     {"quiet", 'q', NULL, "print no summary", take_quiet},
+    {"pid", 'p', "PID", "attach to a process that runs already, until Ctrl-C; it runs on afterwards", take_pid},
+    {"duration", 0, "SECONDS", "with --pid: leave after this time", take_duration},
     {"hz", 0, "N", "samples for each second of CPU time (default 1000); 0 takes none", take_hz},
     {"sampler", 0, "WHICH", "perf, timer, or auto (the default): perf where it is allowed",
      take_sampler},
@@ -248,7 +285,7 @@ static const struct hd_option options[] = {
 const struct hd_command hd_record_command = {
     .name = "record",
     .summary = "run a program, and record where its time goes",
-    .usage = "[options] [--] PROGRAM [ARGUMENT...]",
+    .usage = "[options] [--] PROGRAM [ARGUMENT...]  or  [options] --pid PID",
     .description = "Runs a program and records its CPU time by call stack, its OpenMP tasks, its "
                    "MPI calls, and "
                    "any regions that it marks. It follows threads "
@@ -266,6 +303,7 @@ const struct hd_command hd_record_command = {
                 "  mpirun -np 64 heddle record -o run.heddle -- ./app\n"
                 "  heddle record --blocked --heap --io --counters page-faults -- ./app\n"
                 "  heddle record --calls='^Solver::' -- ./app\n"
+                "  heddle record --pid 4242 --duration 10 --blocked\n"
                 "  heddle record --keep-last 16M --trigger abort_step -- ./app\n",
     .ends_at_operand = true,
     .run = run_record,

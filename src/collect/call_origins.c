@@ -63,7 +63,7 @@ static struct hd_origin trace_back(const struct hd_entry *entry,
             return (struct hd_origin){.kind = HD_ORIGIN_HANDLER};
         if (hd_starts_thread(&code))
             return (struct hd_origin){.kind = HD_ORIGIN_THREAD};
-        if (code.site.rule.kind == HD_RULE_ROOT || (i && hd_return_is_planted(&code)))
+        if (code.site.rule.kind == HD_RULE_ROOT || (!frame->is_exact && hd_return_is_planted(&code)))
             return (struct hd_origin){.kind = HD_ORIGIN_FIBER, .address = frame->stack_pointer};
         if (caller->stack_pointer <= frame->stack_pointer)
             break;

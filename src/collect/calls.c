@@ -260,9 +260,7 @@ void hd_take_entry(struct hd_collector *collector, struct hd_thread *thread, int
         function.site = *hd_function_site(&function);
         entry.patched = hd_patched_function(function.binary->stubs, function.site.address);
     }
-    if (entry.patched &&
-        hd_is_own_call(hd_code_at(&thread->process->space, call.return_address - 1).binary,
-                       function.binary, function.site.address))
+    if (entry.patched && hd_is_own_call(&entry))
         return;
     collector->calls->entries++;
     begin_call(&entry, &function,
@@ -305,6 +303,8 @@ void hd_take_exit(struct hd_collector *collector, struct hd_thread *thread, int6
     struct hd_return leaving;
     memcpy(&leaving, event->data, sizeof leaving);
     thread->call_trail = event->stack_pointer;
+    if (event->stack_pointer + FRAME_ABOVE_HOOK >= thread->own_call)
+        thread->own_call = 0;
     const struct hd_place place =
         event->kind == HD_EVENT_EXIT
             ? hd_find_frame(collector, thread, time, event->stack_pointer + FRAME_ABOVE_HOOK)

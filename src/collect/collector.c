@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/running.h"
 #include "collect/patching/patching.h"
 #include "wire/resources.h"
 
@@ -26,11 +27,12 @@ static void prepare_tracing(struct hd_collector *collector)
         options->traced.count || options->skipped.count || options->traced_files.count || !hd_uses_perf(collector);
     if (options->traces_calls && (collector->calls = hd_allocate(1, sizeof *collector->calls)))
         control->call_mode = must_ask ? HD_CALLS_CHOSEN : HD_CALLS_ALL;
-    control->patches_code = collector->calls && hd_may_patch(options);
+    control->patches_code = collector->calls && hd_may_patch(options) && !options->attaches;
+    control->is_visit = options->attaches;
     if (options->keep_last)
         hd_builder_keep_last(collector->builder, options->keep_last);
     control->keeps_last = options->keep_last > 0;
-    control->awaits_triggers = collector->wants_breakpoints;
+    control->awaits_triggers = collector->wants_breakpoints && !options->attaches;
     hd_prepare_triggers(collector);
 }
 
@@ -56,6 +58,8 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
                        struct hd_error *error)
 {
     const struct hd_record_options *options = collector->options;
+    if (options->attaches)
+        hd_give_segments_to(hd_user_of(options->running_pid));
     if (!hd_rings_init(&collector->rings, error))
         return false;
     struct hd_control *control = collector->rings.control;

@@ -322,12 +322,15 @@ uint32_t hd_unknown_stack(struct hd_collector *collector);
 /** Shows as unsampled whatever of the thread's whole CPU time is not explained yet. */
 void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
                    int64_t cpu_time);
-/** Starts to sample a process that runs already. What its threads have used so far is left out. */
-void hd_join_process(struct hd_collector *collector, struct hd_process *process);
+bool hd_read_cpu_time(const struct hd_thread *thread, int64_t *cpu_time);
 void hd_settle_running_threads(struct hd_collector *collector, int64_t time);
 /** The same for the CPU time of the whole program, which no one thread can be charged with. */
 void hd_settle_program(struct hd_collector *collector, uint32_t track, int64_t time,
                        int64_t cpu_time);
+
+// joining.c
+/** Starts to follow a process that runs already. What its threads have used so far is left out. */
+void hd_join_process(struct hd_collector *collector, struct hd_process *process);
 
 // live_stacks.c
 /** Makes the collector's `stack`, which is the sample's, whole if it can. */

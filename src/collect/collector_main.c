@@ -6,6 +6,7 @@
 #include "collect/collector_process.h"
 #include "collect/jit_folder.h"
 #include "collect/run_description.h"
+#include "collect/visit.h"
 #include "store/folder.h"
 
 #include <errno.h>
@@ -78,6 +79,8 @@ static bool choose_sampler(struct hd_collector *collector, int launcher, struct 
                               hd_counts_switches(counters, options->counters.count),
                           refusal))
         collector->sampler = options->hz ? HD_SAMPLER_PERF : HD_SAMPLER_NONE;
+    else if (options->attaches && !options->traces_calls)
+        return hd_fail(error, HD_SYSTEM, "%s; --pid needs it, for all but --calls", refusal->cause);
     else if (options->sampler == HD_SAMPLER_PERF)
         return hd_fail(error, HD_SYSTEM, "%s; --sampler timer works without it", refusal->cause);
     else if (options->hz)
@@ -108,8 +111,27 @@ static void on_started(struct service *service, const struct hd_message *message
     thread->process->pid_is_ours = true;
     if (!*thread->name)
         hd_name_thread(collector, thread, hd_base_name(collector->options->command[0]));
-    if (collector->options->running_pid && hd_uses_perf(collector))
+    if (collector->options->attaches ||
+        (collector->options->running_pid && hd_uses_perf(collector)))
         hd_join_process(collector, thread->process);
+}
+
+/** The program has been joined, or is held at its start. The answer says if it can go on so. */
+static void on_held(struct service *service, struct hd_message message)
+{
+    struct hd_collector *collector = &service->collector;
+    struct hd_process *process = hd_find_process(&collector->tasks, service->program_pid);
+    struct hd_error error = {0};
+    if (collector->options->attaches && collector->calls && process &&
+        !hd_visit_for_calls(collector, process, &error)) {
+        HD_STORE(collector->rings.control->closed, 1);
+        message.kind = HD_MESSAGE_FAILED;
+        memcpy(message.text, error.cause, sizeof message.text);
+        hd_send_message(service->socket, &message);
+        _exit(1);
+    }
+    hd_collect(collector, 0);
+    hd_send_message(service->socket, &message);
 }
 
 static void read_messages(struct service *service)
@@ -120,8 +142,7 @@ static void read_messages(struct service *service)
         if (message.kind == HD_MESSAGE_STARTED) {
             on_started(service, &message);
         } else if (message.kind == HD_MESSAGE_HELD) {
-            hd_collect(&service->collector, 0);
-            hd_send_message(service->socket, &message);
+            on_held(service, message);
         } else {
             service->ending = message;
         }
@@ -217,7 +238,7 @@ static void serve(struct service *service)
         const bool busy = collector->slots_read >= HD_RING_WINDOW / 16;
         if (hd_sleep(&service->sleeper, time_to_sleep(collector, busy), !busy))
             read_messages(service);
-        if (has_ended(service))
+        if (has_ended(service) || (service->launcher_is_gone && collector->options->attaches))
             return;
         const struct hd_control *control = collector->rings.control;
         const int64_t horizon = HD_LOAD(control->cuts_asked) != control->cuts_made
@@ -253,13 +274,18 @@ static int64_t collect_the_rest(struct service *service)
     struct hd_collector *collector = &service->collector;
     // A program that waits for us at its exit has threads that run on. Whatever we read after we
     // had ended them would lack the regions around it.
-    const bool runs_on = HD_LOAD(collector->rings.control->is_exiting);
+    const bool runs_on = HD_LOAD(collector->rings.control->is_exiting) || collector->options->attaches;
     if (runs_on)
         hd_collect(collector, 0);
     hd_collect(collector, 0);
     const int64_t end = has_ended(service) && !runs_on
                             ? service->ending.time - collector->timebase.origin
                             : collector->now;
+    if (collector->options->attaches) { // Its threads need not wait for us while they are stopped.
+        hd_settle_running_threads(collector, end);
+        HD_STORE(collector->rings.control->closed, 1);
+        hd_end_visit(collector);
+    }
     struct hd_process *program =
         has_ended(service) ? hd_find_process(&collector->tasks, service->program_pid) : NULL;
     for (struct hd_thread *thread = program ? program->threads : NULL; thread;
@@ -312,7 +338,7 @@ static void report_ending(struct service *service, int64_t end, size_t running,
     hd_report_missing_mpi(collector, end);
     const uint64_t attached = HD_LOAD(collector->rings.control->programs);
     const uint64_t started = HD_MAX(collector->programs, 1);
-    if (attached + running < started) // One that still runs may be about to attach.
+    if (attached + running < started && !collector->options->attaches) // One that still runs may be about to attach.
         hd_builder_problem(builder, "no_probe", HD_NOTE, end, (int64_t)(started - attached),
                            "programs ran without heddle's probe, so any regions%s in them were not "
                            "recorded; they are " HD_WHY_NO_PROBE,
@@ -345,7 +371,7 @@ static void save_last_snapshot(struct service *service, int64_t end)
                  strsignal(WTERMSIG(status)));
     else
         snprintf(reason, sizeof reason,
-                 has_ended(service) ? "the program exited" : "recording ended");
+                 has_ended(service) && !service->collector.options->attaches ? "the program exited" : "recording ended");
     hd_builder_snapshot(service->collector.builder, end, 0, hd_bytes_of(reason));
 }
 
@@ -356,6 +382,8 @@ static void finish(struct service *service, struct hd_message *done)
     const int64_t end = collect_the_rest(service);
     name_file(service);
     report_ending(service, end, hd_end_all_tasks(collector, end), done);
+    for (size_t i = 0; collector->options->attaches && i < collector->rings.used.count; i++)
+        hd_ring_release(&collector->rings.used.at[i]->reader); // The process keeps the segments.
     // Before the names: they may take long, and we may be killed.
     hd_collector_flush(collector, end);
     if (collector->options->keep_last)

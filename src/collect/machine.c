@@ -70,7 +70,7 @@ static void check_perf(struct checks *checks)
         hd_size_text((int64_t)perf.ring_size).text, hd_size_text(perf.stack_size).text);
     HD_AUTO_CLOSE int breakpoint = hd_perf_break_at(perf.rings.at, 0, (uintptr_t)abort);
     add(checks, "breakpoints", breakpoint >= 0 ? HD_WORKS : HD_LIMITED,
-        "--trigger then needs --calls, and a build with hooks.", "%s",
+        "--trigger then needs --calls.", "%s",
         breakpoint >= 0 ? "--trigger needs no special build"
                         : "the CPU's breakpoints cannot be had");
     hd_perf_close(&perf);

@@ -33,7 +33,7 @@ static bool can_trace(const struct inspection *inspection, const struct hd_progr
         hd_may_patch(options) && !inspection->files.is_static && !hd_elf_has_hooks(file->file.elf) &&
         (options->traced.count || options->traced_files.count || file == inspection->files.all.at);
     HD_AUTO_FREE char *path = realpath(file->path, NULL);
-    return path && hd_file_is_chosen(options, path) && (is_patched || has_hooks(inspection, file));
+    return hd_file_is_chosen(options, path ? path : file->path) && (is_patched || has_hooks(inspection, file));
 }
 
 /** Without namespaces, template arguments and parameters. */
@@ -113,6 +113,19 @@ static bool complain(const struct inspection *inspection, struct hd_buffer *text
     return true;
 }
 
+/** The list of functions has only one name for each. */
+static bool matches_alias(const struct hd_program_file *file, const struct hd_pattern *pattern)
+{
+    struct hd_symbol_table all = {0};
+    if (!hd_elf_has_hooks(file->file.elf))
+        hd_symbol_table_add(&all, file->file.elf);
+    bool matches = false;
+    HD_EACH(symbol, all.symbols)
+        matches = matches || (symbol->is_exported && !hd_is_mangled(symbol->name) && hd_pattern_matches(pattern, symbol->name));
+    free(all.symbols.at);
+    return matches;
+}
+
 static bool matches_any_function(const struct inspection *inspection,
                                  const struct hd_pattern *pattern)
 {
@@ -123,6 +136,8 @@ static bool matches_any_function(const struct inspection *inspection,
             if (name && hd_pattern_matches(pattern, name))
                 return true;
         }
+        if (can_trace(inspection, file) && matches_alias(file, pattern))
+            return true;
     }
     return false;
 }
@@ -169,7 +184,7 @@ static bool has_chosen_function(const struct hd_record_options *options, const s
 {
     bool is_chosen = hd_symbol_is_chosen(options, NULL) && !file->functions.table.has_locals;
     HD_EACH(pattern, options->traced)
-        is_chosen |= is_for_nameless(pattern);
+        is_chosen = is_chosen || is_for_nameless(pattern) || (!options->skipped.count && matches_alias(file, pattern));
     for (size_t i = 0; !is_chosen && i < file->functions.table.symbols.count; i++)
         is_chosen = hd_symbol_is_chosen(options, file->functions.table.symbols.at[i].name);
     return is_chosen;
@@ -249,7 +264,10 @@ bool hd_preflight(const struct hd_record_options *options, const char *program, 
         return true;
     struct inspection inspection = {
         .options = options, .program = options->command[0], .error = error};
-    hd_program_files_init(&inspection.files, program);
+    if (program)
+        hd_program_files_init(&inspection.files, program);
+    else
+        hd_process_files_init(&inspection.files, options->running_pid);
     *is_static = inspection.files.is_static;
     // A script says nothing of what it will run.
     bool passes = !inspection.files.all.count || !options->traces_calls || check_calls(&inspection);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/process.h"
+#include "collect/collector.h"
 
 static bool add_file(struct hd_program_files *files, const char *path)
 {
@@ -91,6 +92,23 @@ void hd_program_files_init(struct hd_program_files *files, const char *program)
     files->may_bring_more = interpreter && !add_libraries(files, interpreter, program);
     HD_EACH(file, files->all)
         files->may_bring_more |= may_bring_more(file, files->is_static);
+}
+
+void hd_process_files_init(struct hd_program_files *files, int pid)
+{
+    *files = (struct hd_program_files){0};
+    HD_AUTO_FREE char *program = hd_format("/proc/%d/exe", pid);
+    HD_AUTO_FREE char *maps = hd_format("/proc/%d/maps", pid);
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    if (!program || !maps || !hd_read_file(maps, &text) || !*hd_buffer_text(&text) || !add_file(files, program))
+        return;
+    files->is_static = !hd_interpreter_of(files->all.at[0].file.elf);
+    char *rest;
+    for (char *line = strtok_r((char *)text.at, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        struct hd_mapping_report report = {0};
+        if (hd_parse_mapping(line, &report) && *report.path == '/')
+            files->may_bring_more |= !add_file(files, report.path);
+    }
 }
 
 void hd_program_files_deinit(struct hd_program_files *files)

@@ -15,6 +15,8 @@ struct hd_program_files {
 };
 
 void hd_program_files_init(struct hd_program_files *files, const char *program);
+/** The same for those that a process has loaded. */
+void hd_process_files_init(struct hd_program_files *files, int pid);
 void hd_program_files_deinit(struct hd_program_files *files);
 /** Whether it starts with a library of that name. This reads no symbols, and so is quick. */
 bool hd_program_links(const char *program, const char *library);

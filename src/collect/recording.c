@@ -9,6 +9,7 @@
 #include "collect/program.h"
 #include "collect/program_files.h"
 #include "collect/signal_relay.h"
+#include "collect/stay.h"
 #include "store/new_run.h"
 
 #include <errno.h>
@@ -192,25 +193,43 @@ static struct hd_run_request request_for(const struct hd_record_options *options
     return request;
 }
 
+static bool join_program(struct launch *launch)
+{
+    struct hd_message message = {.kind = HD_MESSAGE_STARTED, .pid = launch->options->running_pid, .time = hd_now()};
+    hd_send_message(launch->socket, &message);
+    message.kind = HD_MESSAGE_HELD;
+    if (!hd_send_message(launch->socket, &message) || hd_receive_message(launch->socket, &message, true) != 1)
+        return hd_fail(&launch->result->error, HD_SYSTEM, "the collector died as it started");
+    return message.kind != HD_MESSAGE_FAILED || hd_fail(&launch->result->error, HD_SYSTEM, "%s", message.text);
+}
+
 static struct hd_recording record_running(const struct hd_record_options *options)
 {
-    struct hd_recording result = {0};
+    struct hd_recording result = {.exit_status = options->attaches ? HD_EXIT_OWN_FAILURE : 0};
     struct launch launch = {.options = options, .result = &result, .run = {.fd = -1}, .socket = -1};
-    struct hd_message ready, held = {.kind = HD_MESSAGE_HELD};
+    struct hd_message ready;
+    if (options->attaches) {
+        if (!hd_check_running(options->running_pid, &result.error) ||
+            !hd_preflight(options, NULL, &(bool){0}, &result.error))
+            return result;
+        occupy_standard_descriptors();
+        hd_hold_signals();
+    }
     if (hd_new_run_create(&launch.run, request_for(options), &result.error)) {
-        if (start_collector(&launch, &ready)) {
+        if (start_collector(&launch, &ready) && join_program(&launch)) {
             hd_new_run_commit(&launch.run);
-            hd_send_message(launch.socket, &(struct hd_message){.kind = HD_MESSAGE_STARTED,
-                                                                .pid = options->running_pid,
-                                                                .time = hd_now()});
-            if (hd_send_message(launch.socket, &held))
-                hd_receive_message(launch.socket, &held, true);
-            hd_host_program(options->running_pid, &ready, launch.run.folder);
+            if (options->attaches) {
+                options->on_attached(options);
+                hd_stay(options, launch.collector);
+            } else {
+                hd_host_program(options->running_pid, &ready, launch.run.folder);
+            }
             hd_send_message(launch.socket, &(struct hd_message){.kind = HD_MESSAGE_ENDED,
                                                                 .wait_status = -1,
                                                                 .time = hd_now()});
             await_collector(&launch);
             result.run = HD_MOVE(launch.run.folder);
+            result.exit_status = result.error.kind == HD_OK ? 0 : result.exit_status;
         } else {
             hd_new_run_abandon(&launch.run);
         }

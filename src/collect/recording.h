@@ -27,7 +27,9 @@ struct hd_trigger {
 
 struct hd_record_options {
     char **command;
-    int running_pid;    // The program, if it has asked to be recorded as it runs; else 0.
+    int running_pid;    // The program, if it runs already; else 0.
+    bool attaches; // It has not asked to be recorded, and knows nothing of us.
+    int64_t duration; // Then: how long to stay, or 0 until a signal or its end.
     const char *output; // NULL: named after the program.
     bool force;
     struct hd_placement placement;
@@ -50,6 +52,7 @@ struct hd_record_options {
     int64_t most_snapshots;
     HD_VECTOR(struct hd_trigger) triggers;
     void (*notify)(const char *message);
+    void (*on_attached)(const struct hd_record_options *options);
     void (*progress)(const char *activity, double fraction);
 };
 

@@ -126,6 +126,11 @@ bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thr
     return true;
 }
 
+void hd_ring_release(const struct hd_ring_reader *reader)
+{
+    madvise(reader->ring->slots, sizeof reader->ring->slots, MADV_REMOVE);
+}
+
 void hd_ring_reset(struct hd_ring_reader *reader)
 {
     enum { FEW_SLOTS = 256 }; // Cheaper to clear than to give back and fault in again.

@@ -59,3 +59,5 @@ bool hd_ring_skip_jumped_over(struct hd_ring_reader *reader);
 
 /** Makes the ring as new, and gives back its memory. Its thread must be dead. */
 void hd_ring_reset(struct hd_ring_reader *reader);
+/** Gives back the memory of its slots, when nobody will read them again. */
+void hd_ring_release(const struct hd_ring_reader *reader);

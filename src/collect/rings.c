@@ -10,6 +10,10 @@
 #include <signal.h>
 #include <sys/shm.h>
 
+static int64_t owner = -1;
+
+void hd_give_segments_to(int64_t user) { owner = user; }
+
 void *hd_create_segment(size_t size, int *id)
 {
     *id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
@@ -17,6 +21,11 @@ void *hd_create_segment(size_t size, int *id)
         return NULL;
     void *memory = shmat(*id, NULL, 0);
     const int cause = errno;
+    struct shmid_ds status;
+    if (owner >= 0 && shmctl(*id, IPC_STAT, &status) == 0) {
+        status.shm_perm.uid = owner;
+        shmctl(*id, IPC_SET, &status);
+    }
     shmctl(*id, IPC_RMID, NULL);
     errno = cause;
     return (intptr_t)memory == -1 ? NULL : memory;

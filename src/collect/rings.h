@@ -31,6 +31,8 @@ struct hd_rings {
 
 /** Marked for removal at once: Linux still lets others attach, and nothing is left behind. */
 void *hd_create_segment(size_t size, int *id);
+/** Those made from now on are that user's too, as when root attaches to a process. */
+void hd_give_segments_to(int64_t user);
 
 bool hd_rings_init(struct hd_rings *rings, struct hd_error *error);
 void hd_rings_deinit(struct hd_rings *rings);

@@ -142,7 +142,9 @@ void hd_describe_start(const struct hd_collector *collector)
         hd_format("regions%s%s%s%s", options->timeline_size ? " timeline" : "",
                   options->watches_heap ? " heap" : "", options->watches_io ? " io" : "",
                   options->skips_mpi ? "" : " mpi");
-    if (options->running_pid && parts)
+    if (options->attaches)
+        put_number(builder, "attached_to", options->running_pid);
+    else if (options->running_pid && parts)
         put_text(builder, "recorded", parts);
     char date[32];
     const time_t start = collector->start_realtime / HD_SECOND;

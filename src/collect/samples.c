@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/units.h"
 #include "collect/collector.h"
-#include "store/folder.h"
 
 #include <stdio.h>
 
@@ -144,35 +143,17 @@ void hd_settle_cpu(struct hd_collector *collector, struct hd_thread *thread, int
     account->taken = account->recorded = 0;
 }
 
-static bool read_cpu_time(const struct hd_thread *thread, int64_t *cpu_time)
+bool hd_read_cpu_time(const struct hd_thread *thread, int64_t *cpu_time)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/schedstat", thread->process->pid, thread->tid);
     return hd_read_number(path, cpu_time);
 }
 
-void hd_join_process(struct hd_collector *collector, struct hd_process *process)
-{
-    HD_AUTO_FREE char *folder = hd_format("/proc/%d/task", process->pid);
-    HD_AUTO(hd_path_list_deinit) hd_path_list tasks = {0};
-    if (folder)
-        hd_list_folder(folder, &tasks);
-    hd_perf_join(&collector->perf, process->pid, true);
-    HD_EACH(task, tasks) {
-        const int tid = (int)strtol(hd_base_name(*task), NULL, 10);
-        struct hd_thread *thread = hd_thread_for(collector, process->pid, tid, collector->now);
-        if (tid != process->pid)
-            hd_perf_join(&collector->perf, tid, false);
-        if (thread)
-            read_cpu_time(thread, &thread->cpu.explained);
-    }
-    hd_read_mappings(collector, process, false);
-}
-
 static void settle_running(struct hd_collector *collector, struct hd_thread *thread, int64_t time)
 {
     int64_t cpu_time;
-    if (!read_cpu_time(thread, &cpu_time))
+    if (!hd_read_cpu_time(thread, &cpu_time))
         return;
     // Samples may yet come for what was spent since `time`, and for a period begun on each CPU.
     const int64_t undecided = hd_now() - collector->timebase.origin - time +

@@ -71,6 +71,7 @@ struct hd_thread {
     uint64_t moving_block;  // In realloc.
     int64_t high_water;
     uint64_t stack_top, call_trail;
+    uint64_t own_call; // The frame of a patched function that a probe has called, or 0.
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;
     struct hd_cpu_account cpu;

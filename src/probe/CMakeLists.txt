@@ -27,7 +27,7 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set_source_files_properties(${slow_path} PROPERTIES COMPILE_OPTIONS -mno-sse) # See calls.h.
 endif()
 
-add_library(heddle SHARED ${core} shared_copy.c sanitizers.c libraries.c fibers.c jumps.c patches.c
+add_library(heddle SHARED ${core} shared_copy.c sanitizers.c libraries.c fibers.c jumps.c patches.c join.c
     stubs_${CMAKE_SYSTEM_PROCESSOR}.c wrappers_${CMAKE_SYSTEM_PROCESSOR}.S)
 heddle_probe(heddle)
 # -Bsymbolic-functions: a program with a static copy must not capture our calls to ourselves.

@@ -47,23 +47,54 @@ static struct hd_control *attach_segment(const char *name)
     return NULL;
 }
 
+/** NULL if there is no memory. */
+static struct hd_wiped *make_wiped(void)
+{
+    struct hd_wiped *wiped = hd_map_memory(sizeof *wiped);
+    if (wiped) {
+        // Before Linux 4.14 this fails, and the fork handler does the wiping.
+        syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
+        wiped->pid = syscall(SYS_getpid);
+    }
+    return wiped;
+}
+
 /** Takes no lock. If threads or signal handlers race here, each does the work and one wins. */
 bool hd_attach(const char *name)
 {
     HD_KEEP_ERRNO;
     struct hd_control *control = name ? attach_segment(name) : NULL;
-    struct hd_wiped *wiped = control ? hd_map_memory(sizeof *wiped) : NULL;
+    struct hd_wiped *wiped = control ? make_wiped() : NULL;
     if (!wiped)
         return false;
-    // Before Linux 4.14 this fails, and the fork handler does the wiping.
-    syscall(SYS_madvise, wiped, sizeof *wiped, MADV_WIPEONFORK);
-    wiped->pid = syscall(SYS_getpid);
     HD_SET_ONCE(hd_wiped, wiped);
     HD_SET_ONCE(hd_program_began, hd_ticks(control->uses_cpu_ticks));
     if (HD_SET_ONCE(attached, control))
         HD_INCREASE(control->programs, 1);
     else
         syscall(SYS_shmdt, control);
+    __atomic_store_n(&heddle_recording_, 1, __ATOMIC_SEQ_CST);
+    return true;
+}
+
+/** Threads keep pointers to all that was, so nothing is unmapped: it is zeroed, or replaced. */
+bool hd_attach_anew(const char *name)
+{
+    struct hd_control *old = HD_LOAD(attached);
+    if (!old)
+        return hd_attach(name);
+    struct hd_control *control = attach_segment(name);
+    struct hd_wiped *wiped = control ? make_wiped() : NULL, *old_wiped = hd_wiped;
+    if (!wiped)
+        return false;
+    control->images = HD_LOAD(old->images); // No thread's number for the image may fit.
+    hd_forget_pools(old->is_visit);
+    HD_STORE(hd_wiped, wiped);
+    syscall(SYS_madvise, old_wiped, sizeof *old_wiped, MADV_DONTNEED);
+    if (old->is_visit && syscall(SYS_shmat, (int)read_number(&name), old, SHM_REMAP) != -1)
+        syscall(SYS_shmdt, control);
+    else
+        HD_STORE(attached, control);
     __atomic_store_n(&heddle_recording_, 1, __ATOMIC_SEQ_CST);
     return true;
 }

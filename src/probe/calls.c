@@ -72,7 +72,9 @@ void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
     struct hd_ring *ring = ring_for_call(control);
     if (!ring)
         return;
-    const bool follows_gap = ring->lost_events != ring->lost_at_last_gap;
+    // In a process that ran already, the first entry must show what is open above it.
+    const bool follows_gap =
+        ring->lost_events != ring->lost_at_last_gap || (control->is_visit && !ring->head);
     if ((follows_gap || !hd_caller_is_known(ring, call->return_address, stack_pointer)) &&
         !hd_collector_seems_dead(control)) {
         hd_post_with_evidence(control, ring, call, stack_pointer);
@@ -93,7 +95,10 @@ void hd_post_entry(const struct hd_call *call, uintptr_t stack_pointer)
 void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
                        uintptr_t stack_pointer)
 {
-    struct hd_ring *ring = ring_for_call(heddle_probe_control());
+    struct hd_control *control = heddle_probe_control();
+    if (control && control->is_visit && !hd_thread_has_claimed()) // An exit, before any entry.
+        return;
+    struct hd_ring *ring = ring_for_call(control);
     const struct hd_reservation reservation =
         ring ? heddle_probe_reserve(kind, 0) : (struct hd_reservation){0};
     if (!reservation.slot)

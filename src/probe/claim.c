@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/shm.h>
 
 extern void *__libc_stack_end;
 
@@ -16,17 +17,30 @@ extern HD_THREAD_LOCAL struct hd_thread_probe heddle_probe_thread
     __attribute__((alias("hd_thread")));
 
 static struct hd_ring *pools[HD_MOST_POOLS];
+static struct hd_ring *former_pools[HD_MOST_POOLS]; // Of a collector that has left.
+
+void hd_forget_pools(bool may_replace)
+{
+    for (size_t i = 0; i < HD_MOST_POOLS; i++) {
+        struct hd_ring *pool = HD_LOAD(pools[i]);
+        if (pool) {
+            HD_STORE(former_pools[i], may_replace ? pool : NULL);
+            HD_STORE(pools[i], NULL);
+        }
+    }
+}
 
 static struct hd_ring *ring_at(struct hd_control *control, uint32_t index)
 {
     struct hd_ring **pool = &pools[index / HD_POOL_RINGS];
     if (!HD_LOAD(*pool)) {
+        struct hd_ring *former = HD_LOAD(former_pools[index / HD_POOL_RINGS]);
         struct hd_ring *rings = (struct hd_ring *)syscall(
-            SYS_shmat, control->pool_segments[index / HD_POOL_RINGS], NULL, 0);
+            SYS_shmat, control->pool_segments[index / HD_POOL_RINGS], former, former ? SHM_REMAP : 0);
         if ((intptr_t)rings == -1)
             return NULL;
         syscall(SYS_madvise, rings, HD_POOL_RINGS * sizeof *rings, MADV_DONTDUMP);
-        if (!HD_SET_ONCE(*pool, rings))
+        if (!HD_SET_ONCE(*pool, rings) && !former)
             syscall(SYS_shmdt, rings);
     }
     return HD_LOAD(*pool) + index % HD_POOL_RINGS;
@@ -86,7 +100,8 @@ static void claim(struct hd_control *control, uint64_t image)
     ring->stack_top =
         ring->tid == ring->pid ? (uintptr_t)__libc_stack_end : (uintptr_t)pthread_self();
     syscall(SYS_prctl, PR_GET_NAME, ring->name, 0, 0, 0);
-    ring->has_lifeline = hold_lifeline(&ring->lifeline);
+    // A thread keeps a list through its robust mutexes, so their memory cannot be replaced.
+    ring->has_lifeline = !control->is_visit && hold_lifeline(&ring->lifeline);
     ring->claim_ticks = hd_ticks(control->uses_cpu_ticks);
     HD_STORE(control->ring_states[index], HD_RING_IN_USE);
     HD_INCREASE(control->claims, 1);

@@ -60,6 +60,10 @@ static inline struct hd_ring *hd_ring_with_room(uint32_t slots)
 
 /** `name` is as HD_SEGMENT_VARIABLE has it, or NULL. */
 bool hd_attach(const char *name);
+/** The same after a recording has ended. Other threads may run on meanwhile. */
+bool hd_attach_anew(const char *name);
+/** Makes the next use of each pool attach it again: at the same address, if `may_replace`. */
+void hd_forget_pools(bool may_replace);
 /** Even once it is closed. */
 struct hd_control *hd_attached_control(void);
 /** HD_RECORD_VARIABLE asks for a recording, which the first call of the API starts. */

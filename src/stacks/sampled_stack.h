@@ -17,7 +17,7 @@ struct hd_stack_frame {
     struct hd_binary *binary;                // NULL in anonymous memory.
     uint64_t address;                        // The binary's own; within the call, for a caller.
     uint64_t stack_pointer, program_counter; // As the process has them.
-    bool is_exact; // It was interrupted at that instruction, and has not called.
+    uint64_t is_exact; // It was interrupted, and has not called. A word, since frames are hashed.
 };
 
 struct hd_sampled_stack {

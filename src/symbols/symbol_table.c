@@ -35,6 +35,12 @@ void hd_symbol_table_add(struct hd_symbol_table *table, Elf *elf)
     }
 }
 
+/** The C library has these beside memcmp, strchr and strrchr. */
+static bool is_antique(const char *name)
+{
+    return strcmp(name, "bcmp") == 0 || strcmp(name, "index") == 0 || strcmp(name, "rindex") == 0;
+}
+
 static bool is_better_alias(const struct hd_symbol *a, const struct hd_symbol *b)
 {
     // Only compatibility aliases, such as cfree for free, have a single "@".
@@ -44,6 +50,7 @@ static bool is_better_alias(const struct hd_symbol *a, const struct hd_symbol *b
         {a->is_local, b->is_local},
         {strspn(a->name, "_"), strspn(b->name, "_")},
         {a_version && a_version[1] != '@', b_version && b_version[1] != '@'},
+        {is_antique(a->name), is_antique(b->name)},
         {strcspn(a->name, "@"), strcspn(b->name, "@")},
     };
     for (size_t i = 0; i < HD_COUNT(ranks); i++)

@@ -59,6 +59,20 @@ enum hd_patch_outcome {
     HD_PATCH_OUTCOME_COUNT
 };
 
+enum { HD_FILES_IN_JOINING = 32 };
+
+/** The argument of heddle_probe_join(), which the collector calls in a process that runs already. */
+struct hd_joining {
+    char segment[48]; // As HD_SEGMENT_VARIABLE has it. Empty if only more files are to be given.
+    uint32_t file_count;
+    uint32_t has_joined; // The probe sets this, and the outcome and the stubs of each file.
+    struct hd_joining_file {
+        int32_t order;
+        uint32_t outcome;
+        uint64_t shift, stubs;
+    } files[HD_FILES_IN_JOINING];
+};
+
 static inline const uint8_t *hd_order_stubs(const struct hd_patch_order *order)
 {
     return (const uint8_t *)(order + 1);

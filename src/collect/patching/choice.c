@@ -20,7 +20,7 @@ static bool starts_with_any(const char *name, const char *const *prefixes)
     return *prefixes;
 }
 
-static bool is_c_library(const struct hd_binary *binary)
+bool hd_is_c_library(const struct hd_binary *binary)
 {
     static const char *const names[] = {"libc.so", "libc-2.", "libpthread", NULL};
     return starts_with_any(hd_base_name(binary->path), names);
@@ -119,6 +119,28 @@ static void name(void *state, uint64_t start, const char *symbol)
                    symbol);
 }
 
+/** The file's symbols, but one that is chosen stands for others at its address that are not. */
+static void prefer_chosen_aliases(struct choice *choice, struct hd_symbol_table *table)
+{
+    const struct hd_record_options *options = choice->collector->options;
+    HD_EACH(symbol, hd_functions_of(choice->binary)->table.symbols)
+        HD_PUSH(table->symbols, *symbol);
+    struct hd_symbol_table all = {0};
+    if (options->traced.count)
+        hd_symbol_table_add(&all, choice->binary->code.file.elf);
+    HD_EACH(alias, all.symbols) {
+        const size_t count = hd_count_at_most(table->symbols.at, table->symbols.count, sizeof *alias, alias->start);
+        struct hd_symbol *usual = count ? &table->symbols.at[count - 1] : NULL;
+        if (!usual || !alias->is_exported || usual->start != alias->start || strcmp(usual->name, alias->name) == 0 ||
+            hd_symbol_is_chosen(options, usual->name) || hd_symbol_is_skipped(options, usual->name) || is_delicate(usual->name) ||
+            !hd_symbol_is_chosen(options, alias->name))
+            continue;
+        usual->name = alias->name;
+        name(choice, alias->start, alias->name);
+    }
+    free(all.symbols.at);
+}
+
 static void beat(void *state)
 {
     struct hd_collector *collector = ((struct choice *)state)->collector;
@@ -151,9 +173,11 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
     if (binary->stubs || !(binary->stubs = hd_allocate(1, sizeof *binary->stubs)))
         return binary->stubs && binary->stubs->order ? binary->stubs : NULL;
     struct hd_stubs *stubs = binary->stubs;
-    struct choice choice = {collector, binary, is_c_library(binary), 0};
+    struct choice choice = {collector, binary, hd_is_c_library(binary), 0};
+    struct hd_symbol_table symbols = {0};
+    prefer_chosen_aliases(&choice, &symbols);
     struct hd_planner planner = {.code = &binary->code,
-                                 .symbols = &hd_functions_of(binary)->table,
+                                 .symbols = &symbols,
                                  .next_number = collector->calls->numbers_given + 1,
                                  .state = &choice,
                                  .wish_for = wish_for,
@@ -162,6 +186,7 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
                                  .beat = beat};
     HD_AUTO_BUFFER struct hd_buffer order = {0};
     const char *fault = hd_plan_patches(&planner, stubs, &order);
+    free(symbols.symbols.at);
     collector->calls->numbers_given = planner.next_number - 1;
     if (!fault && order.count && !(stubs->order = hd_create_segment(order.count, &stubs->segment)))
         fault = "there is no System V shared memory left (see kernel.shmmni and kernel.shmmax)";
@@ -178,12 +203,24 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
     return stubs->order ? stubs : NULL;
 }
 
-bool hd_is_own_call(struct hd_binary *caller, struct hd_binary *callee, uint64_t function)
+/** A probe that stands in front of a function only passes the program's call on. */
+static bool is_for_itself(struct hd_binary *caller, const struct hd_entry *entry)
 {
-    if (!caller || !caller->is_probe || caller->is_wrapper || !is_c_library(callee))
+    if (!caller || !caller->is_probe || caller->is_wrapper || !hd_is_c_library(entry->hook.binary))
         return false;
-    // One that stands in front of that function passes the program's call on.
-    const char *symbol = hd_symbol_in(callee, function);
+    const char *symbol = hd_symbol_in(entry->hook.binary, entry->patched->start);
     HD_AUTO_FREE char *plain = symbol ? hd_copy_text(symbol, strcspn(symbol, "@")) : NULL;
     return !plain || !hd_defines(hd_functions_of(caller), plain);
+}
+
+bool hd_is_own_call(const struct hd_entry *entry)
+{
+    struct hd_thread *thread = entry->thread;
+    const struct hd_code caller = hd_code_at(&thread->process->space, entry->call.return_address - 1);
+    if (thread->own_call - entry->call.frame - 1 < HD_LARGEST_STACK_COPY &&
+        !caller.site.rule.is_signal_frame && hd_is_c_library(entry->hook.binary))
+        return true;
+    const bool is_own = is_for_itself(caller.binary, entry);
+    thread->own_call = is_own && !entry->patched->has_unseen_exit ? entry->call.frame : 0;
+    return is_own;
 }

@@ -6,14 +6,15 @@
 #include "collect/calls.h"
 
 // choice.c
+bool hd_is_c_library(const struct hd_binary *binary);
 bool hd_binary_has_hooks(struct hd_binary *binary);
 /** Whether the options ask for any function of a file in this process. */
 bool hd_wants_patches(const struct hd_collector *collector, const struct hd_process *process,
                       struct hd_binary *binary, bool is_program);
 /** Makes `binary->stubs`, once, and tells the run what it has left alone. NULL without an order. */
 const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_binary *binary);
-/** Whether it is heddle's own call of the C library. */
-bool hd_is_own_call(struct hd_binary *caller, struct hd_binary *callee, uint64_t function);
+/** Whether an entry is a probe's own call of the C library, or lies within one. */
+bool hd_is_own_call(const struct hd_entry *entry);
 
 // orders.c
 void hd_answer_patches(struct hd_collector *collector, struct hd_thread *thread,
