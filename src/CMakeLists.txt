@@ -1,7 +1,7 @@
 # Everything outside the user's process: a library, which the tests link too, and the program.
 
 set(folders base unwind store symbols stacks patch collect collect/patching collect/mpi collect/resources collect/tasking import
-    import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
+    import/branches import/legion import/otf2 import/pprof import/perf import/json import/trace import/caliper
     analyze render export export/sql export/caliper caliper serve)
 list(TRANSFORM folders APPEND "/*.c")
 file(GLOB sources CONFIGURE_DEPENDS ${folders})

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/hosting.h"
 #include "cli/output.h"
+#include "cli/record_pt.h"
 #include "cli/record_summary.h"
 #include "cli/resource_options.h"
 #include "cli/tracing_options.h"
@@ -15,7 +16,7 @@
 
 struct settings {
     struct hd_record_options record; // First, for the options of tracing.
-    bool quiet, has_timeline_size;
+    bool quiet, has_timeline_size, uses_pt, keeps_all_pt;
 };
 
 static void settings_deinit(struct settings *settings)
@@ -122,6 +123,13 @@ static bool take_duration(void *settings, const char *value, struct hd_error *er
            hd_fail(error, HD_WRONG_CALL, "--duration takes seconds, or a time such as 500ms or 2m, not '%s'", value);
 }
 
+static bool take_pt(void *settings, const char *value, struct hd_error *error)
+{
+    ((struct settings *)settings)->uses_pt = true;
+    ((struct settings *)settings)->keeps_all_pt = value != NULL;
+    return !value || strcmp(value, "all") == 0 || hd_fail(error, HD_WRONG_CALL, "--pt takes 'all' or nothing, not '%s'", value);
+}
+
 static void on_attached(const struct hd_record_options *options)
 {
     if (((const struct settings *)options)->quiet)
@@ -163,6 +171,9 @@ static const char *conflict_in(const struct settings *settings)
         return "--timeline-size does not apply to a flight recording; --keep-last and --snapshots limit its size";
     if (options->keep_last && options->watches_heap)
         return "--heap does not go with a flight recording, since peaks and leaks need the whole run";
+    if (settings->uses_pt && (needs_start || options->watches_blocked || options->traces_calls || options->triggers.count ||
+        options->delay || options->start_at || (options->running_pid && !options->attaches) || (settings->keeps_all_pt && options->keep_last)))
+        return "--pt records branches and nothing else; it goes with --pid, --duration, and --keep-last unless it is --pt=all";
     if (options->attaches && (needs_start || options->sampler == HD_SAMPLER_TIMER))
         return "--heap, --io, --counters and --sampler timer need a program that heddle starts, and not --pid";
     if (options->running_pid && !options->attaches && (needs_start || options->traces_calls || options->triggers.count))
@@ -201,7 +212,7 @@ static int record(int argc, char **argv, int pid, bool *has_started)
     if (error.kind != HD_OK)
         hd_say("%s", error.cause);
     settings.record.libomp = libomp;
-    struct hd_recording recording = hd_record(&settings.record);
+    struct hd_recording recording = settings.uses_pt ? hd_record_pt(&settings.record, settings.keeps_all_pt) : hd_record(&settings.record);
     if (recording.could_not_record && hd_has_peers(placement)) {
         hd_say("%s", recording.error.cause);
         run_unrecorded(&settings.record);
@@ -276,6 +287,7 @@ static const struct hd_option options[] = {
      take_timeline_size},
     {"delay", 0, "TIME", "record nothing until this much time has passed, such as 30s", take_delay},
     {"start-at", 0, "REGION", "record nothing until this region first begins", take_start_at},
+    {"pt", 0, "[=all]", "have perf trace every call with Intel PT, and keep the last moments (see --keep-last), or all", take_pt},
     {"no-openmp", 0, NULL, "record no OpenMP tasks, and never swap libgomp for libomp",
      take_no_openmp},
     {"no-mpi", 0, NULL, "record no MPI calls; ranks still write one run", take_no_mpi},

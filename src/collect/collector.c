@@ -226,7 +226,7 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
     };
     for (size_t i = 0; i < HD_COUNT(tallies); i++) {
         const uint64_t count = __atomic_exchange_n(tallies[i].count, 0, __ATOMIC_SEQ_CST);
-        if (count)
+        if (count && !collector->has_left)
             hd_builder_problem(collector->builder, tallies[i].kind, tallies[i].severity, time,
                                (int64_t)HD_MIN(count, UINT32_MAX), "%s", tallies[i].message);
     }

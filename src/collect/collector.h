@@ -100,6 +100,7 @@ struct hd_collector {
     uint32_t barriers_seen;
     size_t fiber_stacks;
 
+    bool has_left; // The process that it had attached to. What that drops now is no loss.
     bool awaits_delay, awaits_region; // Recording has not started.
     bool has_gpu_runtime, may_lack_mappings;
     struct hd_span_key start_region;

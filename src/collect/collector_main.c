@@ -283,6 +283,9 @@ static int64_t collect_the_rest(struct service *service)
                             : collector->now;
     if (collector->options->attaches) { // Its threads need not wait for us while they are stopped.
         hd_settle_running_threads(collector, end);
+        HD_EACH(ring, collector->rings.used)
+            hd_report_losses(collector, *ring);
+        collector->has_left = true;
         HD_STORE(collector->rings.control->closed, 1);
         hd_end_visit(collector);
     }

@@ -220,7 +220,7 @@ static struct hd_recording record_running(const struct hd_record_options *option
             hd_new_run_commit(&launch.run);
             if (options->attaches) {
                 options->on_attached(options);
-                hd_stay(options, launch.collector);
+                hd_stay(options->running_pid, options->duration, launch.collector);
             } else {
                 hd_host_program(options->running_pid, &ready, launch.run.folder);
             }

@@ -95,6 +95,8 @@ static int64_t news_in(const uint64_t *counter, uint64_t *reported)
 
 void hd_report_losses(struct hd_collector *collector, struct hd_used_ring *ring)
 {
+    if (collector->has_left)
+        return;
     const int64_t events = news_in(&ring->reader.ring->lost_events, &ring->lost_events);
     const int64_t samples = news_in(&ring->reader.ring->lost_samples, &ring->lost_samples);
     if (events)

@@ -56,11 +56,11 @@ static bool is_running(int pid)
     return !hd_has_ended(pid) || hd_status_number(pid, "Threads") > 1;
 }
 
-void hd_stay(const struct hd_record_options *options, int collector)
+void hd_stay(int pid, int64_t duration, int collector)
 {
     const sigset_t signals = held_signals();
-    const int64_t end = options->duration ? hd_add(hd_now(), options->duration) : INT64_MAX;
-    for (int64_t now; (now = hd_now()) < end && is_running(options->running_pid) && is_running(collector);) {
+    const int64_t end = duration ? hd_add(hd_now(), duration) : INT64_MAX;
+    for (int64_t now; (now = hd_now()) < end && is_running(pid) && is_running(collector);) {
         const struct timespec nap = hd_timespec(HD_MIN(end - now, NAP));
         const int signal = sigtimedwait(&signals, NULL, &nap);
         if (signal == HD_SNAPSHOT_SIGNAL)

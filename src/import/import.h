@@ -18,6 +18,9 @@ struct hd_import_options {
 void hd_open_run(struct hd_run *run, const char *const *paths, size_t count,
                  struct hd_import_options options);
 
+/** Makes a run's file, which must be empty, of a file or a pipe. False if nothing could be read. */
+bool hd_import_as_run(const char *path, int fd, const char *command);
+
 /** The files of one run, and what to call it. */
 struct hd_found_run {
     char *name;

@@ -139,6 +139,16 @@ static void tell_unclaimed(struct hd_intake *intake, const struct hd_importer *i
                        intake->stream.packing ? "unpacked, it is " : "", hd_guess_content(start));
 }
 
+static void keep_notes(struct hd_intake *intake)
+{
+    const struct hd_run *notes = &intake->import->notes;
+    hd_intake_metadata(intake, "command", hd_bytes_of(intake->import->recorded_command));
+    for (size_t id = 1; id < notes->problems.count; id++) {
+        const struct hd_problem *problem = &notes->problems.at[id];
+        hd_builder_problem(intake->builder, hd_run_text(notes, problem->kind), problem->severity, 0, problem->count, "%s", hd_run_text(notes, problem->message));
+    }
+}
+
 static void intake_deinit(struct hd_intake *intake)
 {
     hd_close_foreign_binaries(intake);
@@ -169,6 +179,8 @@ void hd_import_stream(struct hd_import *import, const char *path)
     hd_count_flaws(&intake, "long_name", HD_NOTE,
                    intake.builder ? hd_builder_cut_strings(intake.builder) : 0,
                    "a name is longer than 65,536 bytes, and is cut");
+    if (import->recorded_command && intake.builder)
+        keep_notes(&intake);
     hd_end_draft(&intake.draft, intake.end);
     if (intake.draft.failure || (intake.builder && (intake.records || !intake.has_errors)))
         hd_add_image(import, &intake.draft, intake.path);

@@ -139,3 +139,13 @@ void hd_open_run(struct hd_run *run, const char *const *paths, size_t count,
     HD_EACH(batch, batches)
         hd_path_list_deinit(&batch->paths);
 }
+
+bool hd_import_as_run(const char *path, int fd, const char *command)
+{
+    HD_AUTO(hd_import_deinit) struct hd_import import = {.options = {.threads = 1, .demangles = true}, .recorded_command = command};
+    if (!hd_run_init(&import.notes) || !HD_PUSH(import.spools, fd))
+        return false;
+    hd_import_stream(&import, path);
+    import.spools.count = 0;
+    return import.images.count > 0 && !hd_memory_failed();
+}

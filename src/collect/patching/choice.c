@@ -206,7 +206,7 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
 /** A probe that stands in front of a function only passes the program's call on. */
 static bool is_for_itself(struct hd_binary *caller, const struct hd_entry *entry)
 {
-    if (!caller || !caller->is_probe || caller->is_wrapper || !hd_is_c_library(entry->hook.binary))
+    if (!caller || !caller->is_probe || caller->is_overhead || !hd_is_c_library(entry->hook.binary))
         return false;
     const char *symbol = hd_symbol_in(entry->hook.binary, entry->patched->start);
     HD_AUTO_FREE char *plain = symbol ? hd_copy_text(symbol, strcspn(symbol, "@")) : NULL;

@@ -1,4 +1,6 @@
 // The text of `perf script`: a heading for each sample, and then its frames from the innermost out.
+// Or a line for each branch of a hardware trace.
+#include "import/branches/branches.h"
 #include "import/perf/events.h"
 #include "import/perf/script_lines.h"
 #include "store/content.h"
@@ -12,13 +14,14 @@ struct frame {
 
 struct parser {
     struct hd_intake *intake;
-    bool is_in_sample, skips_frames, follows_blank;
+    bool is_in_sample, skips_frames, follows_blank, follows_branch;
     struct hd_context context;
     int64_t time, origin, value;
     uint64_t offset;
     HD_VECTOR(struct frame) frames;
     hd_id_vector stack, thread_names; // The latter by track.
-    int64_t branches;
+    struct hd_branches branches;
+    bool has_origin;
 };
 
 static bool claims(const struct hd_foreign_file *file)
@@ -124,15 +127,60 @@ static uint32_t thread_of(struct parser *parser, const struct hd_script_heading 
     return track;
 }
 
+static int64_t time_in_run(struct parser *parser, int64_t time)
+{
+    parser->origin = parser->has_origin ? parser->origin : time;
+    parser->has_origin = true;
+    return time - parser->origin;
+}
+
+static void read_branch(struct parser *parser, const struct hd_script_heading *heading)
+{
+    thread_of(parser, heading);
+    if (heading->time < 0 || !hd_add_branch(&parser->branches, heading, time_in_run(parser, heading->time)))
+        hd_flaw(parser->intake, "bad_record", HD_ERROR, (int64_t)parser->intake->line_offset,
+                "a branch lacks its time, its kind or an address, and is skipped; `perf script` needs the fields time, flags, ip, addr, sym and symoff");
+}
+
+/** "cbr: 30 freq: 3000 MHz (100%)". */
+static void read_frequency(struct parser *parser, const struct hd_script_heading *heading)
+{
+    struct hd_builder *builder = parser->intake->builder;
+    struct hd_bytes rest = heading->rest, word;
+    while ((word = hd_take_word(&rest)).size && !hd_is(word, "freq:"))
+        continue;
+    uint64_t megahertz;
+    if (heading->time < 0 || !hd_take_number(&rest, 10, &megahertz))
+        return;
+    struct hd_context context = {.metric = hd_builder_metric(builder, hd_bytes_of("CPU frequency"), "MHz", HD_METRIC_COUNTER)};
+    context.track = thread_of(parser, heading);
+    const int64_t time = time_in_run(parser, heading->time);
+    hd_builder_reading(builder, HD_MIN(HD_MAX(time, 0), HD_LATEST_TIME), context, (double)megahertz);
+}
+
+/** Beside branches, a sample's line has the field addr before its own address. */
+static struct hd_bytes without_data_address(struct hd_bytes text)
+{
+    struct hd_bytes rest = text;
+    const bool has_first = hd_is_number(hd_take_word(&rest), 16, &(uint64_t){0});
+    struct hd_bytes further = rest;
+    const bool has_second = hd_is_number(hd_take_word(&further), 16, &(uint64_t){0});
+    return has_first && has_second && !hd_begins(hd_trimmed(further), "(") ? rest : text;
+}
+
 static void begin_sample(struct parser *parser, const struct hd_script_heading *heading)
 {
     struct hd_intake *intake = parser->intake;
     end_sample(parser);
     const bool is_branch = hd_holds(heading->rest, " => ") &&
                            (!heading->event.size || hd_begins(heading->event, "branches"));
-    if (is_branch || hd_begins(heading->event, "PERF_RECORD_") ||
-        hd_begins(heading->rest, "PERF_RECORD_")) {
-        parser->branches += is_branch;
+    parser->follows_branch = is_branch;
+    if (is_branch)
+        read_branch(parser, heading);
+    else if (hd_is(heading->event, "cbr"))
+        read_frequency(parser, heading);
+    if (is_branch || hd_is(heading->event, "cbr") || hd_is(heading->event, "psb") ||
+        hd_begins(heading->event, "PERF_RECORD_") || hd_begins(heading->rest, "PERF_RECORD_")) {
         hd_count_flaws(intake, "lost_samples", HD_ERROR,
                        hd_begins(heading->rest, "PERF_RECORD_LOST"), HD_PERF_LOST_MESSAGE);
         parser->skips_frames = true;
@@ -140,8 +188,7 @@ static void begin_sample(struct parser *parser, const struct hd_script_heading *
     }
     if (!intake->records && heading->time < 0)
         hd_builder_forgo_timeline(intake->builder);
-    parser->origin = intake->records ? parser->origin : heading->time;
-    parser->time = heading->time - parser->origin;
+    parser->time = time_in_run(parser, heading->time);
     const bool has_amount = heading->period >= 0 && heading->event.size;
     parser->context = (struct hd_context){
         .metric =
@@ -152,7 +199,7 @@ static void begin_sample(struct parser *parser, const struct hd_script_heading *
     parser->offset = intake->line_offset;
     parser->is_in_sample = true;
     if (hd_ends(heading->rest, ")"))
-        add_frame(parser, heading->rest);
+        add_frame(parser, without_data_address(heading->rest));
 }
 
 static void read_comment(struct hd_intake *intake, struct hd_bytes line)
@@ -180,11 +227,13 @@ static void read_line(struct parser *parser, struct hd_bytes line)
     const bool is_indented = hd_is_space(*line.data);
     if (*line.data == '#')
         read_comment(parser->intake, line);
+    else if (hd_parse_trace_error(line, &heading))
+        hd_add_gap(&parser->branches, &heading, heading.time < 0 ? 0 : time_in_run(parser, heading.time));
     else if (*line.data != '\t' && hd_parse_script_heading(line, &heading) &&
              (heading.time >= 0 || !is_indented || !hd_is_number(heading.name, 16, &(uint64_t){0})))
         begin_sample(parser, &heading);
     else if (!is_indented ||
-             !(parser->skips_frames ||
+             !((parser->skips_frames && !parser->follows_branch) ||
                (parser->is_in_sample && (add_frame(parser, line) || add_source(parser, line)))))
         skip_line(parser, is_indented);
 }
@@ -194,7 +243,7 @@ static void read_script(struct hd_intake *intake)
     if (!hd_intake_begin(intake, 0))
         return;
     hd_intake_tell_format(intake, "perf script");
-    struct parser parser = {.intake = intake};
+    struct parser parser = {.intake = intake, .branches = {.intake = intake}};
     for (struct hd_bytes line; hd_next_line(intake, &line);) {
         // Without its newline a line may still be whole. Every frame ends in a bracket.
         if (!intake->line_is_ended && hd_trimmed(line).size && !hd_ends(hd_trimmed(line), ")")) {
@@ -208,7 +257,8 @@ static void read_script(struct hd_intake *intake)
     }
     parser.is_in_sample &= intake->stream.state == HD_STREAM_ENDED || parser.follows_blank;
     end_sample(&parser);
-    hd_count_flaws(intake, "unsupported", HD_ERROR, parser.branches, HD_BRANCHES_MESSAGE);
+    hd_write_branches(&parser.branches);
+    hd_branches_deinit(&parser.branches);
     free(parser.frames.at);
     free(parser.stack.at);
     free(parser.thread_names.at);

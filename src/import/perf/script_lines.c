@@ -106,12 +106,15 @@ static struct hd_bytes take_module(struct hd_bytes *text)
     return hd_bytes_of("");
 }
 
-static void cut_offset(struct hd_bytes *name)
+/** Returns it, or UINT64_MAX if there is none. */
+static uint64_t cut_offset(struct hd_bytes *name)
 {
-    struct hd_bytes bare = *name, offset;
-    if (hd_cut_last(&bare, '+', &offset) && hd_begins(offset, "0x") &&
-        hd_is_number(offset, 16, &(uint64_t){0}))
-        *name = bare;
+    struct hd_bytes bare = *name, text;
+    uint64_t offset;
+    if (!hd_cut_last(&bare, '+', &text) || !hd_begins(text, "0x") || !hd_is_number(text, 16, &offset))
+        return UINT64_MAX;
+    *name = bare;
+    return offset;
 }
 
 bool hd_parse_script_frame(struct hd_bytes line, struct hd_script_frame *frame)
@@ -120,7 +123,7 @@ bool hd_parse_script_frame(struct hd_bytes line, struct hd_script_frame *frame)
         return false;
     frame->symbol = hd_trimmed(line);
     frame->module = take_module(&frame->symbol);
-    cut_offset(&frame->symbol);
+    frame->offset = cut_offset(&frame->symbol);
     cut_offset(&frame->module);
     frame->is_inlined = hd_is(frame->module, "inlined");
     if (frame->is_inlined || hd_is(frame->module, "[unknown]"))
