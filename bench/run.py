@@ -20,6 +20,7 @@ from typing import Callable, Iterator, Sequence
 import caliper_configs
 import legion_runs
 import mpi_jobs
+import patching
 import profiles
 import resources
 import viewer
@@ -263,7 +264,7 @@ def memory() -> Iterator[Row]:
 
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
-    for each in (slowdown, turnaround, regions, calls, tasks, memory,
+    for each in (slowdown, turnaround, regions, calls, patching.patching, tasks, memory,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
                  profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked,
                  caliper_configs.caliper, viewer.viewer, viewer.billion)}

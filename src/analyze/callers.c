@@ -30,7 +30,9 @@ bool hd_view_callers(struct hd_run *run, const struct hd_query *query, struct hd
                      hd_number_cell(!call->is_ever_called),
                      hd_number_cell(call->flags & HD_PATH_GUESSED),
                      hd_text_cell(hd_callable_module(&tree, call->caller)),
-                     hd_text_cell(hd_callable_module(&tree, call->callable)), hd_number_cell(call->flags & HD_PATH_BOUNDED), hd_number_cell(call->flags & HD_PATH_MUTED));
+                     hd_text_cell(hd_callable_module(&tree, call->callable)),
+                     hd_number_cell(call->flags & HD_PATH_BOUNDED),
+                     hd_number_cell(call->flags & HD_PATH_MUTED));
     }
     return hd_check_memory(error);
 }

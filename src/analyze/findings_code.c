@@ -114,7 +114,8 @@ static void find_hot_call(struct hd_findings *findings, const struct hd_call_tre
         return;
     // It is no news if one finding about a function says the same.
     HD_EACH(finding, findings->all)
-        if (hd_percent(finding->total, deepest->total) > (strcmp(finding->kind, "own_work") == 0 ? 50 : 90))
+        if (hd_percent(finding->total, deepest->total) >
+            (strcmp(finding->kind, "own_work") == 0 ? 50 : 90))
             return;
     hd_add_finding(
         findings, "hot_call", deepest->total, "%.0f%% of the CPU time (%s) is spent within %s.",
@@ -173,7 +174,8 @@ void hd_find_hot_code(struct hd_findings *findings, const struct hd_call_tree *t
     HD_AUTO_FREE int64_t *within_mpi = time_within_mpi(tree);
     HD_EACH(function, functions) {
         // MPI calls are timed, which says more of them.
-        if (!within_mpi || hd_percent(within_mpi[function->callable], function->self) > 50 || hd_is_own_work(tree, function->callable))
+        if (!within_mpi || hd_percent(within_mpi[function->callable], function->self) > 50 ||
+            hd_is_own_work(tree, function->callable))
             continue;
         if (is_openmp_runtime(hd_callable_module(tree, function->callable))) {
             in_runtime = hd_add(in_runtime, function->self);

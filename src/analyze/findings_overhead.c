@@ -8,7 +8,8 @@ enum { HEAVY_PERCENT = 20 };
 
 bool hd_is_own_work(const struct hd_call_tree *tree, uint32_t callable)
 {
-    const char *name = hd_callable_name(tree, callable), *module = hd_callable_module(tree, callable);
+    const char *name = hd_callable_name(tree, callable),
+               *module = hd_callable_module(tree, callable);
     if (tree->callables.at[callable].kind == HD_FUNCTION_SYNTHETIC)
         return strcmp(name, HD_OVERHEAD_NAME) == 0;
     return module && hd_starts_with(module, "libheddle.so") &&
@@ -42,7 +43,8 @@ void hd_find_sampled_overhead(struct hd_findings *findings, const struct hd_call
                        traces_calls ? ", which the times of calls include" : "",
                        traces_calls ? advice(run, percent) : "");
     else if (traces_calls)
-        hd_add_finding(findings, "own_work", own, "heddle's own hooks take under 1%% of the CPU time.");
+        hd_add_finding(findings, "own_work", own,
+                       "heddle's own hooks take under 1%% of the CPU time.");
 }
 
 void hd_find_counted_overhead(struct hd_findings *findings, const struct hd_call_tree *tree,
@@ -51,7 +53,8 @@ void hd_find_counted_overhead(struct hd_findings *findings, const struct hd_call
     const struct hd_run *run = tree->selection.run;
     const char *text = hd_run_metadata(run, HD_CALL_COST_KEY);
     int64_t cost, calls = 0;
-    if (hd_run_find_metric(run, HD_CPU_METRIC) || !text || !hd_parse_integer(text, 1, HD_SECOND, &cost))
+    if (hd_run_find_metric(run, HD_CPU_METRIC) || !text ||
+        !hd_parse_integer(text, 1, HD_SECOND, &cost))
         return;
     HD_EACH(function, *functions)
         if (tree->callables.at[function->callable].kind == HD_FUNCTION_CODE)
@@ -60,7 +63,8 @@ void hd_find_counted_overhead(struct hd_findings *findings, const struct hd_call
     const double percent = hd_percent(own, tree->selection.total);
     if (own > 0)
         hd_add_finding(findings, "own_work", own,
-                       "heddle's own hooks take at least %.0f%% of the time in calls (%s): %s, each with %s of reading the clock.%s",
+                       "heddle's own hooks take at least %.0f%% of the time in calls (%s): %s, "
+                       "each with %s of reading the clock.%s",
                        percent, hd_time_text(own).text, hd_plural(calls, "call", "calls").text,
                        hd_time_text(cost).text, advice(run, percent));
 }

@@ -29,7 +29,9 @@ void hd_fill_flat(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_number_cell(sum->self), hd_number_cell(sum->total),
                      hd_count_cell(tree, sum->count), hd_number_cell(!sum->is_ever_called),
                      hd_text_cell(hd_function_kind_name(tree->callables.at[sum->callable].kind)),
-                     hd_number_cell(sum->flags & HD_PATH_BEGAN_EARLIER), hd_number_cell(sum->flags & HD_PATH_BOUNDED), hd_number_cell(sum->flags & HD_PATH_MUTED));
+                     hd_number_cell(sum->flags & HD_PATH_BEGAN_EARLIER),
+                     hd_number_cell(sum->flags & HD_PATH_BOUNDED),
+                     hd_number_cell(sum->flags & HD_PATH_MUTED));
     }
 }
 

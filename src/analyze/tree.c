@@ -43,7 +43,9 @@ void hd_fill_tree(const struct hd_call_tree *tree, struct hd_table *table)
                      hd_number_cell(node->is_inlined),
                      hd_text_cell(hd_function_kind_name(tree->callables.at[node->callable].kind)),
                      hd_number_cell(node->depth), hd_number_cell(node->flags & HD_PATH_GUESSED),
-                     hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER), hd_number_cell(node->flags & HD_PATH_BOUNDED), hd_number_cell(node->flags & HD_PATH_MUTED));
+                     hd_number_cell(node->flags & HD_PATH_BEGAN_EARLIER),
+                     hd_number_cell(node->flags & HD_PATH_BOUNDED),
+                     hd_number_cell(node->flags & HD_PATH_MUTED));
         const struct hd_spread *spread = spreads ? &spreads[tree->order.at[row]] : NULL;
         if (spread)
             HD_ADD_CELLS(table, hd_number_cell(spread->least),

@@ -21,8 +21,8 @@ struct hd_view {
 extern const struct hd_view hd_views[];
 
 hd_view_fn hd_view_summary, hd_view_flat, hd_view_tree, hd_view_callers, hd_view_threads,
-    hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_patches, hd_view_metadata, hd_view_tasks,
-    hd_view_task_graph, hd_view_critical_path, hd_view_critical_steps, hd_view_waits,
+    hd_view_fibers, hd_view_snapshots, hd_view_counters, hd_view_patches, hd_view_metadata,
+    hd_view_tasks, hd_view_task_graph, hd_view_critical_path, hd_view_critical_steps, hd_view_waits,
     hd_view_efficiency, hd_view_messages, hd_view_unfinished, hd_view_durations, hd_view_latencies,
     hd_view_utilisation, hd_view_memory, hd_view_channels, hd_view_source, hd_view_disassembly,
     hd_view_labels, hd_view_io, hd_view_events, hd_view_high_water, hd_view_usage, hd_view_inverted,

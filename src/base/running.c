@@ -8,7 +8,9 @@
 struct hd_bytes hd_status_field(int pid, const char *name, struct hd_buffer *text)
 {
     HD_AUTO_FREE char *path = hd_format("/proc/%d/status", pid);
-    for (struct hd_bytes rest = path && hd_read_file(path, text) ? hd_buffer_bytes(text) : hd_bytes_of(""); rest.size;) {
+    for (struct hd_bytes rest = path && hd_read_file(path, text) ? hd_buffer_bytes(text)
+                                                                 : hd_bytes_of("");
+         rest.size;) {
         struct hd_bytes line = hd_take_until(&rest, '\n');
         if (hd_take(&line, name) && hd_take(&line, ":"))
             return hd_trimmed(line);
@@ -29,7 +31,9 @@ int64_t hd_user_of(int pid)
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     struct hd_bytes field = hd_status_field(pid, "Uid", &text);
     uint64_t real, effective;
-    return hd_take_number(&field, 10, &real) && hd_take_number(&field, 10, &effective) ? (int64_t)effective : -1;
+    return hd_take_number(&field, 10, &real) && hd_take_number(&field, 10, &effective)
+               ? (int64_t)effective
+               : -1;
 }
 
 char hd_state_of(int tid)

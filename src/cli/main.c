@@ -3,10 +3,10 @@
 #include "cli/hosting.h"
 #include "cli/mpi_crew.h"
 #include "cli/output.h"
-#include "patch/instruction.h"
 #include "export/sql/database.h"
 #include "import/import.h"
 #include "import/inflater.h"
+#include "patch/instruction.h"
 #include "serve/http.h"
 #include "symbols/debug_file.h"
 #include "symbols/demangle.h"
@@ -37,10 +37,11 @@ static int print_version(void)
     printf("heddle " HD_VERSION
            "\nRust demangling (libiberty): %s\nMiniDebugInfo (liblzma): %s\nSQL (libsqlite3): %s\n"
            "OTF2 (libotf2 3): %s\nFast gzip (ISA-L): %s\nViewer's server (libmicrohttpd): %s\n"
-"Patching (Zydis): %s\n",
+           "Patching (Zydis): %s\n",
            hd_has_rust_demangler ? "yes" : "no", hd_has_mini_debug_info ? "yes" : "no",
            hd_has_sqlite ? "yes" : "no", hd_has_otf2 ? "yes" : "no",
-           hd_has_fast_inflater ? "yes" : "no", hd_has_http ? "yes" : "no", hd_can_decode() ? "yes" : "no");
+           hd_has_fast_inflater ? "yes" : "no", hd_has_http ? "yes" : "no",
+           hd_can_decode() ? "yes" : "no");
     return hd_finish_output();
 }
 

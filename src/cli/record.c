@@ -108,7 +108,8 @@ static bool take_pid(void *settings, const char *value, struct hd_error *error)
 {
     int64_t pid;
     if (!hd_parse_integer(value, 1, INT32_MAX, &pid) || options_of(settings)->running_pid)
-        return hd_fail(error, HD_WRONG_CALL, "--pid takes the number of one process, not '%s'", value);
+        return hd_fail(error, HD_WRONG_CALL, "--pid takes the number of one process, not '%s'",
+                       value);
     struct hd_record_options *options = options_of(settings);
     options->running_pid = (int)pid;
     return options->attaches = options->skips_openmp = options->skips_mpi = true;
@@ -120,14 +121,16 @@ static bool take_duration(void *settings, const char *value, struct hd_error *er
     HD_AUTO_FREE char *in_seconds = hd_format("%ss", value);
     const bool is_bare = *value && !value[strspn(value, "0123456789.")];
     return (in_seconds && hd_parse_time(is_bare ? in_seconds : value, duration) && *duration) ||
-           hd_fail(error, HD_WRONG_CALL, "--duration takes seconds, or a time such as 500ms or 2m, not '%s'", value);
+           hd_fail(error, HD_WRONG_CALL,
+                   "--duration takes seconds, or a time such as 500ms or 2m, not '%s'", value);
 }
 
 static bool take_pt(void *settings, const char *value, struct hd_error *error)
 {
     ((struct settings *)settings)->uses_pt = true;
     ((struct settings *)settings)->keeps_all_pt = value != NULL;
-    return !value || strcmp(value, "all") == 0 || hd_fail(error, HD_WRONG_CALL, "--pt takes 'all' or nothing, not '%s'", value);
+    return !value || strcmp(value, "all") == 0 ||
+           hd_fail(error, HD_WRONG_CALL, "--pt takes 'all' or nothing, not '%s'", value);
 }
 
 static void on_attached(const struct hd_record_options *options)
@@ -135,9 +138,11 @@ static void on_attached(const struct hd_record_options *options)
     if (((const struct settings *)options)->quiet)
         return;
     if (options->duration)
-        hd_say("attached to process %d for %s", options->running_pid, hd_time_text(options->duration).text);
+        hd_say("attached to process %d for %s", options->running_pid,
+               hd_time_text(options->duration).text);
     else
-        hd_say("attached to process %d; Ctrl-C ends the recording, and the process runs on", options->running_pid);
+        hd_say("attached to process %d; Ctrl-C ends the recording, and the process runs on",
+               options->running_pid);
 }
 
 static void notify(const char *message) { hd_say("%s", message); }
@@ -160,7 +165,8 @@ static void die_of(int signal_number)
 static const char *conflict_in(const struct settings *settings)
 {
     const struct hd_record_options *options = &settings->record;
-    const bool needs_start = options->watches_heap || options->watches_io || options->counters.count;
+    const bool needs_start =
+        options->watches_heap || options->watches_io || options->counters.count;
     if (options->attaches && *options->command)
         return "record takes a program or --pid, but not both";
     if (!options->attaches && !*options->command)
@@ -168,16 +174,24 @@ static const char *conflict_in(const struct settings *settings)
     if (options->duration && !options->attaches)
         return "--duration goes with --pid; a program that heddle starts is recorded to its end";
     if (options->keep_last && settings->has_timeline_size)
-        return "--timeline-size does not apply to a flight recording; --keep-last and --snapshots limit its size";
+        return "--timeline-size does not apply to a flight recording; --keep-last and --snapshots "
+               "limit its size";
     if (options->keep_last && options->watches_heap)
-        return "--heap does not go with a flight recording, since peaks and leaks need the whole run";
-    if (settings->uses_pt && (needs_start || options->watches_blocked || options->traces_calls || options->triggers.count ||
-        options->delay || options->start_at || (options->running_pid && !options->attaches) || (settings->keeps_all_pt && options->keep_last)))
-        return "--pt records branches and nothing else; it goes with --pid, --duration, and --keep-last unless it is --pt=all";
+        return "--heap does not go with a flight recording, since peaks and leaks need the whole "
+               "run";
+    if (settings->uses_pt && (needs_start || options->watches_blocked || options->traces_calls ||
+                              options->triggers.count || options->delay || options->start_at ||
+                              (options->running_pid && !options->attaches) ||
+                              (settings->keeps_all_pt && options->keep_last)))
+        return "--pt records branches and nothing else; it goes with --pid, --duration, and "
+               "--keep-last unless it is --pt=all";
     if (options->attaches && (needs_start || options->sampler == HD_SAMPLER_TIMER))
-        return "--heap, --io, --counters and --sampler timer need a program that heddle starts, and not --pid";
-    if (options->running_pid && !options->attaches && (needs_start || options->traces_calls || options->triggers.count))
-        return "--heap, --io, --counters, --calls and triggers need `heddle record`, and not " HD_RECORD_VARIABLE;
+        return "--heap, --io, --counters and --sampler timer need a program that heddle starts, "
+               "and not --pid";
+    if (options->running_pid && !options->attaches &&
+        (needs_start || options->traces_calls || options->triggers.count))
+        return "--heap, --io, --counters, --calls and triggers need `heddle record`, and "
+               "not " HD_RECORD_VARIABLE;
     return NULL;
 }
 
@@ -192,7 +206,7 @@ static int record(int argc, char **argv, int pid, bool *has_started)
                                            .most_snapshots = HD_DEFAULT_SNAPSHOTS,
                                            .timeline_size = INT64_C(1) << 30,
                                            .notify = notify,
-.on_attached = on_attached,
+                                           .on_attached = on_attached,
                                            .progress = hd_show_progress}};
     int status;
     settings.record.command = hd_parse_options(&hd_record_command, argc, argv, &settings, &status);
@@ -202,7 +216,8 @@ static int record(int argc, char **argv, int pid, bool *has_started)
     if (conflict)
         return hd_wrong_call(&hd_record_command, "%s", conflict);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    HD_AUTO_FREE char **command = settings.record.attaches ? hd_command_of(settings.record.running_pid, &text) : NULL;
+    HD_AUTO_FREE char **command =
+        settings.record.attaches ? hd_command_of(settings.record.running_pid, &text) : NULL;
     if (settings.record.attaches && !(settings.record.command = command))
         return HD_EXIT_OWN_FAILURE;
 
@@ -212,7 +227,9 @@ static int record(int argc, char **argv, int pid, bool *has_started)
     if (error.kind != HD_OK)
         hd_say("%s", error.cause);
     settings.record.libomp = libomp;
-    struct hd_recording recording = settings.uses_pt ? hd_record_pt(&settings.record, settings.keeps_all_pt) : hd_record(&settings.record);
+    struct hd_recording recording = settings.uses_pt
+                                        ? hd_record_pt(&settings.record, settings.keeps_all_pt)
+                                        : hd_record(&settings.record);
     if (recording.could_not_record && hd_has_peers(placement)) {
         hd_say("%s", recording.error.cause);
         run_unrecorded(&settings.record);
@@ -275,7 +292,8 @@ static const struct hd_option options[] = {
      take_output},
     {"force", 0, NULL, "replace the run that -o names, if it exists", take_force},
     {"quiet", 'q', NULL, "print no summary", take_quiet},
-    {"pid", 'p', "PID", "attach to a process that runs already, until Ctrl-C; it runs on afterwards", take_pid},
+    {"pid", 'p', "PID",
+     "attach to a process that runs already, until Ctrl-C; it runs on afterwards", take_pid},
     {"duration", 0, "SECONDS", "with --pid: leave after this time", take_duration},
     {"hz", 0, "N", "samples for each second of CPU time (default 1000); 0 takes none", take_hz},
     {"sampler", 0, "WHICH", "perf, timer, or auto (the default): perf where it is allowed",
@@ -287,7 +305,10 @@ static const struct hd_option options[] = {
      take_timeline_size},
     {"delay", 0, "TIME", "record nothing until this much time has passed, such as 30s", take_delay},
     {"start-at", 0, "REGION", "record nothing until this region first begins", take_start_at},
-    {"pt", 0, "[=all]", "have perf trace every call with Intel PT, and keep the last moments (see --keep-last), or all", take_pt},
+    {"pt", 0, "[=all]",
+     "have perf trace every call with Intel PT, and keep the last moments (see --keep-last), or "
+     "all",
+     take_pt},
     {"no-openmp", 0, NULL, "record no OpenMP tasks, and never swap libgomp for libomp",
      take_no_openmp},
     {"no-mpi", 0, NULL, "record no MPI calls; ranks still write one run", take_no_mpi},

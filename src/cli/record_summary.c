@@ -71,10 +71,10 @@ static bool print_summary(const char *folder, const char *quoted_folder, bool ha
     }
     // Of the notes, only those that may surprise: what was not recorded.
     static const char *const notable[] = {
-        "never_started", "still_running",   "timeline_full",    "no_calls",
-        "no_trigger",    "snapshots_spent", "runtime_swapped",  "no_tasks",
-        "partial_graph", "unknown_mpi",     "no_mpi",           "unknown_peer",
-        "no_counter",    "unwatched",       "unreadable_stack", "unpatched", "unpatched_file", "muted", "still_patched", NULL};
+        "never_started",   "still_running",   "timeline_full", "no_calls",      "no_trigger",
+        "snapshots_spent", "runtime_swapped", "no_tasks",      "partial_graph", "unknown_mpi",
+        "no_mpi",          "unknown_peer",    "no_counter",    "unwatched",     "unreadable_stack",
+        "unpatched",       "unpatched_file",  "muted",         "still_patched", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
     return true;
 }

@@ -47,7 +47,8 @@ static bool take_mute_hot(void *settings, const char *value, struct hd_error *er
     options->traces_calls = true;
     options->muted_below = HD_DEFAULT_MUTED_BELOW;
     return !value || (hd_parse_time(value, &options->muted_below) && options->muted_below) ||
-           hd_fail(error, HD_WRONG_CALL, "--mute-hot takes a time with its unit, such as 2us, not '%s'", value);
+           hd_fail(error, HD_WRONG_CALL,
+                   "--mute-hot takes a time with its unit, such as 2us, not '%s'", value);
 }
 
 static bool take_keep_last(void *settings, const char *value, struct hd_error *error)
@@ -113,12 +114,18 @@ void hd_tracing_options_deinit(struct hd_record_options *options)
 
 const struct hd_option hd_call_options[] = {
     {"calls", 0, "[=PATTERN]",
-     "trace every call of the program's own functions, or of those in any library whose names match; may be repeated. Code that was not built with `heddle flags` is patched in memory",
+     "trace every call of the program's own functions, or of those in any library whose names "
+     "match; may be repeated. Code that was not built with `heddle flags` is patched in memory",
      take_calls},
-    {"calls-in", 0, "PATTERN", "trace calls in the programs and libraries whose file names match; may be repeated", take_calls_in},
+    {"calls-in", 0, "PATTERN",
+     "trace calls in the programs and libraries whose file names match; may be repeated",
+     take_calls_in},
     {"skip-calls", 0, "PATTERN",
      "trace calls, but not those of functions whose names match; may be repeated", take_skip_calls},
-    {"mute-hot", 0, "[=TIME]", "stop tracing a patched function once it is called very often, and takes less than this on average (default 500ns)", take_mute_hot},
+    {"mute-hot", 0, "[=TIME]",
+     "stop tracing a patched function once it is called very often, and takes less than this on "
+     "average (default 500ns)",
+     take_mute_hot},
     {"no-patch", 0, NULL, "change no code: trace only what was built with hooks", take_no_patch},
     {0},
 };

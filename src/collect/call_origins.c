@@ -26,9 +26,9 @@ static bool is_traced(const struct hd_entry *entry, const struct hd_code *code)
         return !HD_LOAD(collector->rings.control->muted[patched->number]);
     if (!code->binary || hd_function_site(code)->is_traced)
         return code->binary != NULL;
-    // Its first entry may have been lost too.
+    // Its first entry may have been lost too, or have come before we did.
     const uint64_t start = code->site.function_start;
-    return HD_LOAD(collector->rings.control->has_lost_calls) &&
+    return (HD_LOAD(collector->rings.control->has_lost_calls) || collector->options->attaches) &&
            hd_has_entry_hook(code->binary, start) &&
            hd_symbol_is_chosen(collector->options, hd_symbol_in(code->binary, start));
 }
@@ -63,7 +63,8 @@ static struct hd_origin trace_back(const struct hd_entry *entry,
             return (struct hd_origin){.kind = HD_ORIGIN_HANDLER};
         if (hd_starts_thread(&code))
             return (struct hd_origin){.kind = HD_ORIGIN_THREAD};
-        if (code.site.rule.kind == HD_RULE_ROOT || (!frame->is_exact && hd_return_is_planted(&code)))
+        if (code.site.rule.kind == HD_RULE_ROOT ||
+            (!frame->is_exact && hd_return_is_planted(&code)))
             return (struct hd_origin){.kind = HD_ORIGIN_FIBER, .address = frame->stack_pointer};
         if (caller->stack_pointer <= frame->stack_pointer)
             break;

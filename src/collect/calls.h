@@ -47,7 +47,7 @@ struct hd_call_tracer {
     struct hd_origins origins;
     HD_VECTOR(struct hd_unseen_call) unseen; // For the entry in hand, innermost first.
     uint64_t entries;                        // Those that took no shortcut.
-    uint32_t numbers_given; // To patched functions.
+    uint32_t numbers_given;                  // To patched functions.
     struct hd_muting muting;
 };
 

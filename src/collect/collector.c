@@ -23,8 +23,8 @@ static void prepare_tracing(struct hd_collector *collector)
     const struct hd_record_options *options = collector->options;
     struct hd_control *control = collector->rings.control;
     // The probe's questions are also what makes a program wait while its mappings are read.
-    const bool must_ask =
-        options->traced.count || options->skipped.count || options->traced_files.count || !hd_uses_perf(collector);
+    const bool must_ask = options->traced.count || options->skipped.count ||
+                          options->traced_files.count || !hd_uses_perf(collector);
     if (options->traces_calls && (collector->calls = hd_allocate(1, sizeof *collector->calls)))
         control->call_mode = must_ask ? HD_CALLS_CHOSEN : HD_CALLS_ALL;
     control->patches_code = collector->calls && hd_may_patch(options) && !options->attaches;

@@ -62,7 +62,8 @@ static bool choose_triggers(struct hd_collector *collector, struct hd_error *ref
     collector->wants_breakpoints = trial >= 0;
     return trial >= 0 || options->traces_calls ||
            hd_fail(error, HD_SYSTEM,
-                   "--trigger needs a breakpoint, but %s. With --calls, or with heddle_snapshot() in the program, it needs none",
+                   "--trigger needs a breakpoint, but %s. With --calls, or with heddle_snapshot() "
+                   "in the program, it needs none",
                    refusal->cause);
 }
 
@@ -274,7 +275,8 @@ static int64_t collect_the_rest(struct service *service)
     struct hd_collector *collector = &service->collector;
     // A program that waits for us at its exit has threads that run on. Whatever we read after we
     // had ended them would lack the regions around it.
-    const bool runs_on = HD_LOAD(collector->rings.control->is_exiting) || collector->options->attaches;
+    const bool runs_on =
+        HD_LOAD(collector->rings.control->is_exiting) || collector->options->attaches;
     if (runs_on)
         hd_collect(collector, 0);
     hd_collect(collector, 0);
@@ -333,7 +335,8 @@ static void report_ending(struct service *service, int64_t end, size_t running,
         hd_builder_problem(builder, "no_calls", HD_NOTE, end, 1,
                            "no call was traced: no function that %s%s was called; `heddle "
                            "flags` prints the flags to build with",
- hd_may_patch(collector->options) ? "has hooks or could be patched" : "has hooks",
+                           hd_may_patch(collector->options) ? "has hooks or could be patched"
+                                                            : "has hooks",
                            collector->options->traced.count || collector->options->skipped.count
                                ? " and fits the patterns"
                                : "");
@@ -341,7 +344,8 @@ static void report_ending(struct service *service, int64_t end, size_t running,
     hd_report_missing_mpi(collector, end);
     const uint64_t attached = HD_LOAD(collector->rings.control->programs);
     const uint64_t started = HD_MAX(collector->programs, 1);
-    if (attached + running < started && !collector->options->attaches) // One that still runs may be about to attach.
+    if (attached + running < started &&
+        !collector->options->attaches) // One that still runs may be about to attach.
         hd_builder_problem(builder, "no_probe", HD_NOTE, end, (int64_t)(started - attached),
                            "programs ran without heddle's probe, so any regions%s in them were not "
                            "recorded; they are " HD_WHY_NO_PROBE,
@@ -374,7 +378,8 @@ static void save_last_snapshot(struct service *service, int64_t end)
                  strsignal(WTERMSIG(status)));
     else
         snprintf(reason, sizeof reason,
-                 has_ended(service) && !service->collector.options->attaches ? "the program exited" : "recording ended");
+                 has_ended(service) && !service->collector.options->attaches ? "the program exited"
+                                                                             : "recording ended");
     hd_builder_snapshot(service->collector.builder, end, 0, hd_bytes_of(reason));
 }
 

@@ -30,10 +30,12 @@ static bool can_trace(const struct inspection *inspection, const struct hd_progr
 {
     const struct hd_record_options *options = inspection->options;
     const bool is_patched =
-        hd_may_patch(options) && !inspection->files.is_static && !hd_elf_has_hooks(file->file.elf) &&
+        hd_may_patch(options) && !inspection->files.is_static &&
+        !hd_elf_has_hooks(file->file.elf) &&
         (options->traced.count || options->traced_files.count || file == inspection->files.all.at);
     HD_AUTO_FREE char *path = realpath(file->path, NULL);
-    return hd_file_is_chosen(options, path ? path : file->path) && (is_patched || has_hooks(inspection, file));
+    return hd_file_is_chosen(options, path ? path : file->path) &&
+           (is_patched || has_hooks(inspection, file));
 }
 
 /** Without namespaces, template arguments and parameters. */
@@ -121,7 +123,8 @@ static bool matches_alias(const struct hd_program_file *file, const struct hd_pa
         hd_symbol_table_add(&all, file->file.elf);
     bool matches = false;
     HD_EACH(symbol, all.symbols)
-        matches = matches || (symbol->is_exported && !hd_is_mangled(symbol->name) && hd_pattern_matches(pattern, symbol->name));
+        matches = matches || (symbol->is_exported && !hd_is_mangled(symbol->name) &&
+                              hd_pattern_matches(pattern, symbol->name));
     free(all.symbols.at);
     return matches;
 }
@@ -143,7 +146,10 @@ static bool matches_any_function(const struct inspection *inspection,
 }
 
 /** As in "xz+0x4a10". */
-static bool is_for_nameless(const struct hd_pattern *pattern) { return strstr(pattern->text, "+0x"); }
+static bool is_for_nameless(const struct hd_pattern *pattern)
+{
+    return strstr(pattern->text, "+0x");
+}
 
 static void warn_of_idle_patterns(const struct inspection *inspection,
                                   const hd_pattern_list *patterns)
@@ -152,7 +158,8 @@ static void warn_of_idle_patterns(const struct inspection *inspection,
         if (is_for_nameless(pattern) || matches_any_function(inspection, pattern))
             continue;
         HD_AUTO_BUFFER struct hd_buffer text = {0};
-        hd_buffer_print(&text, "'%.100s' matches no function that can be traced in '%s' or its libraries.",
+        hd_buffer_print(&text,
+                        "'%.100s' matches no function that can be traced in '%s' or its libraries.",
                         pattern->text, inspection->program);
         append_near_names(&text, inspection, pattern->text, true);
         inspection->options->notify(hd_buffer_text(&text));
@@ -166,25 +173,28 @@ static void explain_lack_of_hooks(const struct inspection *inspection, struct hd
     HD_EACH(file, inspection->files.all)
         lacks_exits |= hd_elf_imports(file->file.elf, HD_ENTRY_HOOK) ||
                        hd_elf_imports(file->file.elf, "mcount");
-    hd_buffer_print(
-        text,
-        "'%s' and its libraries have %s%s. Build it with the flags that `heddle flags%s` prints; or leave out --calls, and it is sampled as it is.",
-        inspection->program,
-        lacks_exits ? "hooks on entries, but none on exits"
-        : hd_defines(&inspection->files.all.at[0].functions, HD_PROFILE_HOOK)
-            ? "hooks that do not lead to heddle"
-            : "no hooks",
-        inspection->files.is_static ? ", and a static program cannot be patched"
-        : options->skips_patches || hd_can_decode() ? ""
-                                    : ", and patching needs x86-64 and a heddle built with Zydis",
-        inspection->files.is_static ? " --static" : "");
+    hd_buffer_print(text,
+                    "'%s' and its libraries have %s%s. Build it with the flags that `heddle "
+                    "flags%s` prints; or leave out --calls, and it is sampled as it is.",
+                    inspection->program,
+                    lacks_exits ? "hooks on entries, but none on exits"
+                    : hd_defines(&inspection->files.all.at[0].functions, HD_PROFILE_HOOK)
+                        ? "hooks that do not lead to heddle"
+                        : "no hooks",
+                    inspection->files.is_static ? ", and a static program cannot be patched"
+                    : options->skips_patches || hd_can_decode()
+                        ? ""
+                        : ", and patching needs x86-64 and a heddle built with Zydis",
+                    inspection->files.is_static ? " --static" : "");
 }
 
-static bool has_chosen_function(const struct hd_record_options *options, const struct hd_program_file *file)
+static bool has_chosen_function(const struct hd_record_options *options,
+                                const struct hd_program_file *file)
 {
     bool is_chosen = hd_symbol_is_chosen(options, NULL) && !file->functions.table.has_locals;
     HD_EACH(pattern, options->traced)
-        is_chosen = is_chosen || is_for_nameless(pattern) || (!options->skipped.count && matches_alias(file, pattern));
+        is_chosen = is_chosen || is_for_nameless(pattern) ||
+                    (!options->skipped.count && matches_alias(file, pattern));
     for (size_t i = 0; !is_chosen && i < file->functions.table.symbols.count; i++)
         is_chosen = hd_symbol_is_chosen(options, file->functions.table.symbols.at[i].name);
     return is_chosen;
@@ -208,16 +218,20 @@ static bool check_calls(const struct inspection *inspection)
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     hd_buffer_print(&text, "--calls has nothing to trace: ");
     if (any_file && options->traced.count) {
-        hd_buffer_print(&text, "no function that can be traced in '%s' or its libraries matches '%.100s'%s.",
-                        inspection->program, options->traced.at[0].text,
-                        options->skipped.count ? " and is not skipped" : "");
+        hd_buffer_print(
+            &text, "no function that can be traced in '%s' or its libraries matches '%.100s'%s.",
+            inspection->program, options->traced.at[0].text,
+            options->skipped.count ? " and is not skipped" : "");
         append_near_names(&text, inspection, options->traced.at[0].text, true);
         hd_buffer_print(
             &text, " The pattern is a regular expression over names; --calls alone traces all.");
     } else if (any_file) {
-        hd_buffer_print(&text, "--skip-calls leaves out every function of '%s'.", inspection->program);
+        hd_buffer_print(&text, "--skip-calls leaves out every function of '%s'.",
+                        inspection->program);
     } else if (options->traced_files.count) {
-        hd_buffer_print(&text, "--calls-in '%.100s' matches the file name of neither '%s' nor a library of it that can be traced.",
+        hd_buffer_print(&text,
+                        "--calls-in '%.100s' matches the file name of neither '%s' nor a library "
+                        "of it that can be traced.",
                         options->traced_files.at[0].text, inspection->program);
     } else {
         explain_lack_of_hooks(inspection, &text);

@@ -100,11 +100,13 @@ void hd_process_files_init(struct hd_program_files *files, int pid)
     HD_AUTO_FREE char *program = hd_format("/proc/%d/exe", pid);
     HD_AUTO_FREE char *maps = hd_format("/proc/%d/maps", pid);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    if (!program || !maps || !hd_read_file(maps, &text) || !*hd_buffer_text(&text) || !add_file(files, program))
+    if (!program || !maps || !hd_read_file(maps, &text) || !*hd_buffer_text(&text) ||
+        !add_file(files, program))
         return;
     files->is_static = !hd_interpreter_of(files->all.at[0].file.elf);
     char *rest;
-    for (char *line = strtok_r((char *)text.at, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    for (char *line = strtok_r((char *)text.at, "\n", &rest); line;
+         line = strtok_r(NULL, "\n", &rest)) {
         struct hd_mapping_report report = {0};
         if (hd_parse_mapping(line, &report) && *report.path == '/')
             files->may_bring_more |= !add_file(files, report.path);

@@ -195,12 +195,15 @@ static struct hd_run_request request_for(const struct hd_record_options *options
 
 static bool join_program(struct launch *launch)
 {
-    struct hd_message message = {.kind = HD_MESSAGE_STARTED, .pid = launch->options->running_pid, .time = hd_now()};
+    struct hd_message message = {
+        .kind = HD_MESSAGE_STARTED, .pid = launch->options->running_pid, .time = hd_now()};
     hd_send_message(launch->socket, &message);
     message.kind = HD_MESSAGE_HELD;
-    if (!hd_send_message(launch->socket, &message) || hd_receive_message(launch->socket, &message, true) != 1)
+    if (!hd_send_message(launch->socket, &message) ||
+        hd_receive_message(launch->socket, &message, true) != 1)
         return hd_fail(&launch->result->error, HD_SYSTEM, "the collector died as it started");
-    return message.kind != HD_MESSAGE_FAILED || hd_fail(&launch->result->error, HD_SYSTEM, "%s", message.text);
+    return message.kind != HD_MESSAGE_FAILED ||
+           hd_fail(&launch->result->error, HD_SYSTEM, "%s", message.text);
 }
 
 static struct hd_recording record_running(const struct hd_record_options *options)

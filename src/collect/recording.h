@@ -28,8 +28,8 @@ struct hd_trigger {
 struct hd_record_options {
     char **command;
     int running_pid;    // The program, if it runs already; else 0.
-    bool attaches; // It has not asked to be recorded, and knows nothing of us.
-    int64_t duration; // Then: how long to stay, or 0 until a signal or its end.
+    bool attaches;      // It has not asked to be recorded, and knows nothing of us.
+    int64_t duration;   // Then: how long to stay, or 0 until a signal or its end.
     const char *output; // NULL: named after the program.
     bool force;
     struct hd_placement placement;
@@ -48,7 +48,7 @@ struct hd_record_options {
     hd_pattern_list traced_files;    // With none, any.
     bool skips_patches;
     int64_t muted_below; // The mean time under which a hot, patched function is muted; or 0.
-    int64_t keep_last;               // Bytes for each thread; 0 to keep all.
+    int64_t keep_last;   // Bytes for each thread; 0 to keep all.
     int64_t most_snapshots;
     HD_VECTOR(struct hd_trigger) triggers;
     void (*notify)(const char *message);

@@ -38,7 +38,8 @@ static bool add_pool(struct hd_rings *rings)
         return false;
     int segment;
     struct hd_used_ring *pool = hd_allocate(HD_POOL_RINGS, sizeof *pool);
-    struct hd_ring *memory = pool ? hd_create_segment(HD_POOL_RINGS * sizeof *memory, &segment) : NULL;
+    struct hd_ring *memory =
+        pool ? hd_create_segment(HD_POOL_RINGS * sizeof *memory, &segment) : NULL;
     if (!memory) {
         free(pool);
         return false;

@@ -134,7 +134,8 @@ void hd_describe_start(const struct hd_collector *collector)
     put_text(builder, "sampler", samplers[collector->sampler]);
     put_number(builder, "hz", collector->options->hz);
     if (collector->calls)
-        put_number(builder, HD_CALL_COST_KEY, cost_of_two_readings(collector->timebase.uses_cpu_ticks));
+        put_number(builder, HD_CALL_COST_KEY,
+                   cost_of_two_readings(collector->timebase.uses_cpu_ticks));
     if (collector->options->heap_sample)
         put_number(builder, "heap_sample", collector->options->heap_sample);
     const struct hd_record_options *options = collector->options;

@@ -15,7 +15,9 @@ bool hd_check_running(int pid, struct hd_error *error)
 {
     const int64_t group = hd_status_number(pid, "Tgid"), user = hd_user_of(pid);
     if (group < 0 && kill(pid, 0) != 0 && errno == EPERM)
-        return hd_fail(error, HD_SYSTEM, "process %d is another user's, and /proc hides it (its option hidepid)", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d is another user's, and /proc hides it (its option hidepid)",
+                       pid);
     if (group < 0)
         return hd_fail(error, HD_SYSTEM, "there is no process %d", pid);
     if (group != pid)
@@ -27,9 +29,14 @@ bool hd_check_running(int pid, struct hd_error *error)
     if (maps >= 0)
         return true;
     if (user != geteuid())
-        return hd_fail(error, HD_SYSTEM, "process %d belongs to user %d; attaching needs that user, or CAP_SYS_PTRACE", pid, (int)user);
+        return hd_fail(
+            error, HD_SYSTEM,
+            "process %d belongs to user %d; attaching needs that user, or CAP_SYS_PTRACE", pid,
+            (int)user);
     return hd_fail(error, HD_SYSTEM,
-                   "process %d is not dumpable: it is setuid, has capabilities, or has used prctl(PR_SET_DUMPABLE); attaching needs CAP_SYS_PTRACE", pid);
+                   "process %d is not dumpable: it is setuid, has capabilities, or has used "
+                   "prctl(PR_SET_DUMPABLE); attaching needs CAP_SYS_PTRACE",
+                   pid);
 }
 
 static sigset_t held_signals(void)
@@ -39,7 +46,8 @@ static sigset_t held_signals(void)
     sigemptyset(&signals);
     for (size_t i = 0; i < HD_COUNT(numbers); i++) {
         struct sigaction action;
-        if (numbers[i] != SIGHUP || (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
+        if (numbers[i] != SIGHUP ||
+            (sigaction(SIGHUP, NULL, &action) == 0 && action.sa_handler != SIG_IGN))
             sigaddset(&signals, numbers[i]); // nohup is heeded.
     }
     return signals;

@@ -30,7 +30,8 @@ struct hd_draft hd_begin_draft(struct hd_import *import, size_t worker,
                              {NULL, *spool, start, start},
                              0};
     if (draft.builder)
-        hd_builder_set_haste(draft.builder, import->recorded_command ? HD_HASTE_NONE : HD_HASTE_GREAT);
+        hd_builder_set_haste(draft.builder,
+                             import->recorded_command ? HD_HASTE_NONE : HD_HASTE_GREAT);
     else
         draft.failure = errno ? errno : ENOMEM;
     return draft;

@@ -8,7 +8,7 @@ struct hd_import {
     struct hd_import_options options;
     bool keeps_raw_clocks, has_several_inputs;
     const char *recorded_command; // If set, the one image is to last as a run of that.
-    struct hd_run notes; // For problems. It and the images belong to the calling thread.
+    struct hd_run notes;          // For problems. It and the images belong to the calling thread.
     HD_VECTOR(struct hd_image) images;
     HD_VECTOR(int) spools; // One for each thread; -1 until it is needed.
 };

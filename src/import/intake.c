@@ -145,7 +145,8 @@ static void keep_notes(struct hd_intake *intake)
     hd_intake_metadata(intake, "command", hd_bytes_of(intake->import->recorded_command));
     for (size_t id = 1; id < notes->problems.count; id++) {
         const struct hd_problem *problem = &notes->problems.at[id];
-        hd_builder_problem(intake->builder, hd_run_text(notes, problem->kind), problem->severity, 0, problem->count, "%s", hd_run_text(notes, problem->message));
+        hd_builder_problem(intake->builder, hd_run_text(notes, problem->kind), problem->severity, 0,
+                           problem->count, "%s", hd_run_text(notes, problem->message));
     }
 }
 

@@ -142,7 +142,9 @@ void hd_open_run(struct hd_run *run, const char *const *paths, size_t count,
 
 bool hd_import_as_run(const char *path, int fd, const char *command)
 {
-    HD_AUTO(hd_import_deinit) struct hd_import import = {.options = {.threads = 1, .demangles = true}, .recorded_command = command};
+    HD_AUTO(hd_import_deinit)
+    struct hd_import import = {.options = {.threads = 1, .demangles = true},
+                               .recorded_command = command};
     if (!hd_run_init(&import.notes) || !HD_PUSH(import.spools, fd))
         return false;
     hd_import_stream(&import, path);

@@ -12,8 +12,8 @@
 enum {
     SHORT_BRANCH = 0x70,
     LONG_BRANCH = 0x80,
-    OPPOSITE = 1,           // Of a condition.
-    CALL_TO_JUMP = 2 << 3,  // In the ModRM byte.
+    OPPOSITE = 1,          // Of a condition.
+    CALL_TO_JUMP = 2 << 3, // In the ModRM byte.
     STUB_ALIGNMENT = 16,
 };
 
@@ -69,7 +69,8 @@ static void call_hook(const struct work *work, uint64_t address, size_t hook)
 {
     struct hd_assembler *assembler = work->assembler;
     PUT(assembler, HD_OPEN_SWITCH);
-    HD_PUSH(assembler->stubs->switches, (struct hd_stub_switch){assembler->code.count - 1, work->number});
+    HD_PUSH(assembler->stubs->switches,
+            (struct hd_stub_switch){assembler->code.count - 1, work->number});
     PUT(assembler, STEP_OVER_RED_ZONE);
     spot(assembler, address, HD_STUB_RED_ZONE, false);
     push_address(assembler, address);
@@ -173,7 +174,8 @@ void hd_assemble(struct hd_assembler *assembler, struct hd_route *route, uint32_
 {
     struct work work = {assembler, route, number, {0}};
     if (!assembler->code.count)
-        hd_buffer_append(&assembler->code, &(struct hd_stub_hooks){0}, sizeof(struct hd_stub_hooks));
+        hd_buffer_append(&assembler->code, &(struct hd_stub_hooks){0},
+                         sizeof(struct hd_stub_hooks));
     while (assembler->code.count % STUB_ALIGNMENT && !hd_memory_failed())
         PUT(assembler, TRAP);
     HD_EACH(step, route->steps) {

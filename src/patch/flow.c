@@ -42,6 +42,18 @@ static bool read_steps(struct hd_route *route, struct labels *labels)
     return route->steps.count > 0;
 }
 
+/** A jump back to the start is a loop, unless the function has just taken down its frame. */
+static bool calls_itself(const struct hd_route *route, const struct hd_step *jump)
+{
+    if (jump->is.target != route->body->start || !route->body->is_function)
+        return false;
+    for (const struct hd_step *step = jump;
+         step > route->steps.at && step[-1].is.flow == HD_FLOW_ON; step--)
+        if (hd_frame_state(route->survey, step[-1].is.address) != HD_FRAME_OF_ENTRY)
+            return true;
+    return false;
+}
+
 static void link_steps(struct hd_route *route)
 {
     struct hd_step *steps = route->steps.at;
@@ -49,6 +61,8 @@ static void link_steps(struct hd_route *route)
         const uint64_t target = step->is.target;
         if (!hd_is_direct_jump(&step->is) || target < route->body->start ||
             target >= route->body->end)
+            continue;
+        if ((step->is_exit = calls_itself(route, step)))
             continue;
         struct hd_step *other = &steps[step_at(route, target)];
         if (other->is.address == target) {
@@ -70,9 +84,9 @@ static enum hd_register_write source_of_jump(const struct hd_route *route,
          step > route->steps.at && jump - step < FARTHEST_WRITE && hd_falls_through(&step[-1].is) &&
          !hd_is_call(&step[-1].is);
          step--) {
-        const enum hd_register_write write = hd_decode_write(
-            hd_code_between(route->survey, step[-1].is.address, step->is.address),
-            jump->is.jump_register);
+        const enum hd_register_write write =
+            hd_decode_write(hd_code_between(route->survey, step[-1].is.address, step->is.address),
+                            jump->is.jump_register);
         if (write != HD_WRITES_NOT)
             return write;
     }
@@ -83,8 +97,8 @@ static enum hd_register_write source_of_jump(const struct hd_route *route,
 static void enter_all_like(struct hd_route *route, uint64_t frame_state)
 {
     HD_EACH(step, route->steps)
-        step->is_entered = step->is_entered ||
-                           hd_frame_state(route->survey, step->is.address) == frame_state;
+        step->is_entered =
+            step->is_entered || hd_frame_state(route->survey, step->is.address) == frame_state;
 }
 
 static bool is_own_table(const struct hd_route *route, const struct hd_instruction *jump)
@@ -105,8 +119,9 @@ static uint64_t judge_indirect_jump(struct hd_route *route, struct hd_step *jump
                is_switch = (source == HD_WRITES_SUM && labels & HD_MARK_CASE) ||
                            is_own_table(route, &jump->is);
     if (state == HD_FRAME_OF_ENTRY && !is_switch) {
-        jump->is_exit = !has_pointers && (source == HD_WRITES_POINTER ||
-                                          (source == HD_WRITES_UNKNOWN && !(labels & HD_MARK_CASE)));
+        jump->is_exit =
+            !has_pointers && (source == HD_WRITES_POINTER ||
+                              (source == HD_WRITES_UNKNOWN && !(labels & HD_MARK_CASE)));
         route->has_unseen_exit |= !jump->is_exit;
     } else if (!is_switch && !has_pointers && !(labels & HD_MARK_CASE)) {
         route->has_unseen_exit = true; // As in longjmp.
@@ -197,8 +212,8 @@ bool hd_read_flow(struct hd_route *route, bool (*leaves)(void *state, uint64_t t
     route->has_unseen_exit |=
         body->ends_open && last->is_reached && !hd_is_call(&last->is) && !last->is.is_filler;
     // The kernel restarts a sequence, and some programs mend a fault, by its address in a table.
-    const bool is_listed = labels.marks & HD_MARK_POINTED && !labels.has_indirect_jump &&
-                           !survey->has_fixed_addresses;
+    const bool is_listed =
+        labels.marks & HD_MARK_POINTED && !labels.has_indirect_jump && !survey->has_fixed_addresses;
     settle_steps(route, survey->throws_from_faults || is_listed);
     return !hd_memory_failed();
 }

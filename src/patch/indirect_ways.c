@@ -31,16 +31,17 @@ void hd_mark_pointers(struct hd_survey *survey)
     // In a file that can be moved each pointer has a relocation, which may keep its value in place.
     bool has_values_in_place = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        has_values_in_place |= gelf_getshdr(section, &header) &&
-                               (header.sh_type == SHT_REL ||
-                                strstr(hd_elf_section_name(elf, &header), ".relr"));
+        has_values_in_place |=
+            gelf_getshdr(section, &header) &&
+            (header.sh_type == SHT_REL || strstr(hd_elf_section_name(elf, &header), ".relr"));
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_ALLOC) ||
             header.sh_flags & SHF_EXECINSTR || header.sh_type == SHT_NOBITS)
             continue;
         if (header.sh_type == SHT_RELA)
             mark_relocations(survey, section, &header);
-        else if (survey->has_fixed_addresses || (has_values_in_place && header.sh_flags & SHF_WRITE))
+        else if (survey->has_fixed_addresses ||
+                 (has_values_in_place && header.sh_flags & SHF_WRITE))
             mark_words(survey,
                        hd_code_between(survey, header.sh_addr, header.sh_addr + header.sh_size));
     }
@@ -114,8 +115,8 @@ static bool mark_pads_of(struct hd_survey *survey, const struct hd_body *body, u
         if (other && other != body)
             HD_PUSH(survey->links,
                     (struct hd_link){body - survey->bodies.at, other - survey->bodies.at, false});
-        survey->throws_from_faults |= start < end && end <= body->end &&
-                                      !ends_in_call(survey, start, end);
+        survey->throws_from_faults |=
+            start < end && end <= body->end && !ends_in_call(survey, start, end);
     }
     return !header.failed && !sites.failed;
 }

@@ -17,7 +17,7 @@ enum { HD_NO_REGISTER = UINT8_MAX };
 
 struct hd_instruction {
     uint64_t address;
-    uint64_t target;    // Of a direct transfer, or of an operand that is relative to the instruction.
+    uint64_t target; // Of a direct transfer, or of an operand that is relative to the instruction.
     uint64_t immediate; // These two may be addresses in a program that cannot be moved.
     uint64_t displacement;
     uint8_t size, flow;

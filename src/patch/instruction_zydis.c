@@ -93,8 +93,8 @@ static void read_flow(const ZydisDecodedInstruction *decoded, struct hd_instruct
 bool hd_decode(struct hd_memory code, struct hd_instruction *instruction)
 {
     ZydisDecodedInstruction decoded;
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeInstruction(decoder_for(true), NULL, code.bytes, code.size, &decoded)))
+    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(decoder_for(true), NULL, code.bytes, code.size,
+                                                    &decoded)))
         return false;
     *instruction = (struct hd_instruction){
         .address = code.address, .size = decoded.length, .jump_register = HD_NO_REGISTER};
@@ -114,11 +114,11 @@ enum hd_register_write hd_decode_write(struct hd_memory code, unsigned number)
         return HD_WRITES_UNKNOWN;
     bool writes = false;
     for (unsigned i = 0; i < decoded.operand_count; i++)
-        writes |= operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                  operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
-                  ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64,
-                                                   operands[i].reg.value) ==
-                      ZYDIS_REGISTER_RAX + number;
+        writes |=
+            operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operands[i].reg.value) ==
+                ZYDIS_REGISTER_RAX + number;
     if (!writes)
         return HD_WRITES_NOT;
     switch (decoded.mnemonic) {

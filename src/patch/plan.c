@@ -69,7 +69,8 @@ static void ask_wishes(struct plan *plan)
         // Sizeless symbols are those of the code that starts and ends a program.
         if (!symbol->size || (body && body->is_linkage) || hd_symbol_is_fragment(symbol->name))
             continue;
-        const struct hd_body *own = body ? body : hd_body_at(survey, symbol->start + symbol->size - 1);
+        const struct hd_body *own =
+            body ? body : hd_body_at(survey, symbol->start + symbol->size - 1);
         if ((!own || own->symbol != symbol->name || !own->is_function) &&
             planner->wish_for(planner->state, symbol->start, symbol->name) == HD_WISH_TRACED)
             planner->leave_alone(planner->state, symbol->start, HD_UNPATCHED_NO_TABLE);
@@ -172,9 +173,9 @@ static void list_functions(struct plan *plan, struct hd_stubs *stubs)
     for (size_t i = 0; i < plan->survey.bodies.count; i++) {
         const struct fate *fate = &plan->fates[i];
         if (fate->has_entry_hook)
-            HD_PUSH(stubs->functions, (struct hd_patched_function){plan->survey.bodies.at[i].start,
-                                                                   fate->number,
-                                                                   fate->has_unseen_exit});
+            HD_PUSH(stubs->functions,
+                    (struct hd_patched_function){plan->survey.bodies.at[i].start, fate->number,
+                                                 fate->has_unseen_exit});
     }
 }
 
@@ -194,9 +195,9 @@ static const char *set_reach(const struct hd_code_file *code, struct hd_patch_or
 const char *hd_plan_patches(struct hd_planner *planner, struct hd_stubs *stubs,
                             struct hd_buffer *order)
 {
-    struct plan plan = {
-        planner, .survey = {planner->code, .beat = planner->beat, .state = planner->state},
-        .assembler = {.stubs = stubs}};
+    struct plan plan = {planner,
+                        .survey = {planner->code, .beat = planner->beat, .state = planner->state},
+                        .assembler = {.stubs = stubs}};
     plan.route.survey = &plan.survey;
     const char *fault = hd_survey(&plan.survey, planner->symbols);
     if (!fault && (plan.fates = hd_allocate(plan.survey.bodies.count, sizeof *plan.fates))) {

@@ -21,7 +21,8 @@ struct hd_planner {
     const struct hd_symbol_table *symbols;
     uint32_t next_number; // For muting. It is moved on.
     void *state;
-    /** `symbol` may be NULL. For code that an ifunc resolver picks from, it is the resolver's too. */
+    /** `symbol` may be NULL. For code that an ifunc resolver picks from, it is the resolver's too.
+     */
     enum hd_wish (*wish_for)(void *state, uint64_t start, const char *symbol);
     /** A function is traced under its resolver's symbol. */
     void (*name)(void *state, uint64_t start, const char *symbol);

@@ -25,7 +25,8 @@ static bool is_fallen_into(const struct hd_route *route, uint32_t index)
 
 bool hd_needs_door(const struct hd_route *route, uint32_t step)
 {
-    return route->steps.at[step].is_moved && (is_led_to(route, step) || is_fallen_into(route, step));
+    return route->steps.at[step].is_moved &&
+           (is_led_to(route, step) || is_fallen_into(route, step));
 }
 
 static bool is_free_padding(const struct hd_route *route, uint64_t address)
@@ -49,9 +50,9 @@ static unsigned room_at(const struct hd_route *route, uint32_t door, uint32_t *o
             *obstacle = next;
             break;
         }
-        if (!is_live && !is_free_padding(route, end))
+        if (is_live ? hd_marks_at(route->survey, end) & HD_MARK_USED : !is_free_padding(route, end))
             break;
-        end += is_live ? steps[next].is.size : 1;
+        end++;
     }
     return HD_MIN(end - start, HD_LONG_DOOR);
 }
@@ -108,18 +109,62 @@ static bool find_island(struct hd_route *route, uint32_t door)
     return false;
 }
 
+/** The end of the steps from `first` on that would leave room for an island behind their door, or
+ * 0. */
+static uint32_t end_of_spare_run(const struct hd_route *route, uint32_t first, bool may_move_call)
+{
+    const struct hd_step *steps = route->steps.at;
+    const uint64_t start = steps[first].is.address, end = start + 2 * (uint64_t)HD_LONG_DOOR;
+    for (uint64_t address = start; address < end; address++)
+        if (hd_marks_at(route->survey, address) & HD_MARK_USED)
+            return 0;
+    for (uint32_t i = first; i < route->steps.count; i++) {
+        const bool is_movable = can_move(route, i) || (may_move_call && !steps[i].is.is_fixed);
+        if (!is_movable || steps[i].is_padding || (i > first && is_led_to(route, i)))
+            return 0;
+        if (hd_end_of(&steps[i].is) >= end)
+            return i + 1;
+    }
+    return 0;
+}
+
+/** Where there is no padding, some is made: of ten bytes that move, a door takes only five. */
+static bool make_island(struct hd_route *route, uint32_t door, bool may_move_call)
+{
+    struct hd_step *steps = route->steps.at;
+    const uint64_t from = steps[door].is.address + HD_SHORT_DOOR;
+    uint32_t first = door;
+    while (first && steps[first - 1].is.address + HD_LONG_DOOR >= from + INT8_MIN)
+        first--;
+    for (; first < route->steps.count && steps[first].is.address + HD_LONG_DOOR <= from + INT8_MAX;
+         first++) {
+        const uint32_t end = end_of_spare_run(route, first, may_move_call);
+        if (!end)
+            continue;
+        for (uint32_t i = first; i < end; i++)
+            if (!move(route, i))
+                return false;
+        if (!HD_PUSH(route->changes, door | ISLAND))
+            return false;
+        mark_island(route, steps[door].island = steps[first].is.address + HD_LONG_DOOR, true);
+        return true;
+    }
+    return false;
+}
+
 /** One step toward room for a door, the cheapest first. False if there is none. */
 static bool make_room(struct hd_route *route, uint32_t door, unsigned room, uint32_t obstacle)
 {
     const struct hd_step *next = obstacle == HD_NO_STEP ? NULL : &route->steps.at[obstacle];
-    const bool is_in_way = next && !next->is_moved && !is_led_to(route, obstacle) &&
-                           !next->is.is_fixed;
+    const bool is_in_way =
+        next && !next->is_moved && !is_led_to(route, obstacle) && !next->is.is_fixed;
     if (is_in_way && can_move(route, obstacle))
         return move(route, obstacle);
     if (move_sources(route, door, false))
         return true;
-    if (route->is_last_resort && room >= HD_SHORT_DOOR && !route->steps.at[door].island &&
-        find_island(route, door))
+    const bool may_be_short =
+        route->is_last_resort && room >= HD_SHORT_DOOR && !route->steps.at[door].island;
+    if (may_be_short && (find_island(route, door) || make_island(route, door, false)))
         return true;
     if (next && !next->is_entered && can_move(route, obstacle) &&
         move_sources(route, obstacle, true))
@@ -127,7 +172,12 @@ static bool make_room(struct hd_route *route, uint32_t door, unsigned room, uint
     if (move_sources(route, door, true))
         return true;
     // A call that is moved becomes a push and a jump, which upsets the prediction of returns.
-    return route->is_last_resort && is_in_way && move(route, obstacle);
+    if (route->is_last_resort && is_in_way)
+        return move(route, obstacle);
+    if (route->is_last_resort && next && !next->is_moved && !next->is.is_fixed &&
+        move_sources(route, obstacle, true))
+        return move(route, obstacle);
+    return may_be_short && make_island(route, door, true);
 }
 
 static void undo_to(struct hd_route *route, size_t count)

@@ -175,7 +175,8 @@ static void sweep_all(struct hd_survey *survey)
             continue;
         const uint64_t end = header.sh_addr + header.sh_size;
         const struct hd_body *bodies = survey->bodies.at;
-        size_t next = hd_count_at_most(bodies, survey->bodies.count, sizeof *bodies, header.sh_addr);
+        size_t next =
+            hd_count_at_most(bodies, survey->bodies.count, sizeof *bodies, header.sh_addr);
         for (uint64_t at = HD_MAX(header.sh_addr, next ? bodies[next - 1].end : 0); at < end;) {
             const bool is_last = next == survey->bodies.count;
             sweep(survey, NULL, at, is_last ? end : HD_MIN(bodies[next].start, end));
@@ -202,10 +203,10 @@ static void mark_padding(struct hd_survey *survey)
 {
     HD_EACH(body, survey->bodies) {
         const bool is_last = body + 1 == survey->bodies.at + survey->bodies.count;
-        const uint64_t end = body->ends_open || body->is_unreadable
-                                 ? body->end
-                                 : end_of_fillers(survey, body->end,
-                                                  is_last ? survey->high : body[1].start);
+        const uint64_t end =
+            body->ends_open || body->is_unreadable
+                ? body->end
+                : end_of_fillers(survey, body->end, is_last ? survey->high : body[1].start);
         for (uint64_t address = body->end; address < end; address++)
             hd_mark(survey, address, HD_MARK_PADDING);
     }

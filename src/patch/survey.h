@@ -9,14 +9,14 @@
 #include "symbols/symbol_table.h"
 
 enum hd_mark {
-    HD_MARK_START = 1,     // Of an instruction.
-    HD_MARK_ENTERED = 2,   // Other than by a direct jump within its body.
+    HD_MARK_START = 1,   // Of an instruction.
+    HD_MARK_ENTERED = 2, // Other than by a direct jump within its body.
     HD_MARK_CALLED = 4,
-    HD_MARK_POINTED = 8,   // A word of data or a constant is its address, perhaps by chance.
-    HD_MARK_TAKEN = 16,    // Code takes its address.
-    HD_MARK_CASE = 32,     // A table of distances leads here.
-    HD_MARK_PADDING = 64,  // It never runs.
-    HD_MARK_USED = 128,    // A door has it.
+    HD_MARK_POINTED = 8,  // A word of data or a constant is its address, perhaps by chance.
+    HD_MARK_TAKEN = 16,   // Code takes its address.
+    HD_MARK_CASE = 32,    // A table of distances leads here.
+    HD_MARK_PADDING = 64, // It never runs.
+    HD_MARK_USED = 128,   // A door has it.
 };
 
 /** The code of one entry in the unwind table: a function, or a part that was moved out of one. */

@@ -111,7 +111,7 @@ void hd_post_two_words(enum hd_event_kind kind, uint64_t hook, uint64_t rest,
 
 static HD_THREAD_LOCAL bool hides_calls;
 
-void hd_hide_calls(bool hides)
+void heddle_probe_hide_calls(bool hides)
 {
     hides_calls = hides;
     if (hides && hd_thread_has_ring())

@@ -62,8 +62,6 @@ int hd_decide_call_mode(void);
 bool hd_is_chosen(uintptr_t address);
 void hd_forget_chosen_code(void);
 
-/** While it is set, what the thread calls in patched code is heddle's own work, and not recorded. */
-void hd_hide_calls(bool hides);
 /** Patches the files that have been loaded since the last call, as the collector orders. */
 void hd_patch_new_code(bool follows_load);
 /** Like hd_post, but without memcpy. */

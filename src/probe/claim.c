@@ -35,8 +35,9 @@ static struct hd_ring *ring_at(struct hd_control *control, uint32_t index)
     struct hd_ring **pool = &pools[index / HD_POOL_RINGS];
     if (!HD_LOAD(*pool)) {
         struct hd_ring *former = HD_LOAD(former_pools[index / HD_POOL_RINGS]);
-        struct hd_ring *rings = (struct hd_ring *)syscall(
-            SYS_shmat, control->pool_segments[index / HD_POOL_RINGS], former, former ? SHM_REMAP : 0);
+        struct hd_ring *rings =
+            (struct hd_ring *)syscall(SYS_shmat, control->pool_segments[index / HD_POOL_RINGS],
+                                      former, former ? SHM_REMAP : 0);
         if ((intptr_t)rings == -1)
             return NULL;
         syscall(SYS_madvise, rings, HD_POOL_RINGS * sizeof *rings, MADV_DONTDUMP);

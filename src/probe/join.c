@@ -5,7 +5,8 @@
 
 enum { MOST_KEPT = 1024 };
 
-/** Stubs are never unmapped, since a thread may be in them. The next collector can use them again. */
+/** Stubs are never unmapped, since a thread may be in them. The next collector can use them again.
+ */
 static struct kept_stubs {
     uint64_t shift, checksum;
     uintptr_t stubs;
@@ -14,7 +15,8 @@ static size_t kept_count;
 
 HD_EXPORT void heddle_probe_join(struct hd_joining *joining);
 
-static enum hd_patch_outcome find_stubs(const struct hd_patch_order *order, struct hd_joining_file *file)
+static enum hd_patch_outcome find_stubs(const struct hd_patch_order *order,
+                                        struct hd_joining_file *file)
 {
     for (const struct kept_stubs *known = kept; known < kept + kept_count; known++) {
         if (known->shift == file->shift && known->checksum == order->checksum) {
@@ -43,7 +45,8 @@ void heddle_probe_join(struct hd_joining *joining)
         hd_decide_call_mode();
     }
     joining->has_joined = true;
-    for (struct hd_joining_file *file = joining->files; file < joining->files + joining->file_count; file++) {
+    for (struct hd_joining_file *file = joining->files; file < joining->files + joining->file_count;
+         file++) {
         const struct hd_patch_order *order = hd_attach_order(file->order);
         file->outcome = order ? find_stubs(order, file) : HD_PATCH_NO_ROOM;
         if (order)

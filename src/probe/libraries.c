@@ -9,14 +9,14 @@ HD_EXPORT void __gmon_start__(void);
 // Each library calls this before its constructors, which spares us wrapping dlopen.
 void __gmon_start__(void)
 {
-    hd_hide_calls(true);
+    heddle_probe_hide_calls(true);
     if (heddle_probe_code_changed)
         heddle_probe_code_changed();
     if (heddle_probe_library_loaded)
         heddle_probe_library_loaded();
     hd_patch_new_code(true);
     hd_await_triggers();
-    hd_hide_calls(false);
+    heddle_probe_hide_calls(false);
 }
 
 // Unlike dlopen and dlsym, dlclose does not care who calls it.

@@ -126,11 +126,13 @@ static void patch(struct hd_control *control, struct hd_ring *ring, struct file 
         return;
     const struct hd_patch_order *order = hd_attach_order((int)ring->answer[0] - 1);
     const enum hd_patch_outcome outcome = order ? prepare(order, file) : HD_PATCH_NO_ROOM;
-    hd_ask(control, ring, (struct hd_question){HD_TELL_PATCHED, 0, {file->code, file->stubs, outcome}});
+    hd_ask(control, ring,
+           (struct hd_question){HD_TELL_PATCHED, 0, {file->code, file->stubs, outcome}});
     if (outcome == HD_PATCHED) {
         const struct hd_door *doors = hd_order_doors(order);
         for (const struct hd_door *door = doors; door < doors + order->door_count; door++)
-            hd_write_door((uint8_t *)(door->address + file->shift), door, file->stubs - file->shift);
+            hd_write_door((uint8_t *)(door->address + file->shift), door,
+                          file->stubs - file->shift);
         open_code(order, file->shift, false);
     }
     if (order)
@@ -182,8 +184,9 @@ void hd_patch_new_code(bool follows_load)
 }
 
 /** For a program whose own __gmon_start__ hides ours. */
-__attribute__((constructor)) static void patch_at_start(void) {
-hd_hide_calls(true);
-hd_patch_new_code(false);
-hd_hide_calls(false);
+__attribute__((constructor)) static void patch_at_start(void)
+{
+    heddle_probe_hide_calls(true);
+    hd_patch_new_code(false);
+    heddle_probe_hide_calls(false);
 }

@@ -46,6 +46,10 @@ HD_EXPORT int64_t heddle_probe_cut(void);
 /** What the program has printed comes before any report. This waits for no lock. */
 HD_EXPORT void heddle_probe_flush_stdout(void);
 
+/** While it is set, what the thread calls in patched code is heddle's own work, and not recorded.
+ */
+HD_EXPORT void heddle_probe_hide_calls(bool hides);
+
 /** Comes before a process's first event of tasks. */
 HD_EXPORT void heddle_probe_begin_tasks(enum hd_task_source source);
 /** An id for a task or a team; 0 if nobody records. */

@@ -80,12 +80,28 @@ void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area
     area.binary->users += HD_PUSH(space->stub_areas, area);
 }
 
-const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space, uint64_t address)
+const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space,
+                                               uint64_t address)
 {
     HD_EACH(area, space->stub_areas)
         if (address >= area->start && address < area->end)
             return area;
     return NULL;
+}
+
+uint64_t hd_space_pass_door(const struct hd_address_space *space, uint64_t address)
+{
+    const struct hd_mapping *mapping =
+        space->stub_areas.count ? hd_space_find(space, address) : NULL;
+    HD_EACH(area, space->stub_areas) {
+        const struct hd_door *door =
+            mapping && mapping->binary == area->binary && mapping->shift == area->shift
+                ? hd_door_at(area->binary->stubs, address - area->shift)
+                : NULL;
+        if (door && door->size == HD_LONG_DOOR)
+            return area->start + door->target;
+    }
+    return address;
 }
 
 void hd_space_forget_mappings(struct hd_address_space *space)

@@ -21,7 +21,10 @@ bool hd_space_overlaps(const struct hd_address_space *space, uint64_t start, uin
 void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *from);
 /** Replaces any area that it overlaps. */
 void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area);
-const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space, uint64_t address);
+const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space,
+                                               uint64_t address);
+/** Where in the stubs the long door at an address leads; the address itself if there is none. */
+uint64_t hd_space_pass_door(const struct hd_address_space *space, uint64_t address);
 /** Keeps the stubs, which the kernel's lists do not name. */
 void hd_space_forget_mappings(struct hd_address_space *space);
 void hd_space_clear(struct hd_address_space *space);

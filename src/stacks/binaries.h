@@ -39,11 +39,12 @@ struct hd_binary {
     HD_DICT(struct hd_site) sites;
     struct hd_symbolizer *symbolizer; // Belongs to the namer's thread while there are users.
     struct hd_function_list functions;
-    bool has_functions, knows_hooks, has_hooks, knows_exit_hooks, lacks_exit_hooks, has_warned_of_hooks;
+    bool has_functions, knows_hooks, has_hooks, knows_exit_hooks, lacks_exit_hooks,
+        has_warned_of_hooks;
     struct hd_stubs *stubs; // NULL until patches have been planned for it.
-    bool is_probe;   // Any library of ours.
-    bool is_wrapper;  // A probe of ours, whose frames would only clutter stacks.
-    bool is_overhead; // The same, and its own time is shown as ours.
+    bool is_probe;          // Any library of ours.
+    bool is_wrapper;        // A probe of ours, whose frames would only clutter stacks.
+    bool is_overhead;       // The same, and its own time is shown as ours.
     struct hd_binary *next_with_path;
 };
 

@@ -209,14 +209,17 @@ uint32_t hd_namer_locate(struct hd_namer *namer, struct hd_binary *binary, struc
                                        .location = site->location});
 }
 
-void hd_namer_alias(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site, const char *symbol)
+void hd_namer_alias(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site,
+                    const char *symbol)
 {
     HD_AUTO_FREE char *name = hd_display_name(symbol);
     const uint32_t module = module_of(namer, binary);
     const struct hd_frame frame = {
         hd_builder_function(namer->builder,
-                            (struct hd_function){.name = string_of(namer, name), .module = module}), 0};
-    site->location = hd_builder_add_framed_location(namer->builder, module, site->address, &frame, 1);
+                            (struct hd_function){.name = string_of(namer, name), .module = module}),
+        0};
+    site->location =
+        hd_builder_add_framed_location(namer->builder, module, site->address, &frame, 1);
 }
 
 uint32_t hd_namer_locate_directive(struct hd_namer *namer, struct hd_binary *binary,

@@ -17,7 +17,8 @@ void hd_namer_destroy(struct hd_namer *namer);
 /** The site's location in the run. If it is new, its naming begins. */
 uint32_t hd_namer_locate(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site);
 /** Gives a function the name of another symbol, which stands for it. */
-void hd_namer_alias(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site, const char *symbol);
+void hd_namer_alias(struct hd_namer *namer, struct hd_binary *binary, struct hd_site *site,
+                    const char *symbol);
 /** Like hd_namer_locate, for a directive at that site. `construct` must last. */
 uint32_t hd_namer_locate_directive(struct hd_namer *namer, struct hd_binary *binary,
                                    const struct hd_site *site, const char *construct,

@@ -203,10 +203,14 @@ static enum hd_stack_ending step_out(struct hd_sampled_stack *stack, struct walk
                                                                                : HD_STACK_WHOLE;
 }
 
-/** A thread in a stub is taken back to the instruction that this stands for. */
-static void leave_stub(struct walk *walk)
+/** A thread in a stub, or on its way there, is taken back to the instruction that this stands for.
+ */
+static void leave_stub(struct hd_sampled_stack *stack, struct walk *walk)
 {
     uint64_t *value = walk->registers.value;
+    const uint64_t found_at = value[HD_PROGRAM_COUNTER];
+    value[HD_PROGRAM_COUNTER] = hd_space_pass_door(walk->space, found_at);
+    stack->has_handler_at_door |= stack->frames.count && value[HD_PROGRAM_COUNTER] != found_at;
     const struct hd_stub_area *area = hd_space_find_stubs(walk->space, value[HD_PROGRAM_COUNTER]);
     const struct hd_stub_spot *spot =
         area ? hd_stub_spot_at(area->binary->stubs, value[HD_PROGRAM_COUNTER] - area->start) : NULL;
@@ -221,8 +225,8 @@ static enum hd_stack_ending walk_up(struct hd_sampled_stack *stack, struct walk 
                                     size_t *trusted)
 {
     while (stack->frames.count < MOST_FRAMES) {
-        if (walk->is_exact)
-            leave_stub(walk);
+        if (walk->is_exact && walk->space->stub_areas.count)
+            leave_stub(stack, walk);
         const uint64_t address = walk->registers.value[HD_PROGRAM_COUNTER] - !walk->is_exact;
         const struct hd_mapping *mapping = hd_space_find(walk->space, address);
         if (!mapping)
@@ -267,7 +271,8 @@ void hd_unwind_live(struct hd_sampled_stack *stack, const struct hd_address_spac
                     const struct hd_memory *copy, struct hd_live_memory *live)
 {
     stack->frames.count = stack->copied_frames = 0;
-    stack->has_guess = stack->has_jit_code = stack->has_sought_frame = false;
+    stack->has_guess = stack->has_jit_code = stack->has_sought_frame = stack->has_handler_at_door =
+        false;
     size_t trusted = 0;
     struct walk walk = {space, jit, copy, registers, true, live, false};
     stack->ending = walk_up(stack, &walk, &trusted);

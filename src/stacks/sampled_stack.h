@@ -26,8 +26,9 @@ struct hd_sampled_stack {
     enum hd_stack_ending ending;
     bool has_guess; // Some step had no table. Such steps are kept only if the root was reached.
     bool has_jit_code;
-    bool has_sought_frame; // The guess was for the frame pointer of a blocked thread.
-    size_t copied_frames;  // If further ones were read from the process later; else 0.
+    bool has_handler_at_door; // A signal has interrupted a patch.
+    bool has_sought_frame;    // The guess was for the frame pointer of a blocked thread.
+    size_t copied_frames;     // If further ones were read from the process later; else 0.
 };
 
 void hd_unwind(struct hd_sampled_stack *stack, const struct hd_address_space *space,

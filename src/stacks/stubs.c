@@ -23,6 +23,13 @@ const struct hd_patched_function *hd_patched_function(const struct hd_stubs *stu
                                                                   : NULL;
 }
 
+const struct hd_door *hd_door_at(const struct hd_stubs *stubs, uint64_t address)
+{
+    const struct hd_door *doors = hd_order_doors(stubs->order);
+    const size_t count = hd_count_at_most(doors, stubs->order->door_count, sizeof *doors, address);
+    return count && doors[count - 1].address == address ? &doors[count - 1] : NULL;
+}
+
 const struct hd_stub_spot *hd_stub_spot_at(const struct hd_stubs *stubs, uint64_t offset)
 {
     const size_t count =

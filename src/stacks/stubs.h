@@ -42,4 +42,6 @@ struct hd_stub_area {
 void hd_stubs_destroy(struct hd_stubs *stubs);
 const struct hd_patched_function *hd_patched_function(const struct hd_stubs *stubs, uint64_t start);
 
+/** NULL if no door starts there. */
+const struct hd_door *hd_door_at(const struct hd_stubs *stubs, uint64_t address);
 const struct hd_stub_spot *hd_stub_spot_at(const struct hd_stubs *stubs, uint64_t offset);

@@ -63,8 +63,8 @@ struct hd_path {
 enum hd_path_flag {
     HD_PATH_GUESSED = 1,       // At some visit its parent was a guess.
     HD_PATH_BEGAN_EARLIER = 2, // Some visit began before a saved window. Found by the reader.
-    HD_PATH_BOUNDED = 4,       // Its function has an exit without a hook, so its time may be too long.
-    HD_PATH_MUTED = 8,         // Its function was no longer traced from some moment on.
+    HD_PATH_BOUNDED = 4, // Its function has an exit without a hook, so its time may be too long.
+    HD_PATH_MUTED = 8,   // Its function was no longer traced from some moment on.
     // A path of one function that was chosen and is not traced has the cause, times this.
     HD_PATH_UNPATCHED = 16,
 };

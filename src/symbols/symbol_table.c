@@ -30,7 +30,8 @@ void hd_symbol_table_add(struct hd_symbol_table *table, Elf *elf)
                 HD_PUSH(table->symbols,
                         (struct hd_symbol){symbol.st_value, symbol.st_size, name,
                                            GELF_ST_BIND(symbol.st_info) == STB_LOCAL,
- header.sh_type == SHT_DYNSYM, GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
+                                           header.sh_type == SHT_DYNSYM,
+                                           GELF_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC});
         }
     }
 }
@@ -68,7 +69,7 @@ void hd_symbol_table_sort(struct hd_symbol_table *table)
         const struct hd_symbol *last = kept ? &symbols[kept - 1] : NULL;
         if (last && last->start == symbols[i].start) {
             const bool is_exported = last->is_exported || symbols[i].is_exported,
- is_resolver = last->is_resolver || symbols[i].is_resolver;
+                       is_resolver = last->is_resolver || symbols[i].is_resolver;
             if (is_better_alias(&symbols[i], last))
                 symbols[kept - 1] = symbols[i];
             symbols[kept - 1].is_exported = is_exported;

@@ -202,7 +202,8 @@ bool hd_frame_table_find(const struct hd_frame_table *table, uint64_t address,
 
 size_t hd_frame_table_count(const struct hd_frame_table *table) { return rows_of(table).count; }
 
-bool hd_frame_table_at(const struct hd_frame_table *table, size_t index, struct hd_frame_entry *entry)
+bool hd_frame_table_at(const struct hd_frame_table *table, size_t index,
+                       struct hd_frame_entry *entry)
 {
     const struct sorted_rows rows = rows_of(table);
     return read_entry(table, row_at(&rows, index).offset, entry);

@@ -33,7 +33,8 @@ bool hd_frame_table_find(const struct hd_frame_table *table, uint64_t address,
                          struct hd_frame_entry *entry);
 /** Entries in the order of their addresses. */
 size_t hd_frame_table_count(const struct hd_frame_table *table);
-bool hd_frame_table_at(const struct hd_frame_table *table, size_t index, struct hd_frame_entry *entry);
+bool hd_frame_table_at(const struct hd_frame_table *table, size_t index,
+                       struct hd_frame_entry *entry);
 /** For an address that has no entry: where the last one below it ends, or 0. */
 uint64_t hd_frame_table_end_below(const struct hd_frame_table *table, uint64_t address);
 /** Steps `*offset` past the next entry that describes code. False at the end of the section. */

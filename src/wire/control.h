@@ -87,7 +87,8 @@ struct hd_control {
     char run_folder[4096];
 
     uint32_t patches_code;
-    uint32_t is_visit; // The collector has attached, and the next one's segments may take these addresses.
+    uint32_t is_visit; // The collector has attached, and the next one's segments may take these
+                       // addresses.
     uint8_t muted[HD_MOST_MUTED]; // By the numbers of patched functions.
 };
 

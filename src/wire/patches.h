@@ -28,7 +28,7 @@ struct hd_stub_hooks {
 
 struct hd_door {
     uint64_t address;
-    int32_t target; // In the stubs. For a short door: its distance to a long one in some padding.
+    int32_t target; // In the stubs. For a short door: its distance to a long one, an island.
     uint8_t size;
     uint8_t live_size; // So many of its bytes are code, and not padding.
     uint8_t original[HD_LONG_DOOR];
@@ -61,7 +61,8 @@ enum hd_patch_outcome {
 
 enum { HD_FILES_IN_JOINING = 32 };
 
-/** The argument of heddle_probe_join(), which the collector calls in a process that runs already. */
+/** The argument of heddle_probe_join(), which the collector calls in a process that runs already.
+ */
 struct hd_joining {
     char segment[48]; // As HD_SEGMENT_VARIABLE has it. Empty if only more files are to be given.
     uint32_t file_count;

@@ -111,6 +111,35 @@ static void put_perf_data(struct hd_buffer *file, struct input *input)
     put_records(file, input, false);
 }
 
+/** Three bytes make a line: its kind and thread, and two places among a few functions. */
+static void put_branches(struct hd_buffer *file, struct input *input)
+{
+    static const char *const kinds[] = {
+        "call",    "call",   "call",         "return",         "return",  "return", "jmp",   "jmp",
+        "tr strt", "tr end", "tr end  call", "tr end  return", "syscall", "iret",   "hw int"};
+    static const char *const names[] = {
+        "main",        "f",       "f.cold",  "g",         "hop",
+        "swapcontext", "longjmp", "_setjmp", "[unknown]", "__x86_return_thunk",
+        "sys_read",    "sys_copy"};
+    for (unsigned time = 0; input->next < input->end; time++) {
+        const unsigned kind = take(input), thread = kind / 16 % 3;
+        if (kind % 16 == HD_COUNT(kinds)) {
+            hd_buffer_print(file, " instruction trace error type 1 pid 1 tid %d code 7: x\n",
+                            (int)kind / 64 - 1);
+            continue;
+        }
+        hd_buffer_print(file, "1/%u 1.%09u: branches: %s", thread, time ^ kind / 128 * 5,
+                        kinds[kind % 16]);
+        for (int side = 0; side < 2; side++) {
+            const unsigned place = take(input), function = place % HD_COUNT(names),
+                           offset = place / 64 * 5;
+            hd_buffer_print(file, " %s%x %s+0x%x (a)%s", function < 10 ? "" : "ffffffff8100",
+                            0x1000 + 64 * function + offset, names[function], offset,
+                            side ? "\n" : " =>");
+        }
+    }
+}
+
 static void put_file(struct hd_buffer *file, struct input *input)
 {
     static const char *const texts[] = {
@@ -130,6 +159,7 @@ static void put_file(struct hd_buffer *file, struct input *input)
         FXT,
         PERF_DATA,
         OLDER_CPU,
+        BRANCHES,
         AS_IT_IS
     };
     const unsigned format = take(input) % (AS_IT_IS + 1);
@@ -148,6 +178,8 @@ static void put_file(struct hd_buffer *file, struct input *input)
         put_records(file, input, true);
     } else if (format == PERF_DATA) {
         put_perf_data(file, input);
+    } else if (format == BRANCHES) {
+        put_branches(file, input);
     } else if (format == OLDER_CPU) {
         hd_buffer_append(file, (uint64_t[]){0, 3, 0, 10000, 0}, 5 * sizeof(uint64_t));
         while (input->next < input->end)

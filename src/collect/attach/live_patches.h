@@ -1,4 +1,5 @@
-// live_patches.h: opens and closes the doors of a running process, while all its threads stand still.
+// live_patches.h: opens and closes the doors of a running process, while all its threads stand
+// still.
 #pragma once
 #include "collect/collector.h"
 
@@ -12,4 +13,5 @@ typedef HD_VECTOR(struct hd_prepared_file) hd_prepared_files;
 
 bool hd_patch_live(struct hd_collector *collector, struct hd_process *process,
                    const hd_prepared_files *files, struct hd_error *error);
-bool hd_unpatch_live(struct hd_collector *collector, struct hd_process *process, struct hd_error *error);
+bool hd_unpatch_live(struct hd_collector *collector, struct hd_process *process,
+                     struct hd_error *error);

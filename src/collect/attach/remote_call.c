@@ -1,8 +1,9 @@
 // Has a stopped thread call a function, as if that were the handler of a signal.
 //
-// All of the thread's state is put on its stack in the kernel's own layout, and the function returns
-// into sigreturn. So the thread finds its way back by itself if we die or give up. If we are still
-// there, we catch it at that system call instead, since sigreturn forgets how much of a sleep is left.
+// All of the thread's state is put on its stack in the kernel's own layout, and the function
+// returns into sigreturn. So the thread finds its way back by itself if we die or give up. If we
+// are still there, we catch it at that system call instead, since sigreturn forgets how much of a
+// sleep is left.
 #include "base/file.h"
 #include "collect/attach/tracee.h"
 #include "collect/patching/patching.h"
@@ -13,8 +14,8 @@
 #include <signal.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 #include <sys/ucontext.h>
+#include <sys/uio.h>
 
 #define SIGNAL_RETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05" // mov $15, %rax; syscall
 
@@ -70,8 +71,9 @@ static uint64_t find_signal_return(const struct hd_process *process)
             continue;
         HD_EACH(segment, mapping->binary->code.segments) {
             const struct hd_memory code = segment->memory;
-            const uint8_t *found =
-                segment->is_code ? memmem(code.bytes, code.size, SIGNAL_RETURN, sizeof SIGNAL_RETURN - 1) : NULL;
+            const uint8_t *found = segment->is_code ? memmem(code.bytes, code.size, SIGNAL_RETURN,
+                                                             sizeof SIGNAL_RETURN - 1)
+                                                    : NULL;
             if (found)
                 return code.address + (found - code.bytes) + mapping->shift;
         }
@@ -80,7 +82,8 @@ static uint64_t find_signal_return(const struct hd_process *process)
 }
 
 /** __errno_location begins by loading its distance from the thread's pointer. 0 if it does not. */
-static uint64_t find_errno(const struct hd_process *process, int memory, const struct hd_tracee *tracee)
+static uint64_t find_errno(const struct hd_process *process, int memory,
+                           const struct hd_tracee *tracee)
 {
     const uint64_t function = hd_find_function(process, hd_is_c_library, "__errno_location");
     const struct hd_mapping *mapping = hd_space_find(&process->space, function);
@@ -88,8 +91,8 @@ static uint64_t find_errno(const struct hd_process *process, int memory, const s
     for (int i = 0; mapping && i < 2 && !load.relative_at; i++)
         hd_decode(hd_code_bytes(&mapping->binary->code, hd_end_of(&load)), &load);
     uint64_t distance;
-    return load.relative_at &&
-                   hd_read_at(memory, &distance, sizeof distance, load.target + mapping->shift) == sizeof distance
+    return load.relative_at && hd_read_at(memory, &distance, sizeof distance,
+                                          load.target + mapping->shift) == sizeof distance
                ? tracee->registers.fs_base + distance
                : 0;
 }
@@ -108,7 +111,8 @@ static uint64_t put_state(int memory, const struct saved *saved, uint64_t top)
             size = HD_MIN(HD_MAX(size, offset + length), LARGEST_STATE);
         }
     }
-    const uint32_t words[12] = {FIRST_MAGIC, size + sizeof(uint32_t), features | 3, features >> 32, size};
+    const uint32_t words[12] = {FIRST_MAGIC, size + sizeof(uint32_t), features | 3, features >> 32,
+                                size};
     memcpy(state + AT_KERNELS_WORDS, words, sizeof words);
     memcpy(state + size, &(uint32_t){LAST_MAGIC}, sizeof(uint32_t));
     const uint64_t address = (top - size - sizeof(uint32_t)) & -UINT64_C(64);
@@ -117,9 +121,25 @@ static uint64_t put_state(int memory, const struct saved *saved, uint64_t top)
 
 static mcontext_t context_of(struct user_regs_struct from, uint64_t state)
 {
-    const uint64_t values[] = {from.r8,  from.r9,  from.r10, from.r11, from.r12,    from.r13, from.r14,
-                               from.r15, from.rdi, from.rsi, from.rbp, from.rbx,    from.rdx, from.rax,
-                               from.rcx, from.rsp, from.rip, from.eflags, from.cs | from.ss << 48};
+    const uint64_t values[] = {from.r8,
+                               from.r9,
+                               from.r10,
+                               from.r11,
+                               from.r12,
+                               from.r13,
+                               from.r14,
+                               from.r15,
+                               from.rdi,
+                               from.rsi,
+                               from.rbp,
+                               from.rbx,
+                               from.rdx,
+                               from.rax,
+                               from.rcx,
+                               from.rsp,
+                               from.rip,
+                               from.eflags,
+                               from.cs | from.ss << 48};
     mcontext_t context = {.fpregs = (fpregset_t)state};
     memcpy(context.gregs, values, sizeof values);
     return context;
@@ -127,7 +147,8 @@ static mcontext_t context_of(struct user_regs_struct from, uint64_t state)
 
 /** Fills in the registers for the call. Nothing that the thread could notice has changed yet. */
 static bool prepare(const struct hd_process *process, int memory, const struct hd_tracee *tracee,
-                    const struct hd_remote_call *call, struct saved *saved, struct user_regs_struct *registers)
+                    const struct hd_remote_call *call, struct saved *saved,
+                    struct user_regs_struct *registers)
 {
     saved->state_size = (struct iovec){saved->state, sizeof saved->state};
     saved->errno_at = find_errno(process, memory, tracee);
@@ -139,18 +160,21 @@ static bool prepare(const struct hd_process *process, int memory, const struct h
         !hd_write_at(memory, call->data, call->size, data))
         return false;
     const uint64_t state = put_state(memory, saved, data);
-    const struct signal_frame frame = {.return_address = find_signal_return(process),
-                                       .signal_stack = {.ss_flags = -1}, // Invalid, and so left as it is.
-                                       .machine = context_of(hd_registers_to_retry(tracee), state),
-                                       .mask = saved->mask};
+    const struct signal_frame frame = {
+        .return_address = find_signal_return(process),
+        .signal_stack = {.ss_flags = -1}, // Invalid, and so left as it is.
+        .machine = context_of(hd_registers_to_retry(tracee), state),
+        .mask = saved->mask};
     *registers = tracee->registers;
-    registers->rsp = ((state - sizeof frame - sizeof(siginfo_t)) & -UINT64_C(16)) - sizeof(uint64_t);
+    registers->rsp =
+        ((state - sizeof frame - sizeof(siginfo_t)) & -UINT64_C(16)) - sizeof(uint64_t);
     registers->rip = call->function;
     registers->rdi = data;
     registers->rsi = call->second_argument;
     registers->orig_rax = -1;
     registers->eflags &= ~DIRECTION_FLAG;
-    return state && frame.return_address && hd_write_at(memory, &frame, sizeof frame, registers->rsp);
+    return state && frame.return_address &&
+           hd_write_at(memory, &frame, sizeof frame, registers->rsp);
 }
 
 /** False if the thread has ended, or is still busy. */
@@ -169,8 +193,8 @@ static bool run_to_signal_return(struct hd_collector *collector, int tid, uint64
     return false;
 }
 
-bool hd_call_in(struct hd_collector *collector, struct hd_process *process, struct hd_tracee *tracee,
-                struct hd_remote_call call, struct hd_error *error)
+bool hd_call_in(struct hd_collector *collector, struct hd_process *process,
+                struct hd_tracee *tracee, struct hd_remote_call call, struct hd_error *error)
 {
     const int tid = tracee->tid;
     HD_AUTO_CLOSE int memory = hd_open_memory(tid);
@@ -179,7 +203,9 @@ bool hd_call_in(struct hd_collector *collector, struct hd_process *process, stru
     if (memory < 0 || !prepare(process, memory, tracee, &call, &saved, &registers)) {
         hd_resume_thread(tracee);
         return hd_fail(error, HD_SYSTEM,
-                       "the state of a thread of process %d could not be saved; attaching for calls needs glibc, Linux 3.11 and a CPU with xsave", process->pid);
+                       "the state of a thread of process %d could not be saved; attaching for "
+                       "calls needs glibc, Linux 3.11 and a CPU with xsave",
+                       process->pid);
     }
     // In this order, so that at any moment the thread can go on without us.
     ptrace(PTRACE_SETREGS, tid, NULL, &registers);

@@ -23,18 +23,23 @@ bool hd_explain_ptrace_refusal(int pid, int cause, struct hd_error *error)
     if (cause == ESRCH)
         return hd_fail(error, HD_SYSTEM, "process %d has ended", pid);
     if (cause == ETIMEDOUT)
-        return hd_fail(error, HD_SYSTEM,
-                       "a thread of process %d did not stop within 5 s; it may be waiting for a disk", pid);
+        return hd_fail(
+            error, HD_SYSTEM,
+            "a thread of process %d did not stop within 5 s; it may be waiting for a disk", pid);
     if (tracer > 0)
-        return hd_fail(error, HD_SYSTEM,
-                       "--calls needs ptrace, but process %d is being traced already, by process %d",
-                       pid, (int)tracer);
+        return hd_fail(
+            error, HD_SYSTEM,
+            "--calls needs ptrace, but process %d is being traced already, by process %d", pid,
+            (int)tracer);
     if (scope > 0 && (geteuid() || scope > 2))
         return hd_fail(error, HD_SYSTEM,
-                       "--calls needs ptrace, which is denied: kernel.yama.ptrace_scope is %d (%s)", (int)scope,
-                       scope > 2 ? "only a reboot can lower that" : "root may, and with 0 anyone may");
+                       "--calls needs ptrace, which is denied: kernel.yama.ptrace_scope is %d (%s)",
+                       (int)scope,
+                       scope > 2 ? "only a reboot can lower that"
+                                 : "root may, and with 0 anyone may");
     return hd_fail(error, HD_SYSTEM,
-                   "--calls needs ptrace, which is denied by a seccomp filter or a security policy (%s); with Docker or Podman, --cap-add SYS_PTRACE allows it",
+                   "--calls needs ptrace, which is denied by a seccomp filter or a security policy "
+                   "(%s); with Docker or Podman, --cap-add SYS_PTRACE allows it",
                    strerror(cause));
 }
 
@@ -92,7 +97,8 @@ static bool is_safe_stack(const struct hd_sampled_stack *stack, const struct hd_
 {
     const struct hd_stack_frame *first = stack->frames.at, *end = first + stack->frames.count;
     if (stack->ending != HD_STACK_WHOLE || stack->has_guess || !end[-1].binary ||
-        !hd_starts_thread(&(struct hd_code){end[-1].binary, true, *hd_site_at(end[-1].binary, end[-1].address)}))
+        !hd_starts_thread(
+            &(struct hd_code){end[-1].binary, true, *hd_site_at(end[-1].binary, end[-1].address)}))
         return false;
     for (const struct hd_stack_frame *frame = first + 1; frame < end; frame++)
         if (frame->is_exact)
@@ -121,11 +127,13 @@ static bool has_room(int pid, uint64_t stack_pointer)
 {
     HD_AUTO_FREE char *path = hd_format("/proc/%d/maps", pid);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    for (struct hd_bytes rest = path && hd_read_file(path, &text) ? hd_buffer_bytes(&text) : hd_bytes_of(""); rest.size;) {
+    for (struct hd_bytes rest = path && hd_read_file(path, &text) ? hd_buffer_bytes(&text)
+                                                                  : hd_bytes_of("");
+         rest.size;) {
         struct hd_bytes line = hd_take_until(&rest, '\n');
         uint64_t start, end;
-        if (hd_take_number(&line, 16, &start) && hd_take(&line, "-") && hd_take_number(&line, 16, &end) &&
-            stack_pointer >= start && stack_pointer < end)
+        if (hd_take_number(&line, 16, &start) && hd_take(&line, "-") &&
+            hd_take_number(&line, 16, &end) && stack_pointer >= start && stack_pointer < end)
             return stack_pointer - start >= HD_STACK_FOR_CALL || hd_ends(line, "[stack]");
     }
     return false;
@@ -152,12 +160,15 @@ bool hd_stop_at_safe_point(struct hd_collector *collector, struct hd_process *pr
                 return true;
             hd_resume_thread(tracee);
             if (tracee->is_job_stopped)
-                return hd_fail(error, HD_SYSTEM, "process %d is stopped; `kill -CONT` lets it go on", process->pid);
+                return hd_fail(error, HD_SYSTEM,
+                               "process %d is stopped; `kill -CONT` lets it go on", process->pid);
         }
         const struct timespec nap = hd_timespec(waited / 16);
         nanosleep(&nap, NULL);
     }
     return hd_fail(error, HD_SYSTEM,
-                   "for 3 s no thread of process %d came to a point where it could safely load heddle's probe: all were on fibers, in signal handlers, or in the C library or an allocator. Samples need no probe: leave out --calls",
+                   "for 3 s no thread of process %d came to a point where it could safely load "
+                   "heddle's probe: all were on fibers, in signal handlers, or in the C library or "
+                   "an allocator. Samples need no probe: leave out --calls",
                    process->pid);
 }

@@ -54,7 +54,8 @@ bool hd_stop_thread(struct hd_collector *collector, int tid, struct hd_tracee *t
     *tracee = (struct hd_tracee){.tid = tid};
     struct user_regs_struct *registers = &tracee->registers;
     if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0 ||
-        !hd_interrupt(collector, tracee, false) || ptrace(PTRACE_GETREGS, tid, NULL, registers) != 0)
+        !hd_interrupt(collector, tracee, false) ||
+        ptrace(PTRACE_GETREGS, tid, NULL, registers) != 0)
         return false;
     // epoll_wait and a few others fail at a stop, though no handler has run.
     if ((long)registers->orig_rax >= 0 && registers->orig_rax != SYS_close &&
@@ -101,6 +102,7 @@ const struct hd_sampled_stack *hd_unwind_tracee(struct hd_collector *collector,
     for (unsigned number = 0; number < HD_COUNT(values); number++)
         hd_register_set(&registers, number, values[number]);
     collector->live.tid = tracee->tid;
-    hd_unwind_live(&collector->stack, &process->space, &process->jit, registers, NULL, &collector->live);
+    hd_unwind_live(&collector->stack, &process->space, &process->jit, registers, NULL,
+                   &collector->live);
     return &collector->stack;
 }

@@ -44,8 +44,8 @@ struct hd_remote_call {
 };
 
 /** Has the thread make a call, and stops it as it was. After a failure it is no longer ours. */
-bool hd_call_in(struct hd_collector *collector, struct hd_process *process, struct hd_tracee *tracee,
-                struct hd_remote_call call, struct hd_error *error);
+bool hd_call_in(struct hd_collector *collector, struct hd_process *process,
+                struct hd_tracee *tracee, struct hd_remote_call call, struct hd_error *error);
 /** The address of a function in the first file that `fits` and has it, or 0. */
 uint64_t hd_find_function(const struct hd_process *process, bool (*fits)(const struct hd_binary *),
                           const char *name);

@@ -48,31 +48,45 @@ static bool check_process(const struct hd_process *process, struct hd_error *err
     const int pid = process->pid;
     HD_AUTO_BUFFER struct hd_buffer status = {0};
     if (!has_file(process, hd_is_c_library))
-        return hd_fail(error, HD_SYSTEM, "--calls needs to load a library into process %d, which is static or does not use glibc", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "--calls needs to load a library into process %d, which is static or does "
+                       "not use glibc",
+                       pid);
     if (!shares_namespace(pid, "ipc") || !shares_namespace(pid, "pid"))
-        return hd_fail(error, HD_SYSTEM, "process %d is in another ipc or pid namespace; for --calls, run heddle in its container", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d is in another ipc or pid namespace; for --calls, run heddle in "
+                       "its container",
+                       pid);
     if (hd_status_number(pid, "Seccomp") > hd_status_number(getpid(), "Seccomp") ||
         hd_status_number(pid, "Seccomp_filters") > hd_status_number(getpid(), "Seccomp_filters"))
-        return hd_fail(error, HD_SYSTEM, "process %d has a seccomp filter of its own, which might end it as it loads the probe for --calls", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d has a seccomp filter of its own, which might end it as it loads "
+                       "the probe for --calls",
+                       pid);
     if (hd_holds(hd_status_field(pid, "x86_Thread_features", &status), "shstk"))
-        return hd_fail(error, HD_SYSTEM, "process %d has a hardware shadow stack, which rules out --calls", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d has a hardware shadow stack, which rules out --calls", pid);
     return true;
 }
 
-static bool load_probe(struct hd_collector *collector, struct hd_process *process, struct hd_error *error)
+static bool load_probe(struct hd_collector *collector, struct hd_process *process,
+                       struct hd_error *error)
 {
     const uint64_t internal_flag = 0x80000000; // Before glibc 2.34 libc has only its own dlopen.
     HD_AUTO_FREE char *folder = hd_find_probes(error);
     HD_AUTO_FREE char *path = folder ? hd_format("%s/" HD_CORE_PROBE, folder) : NULL;
     if (!path || strlen(path) >= HD_LARGEST_ARGUMENT)
         return hd_fail(error, HD_SYSTEM, "heddle's own folder has too long a name");
-    struct hd_remote_call call = {hd_find_function(process, hd_is_c_library, "dlopen"), path, strlen(path) + 1, RTLD_NOW};
+    struct hd_remote_call call = {hd_find_function(process, hd_is_c_library, "dlopen"), path,
+                                  strlen(path) + 1, RTLD_NOW};
     if (!call.function) {
         call.function = hd_find_function(process, hd_is_c_library, "__libc_dlopen_mode");
         call.second_argument |= internal_flag;
     }
     if (!call.function)
-        return hd_fail(error, HD_SYSTEM, "the C library of process %d has no dlopen, or cannot be read", process->pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "the C library of process %d has no dlopen, or cannot be read",
+                       process->pid);
     struct hd_tracee tracee;
     if (!hd_stop_at_safe_point(collector, process, &tracee, error) ||
         !hd_call_in(collector, process, &tracee, call, error))
@@ -80,10 +94,13 @@ static bool load_probe(struct hd_collector *collector, struct hd_process *proces
     hd_resume_thread(&tracee);
     hd_read_mappings(collector, process, false);
     return has_file(process, is_core_probe) ||
-           hd_fail(error, HD_SYSTEM, "process %d could not load %s; its user must be able to read that, at that path", process->pid, path);
+           hd_fail(error, HD_SYSTEM,
+                   "process %d could not load %s; its user must be able to read that, at that path",
+                   process->pid, path);
 }
 
-static void plan_files(struct hd_collector *collector, struct hd_process *process, hd_prepared_files *files)
+static void plan_files(struct hd_collector *collector, struct hd_process *process,
+                       hd_prepared_files *files)
 {
     HD_AUTO_FREE char *link = hd_format("/proc/%d/exe", process->pid);
     struct hd_file_identity program = {0};
@@ -92,32 +109,42 @@ static void plan_files(struct hd_collector *collector, struct hd_process *proces
     HD_EACH(mapping, process->space.mappings) {
         struct hd_binary *binary = mapping->binary;
         const struct hd_mapping *last = files->count ? &files->at[files->count - 1].mapping : NULL;
-        if (!binary || !hd_may_patch(collector->options) || (last && last->shift == mapping->shift && last->binary == binary))
+        if (!binary || !hd_may_patch(collector->options) ||
+            (last && last->shift == mapping->shift && last->binary == binary))
             continue;
-        const bool is_program = binary->status.st_ino == program.inode && binary->status.st_dev == program.device;
-        if (hd_wants_patches(collector, process, binary, is_program) && hd_plan_for(collector, binary))
+        const bool is_program =
+            binary->status.st_ino == program.inode && binary->status.st_dev == program.device;
+        if (hd_wants_patches(collector, process, binary, is_program) &&
+            hd_plan_for(collector, binary))
             HD_PUSH(*files, (struct hd_prepared_file){.mapping = *mapping});
     }
 }
 
 /** Has the probe join the recording, and map the stubs of some files. Those that fail keep 0. */
-static bool join(struct hd_collector *collector, struct hd_process *process, struct hd_tracee *tracee,
-                 hd_prepared_files *files, size_t first, struct hd_error *error)
+static bool join(struct hd_collector *collector, struct hd_process *process,
+                 struct hd_tracee *tracee, hd_prepared_files *files, size_t first,
+                 struct hd_error *error)
 {
     struct hd_joining joining = {.file_count = HD_MIN(files->count - first, HD_FILES_IN_JOINING)};
     if (!first)
-        snprintf(joining.segment, sizeof joining.segment, "%d:%" PRIu64, collector->rings.segment, collector->rings.cookie);
+        snprintf(joining.segment, sizeof joining.segment, "%d:%" PRIu64, collector->rings.segment,
+                 collector->rings.cookie);
     const size_t count = joining.file_count;
     for (size_t i = 0; i < count; i++) {
         const struct hd_mapping *mapping = &files->at[first + i].mapping;
-        joining.files[i] = (struct hd_joining_file){.order = mapping->binary->stubs->segment, .shift = mapping->shift};
+        joining.files[i] = (struct hd_joining_file){.order = mapping->binary->stubs->segment,
+                                                    .shift = mapping->shift};
     }
-    const struct hd_remote_call call = {hd_find_function(process, is_core_probe, "heddle_probe_join"), &joining, sizeof joining, 0};
+    const struct hd_remote_call call = {
+        hd_find_function(process, is_core_probe, "heddle_probe_join"), &joining, sizeof joining, 0};
     if (!hd_call_in(collector, process, tracee, call, error))
         return false;
     if (!joining.has_joined) {
         hd_resume_thread(tracee);
-        return hd_fail(error, HD_SYSTEM, "process %d is being recorded by another heddle, or was by one that was killed", process->pid);
+        return hd_fail(
+            error, HD_SYSTEM,
+            "process %d is being recorded by another heddle, or was by one that was killed",
+            process->pid);
     }
     for (size_t i = 0; i < count; i++) {
         const uint32_t outcome = HD_MIN(joining.files[i].outcome, HD_PATCH_OUTCOME_COUNT - 1);
@@ -129,7 +156,8 @@ static bool join(struct hd_collector *collector, struct hd_process *process, str
     return true;
 }
 
-bool hd_visit_for_calls(struct hd_collector *collector, struct hd_process *process, struct hd_error *error)
+bool hd_visit_for_calls(struct hd_collector *collector, struct hd_process *process,
+                        struct hd_error *error)
 {
     HD_AUTO_VECTOR hd_prepared_files files = {0}, ready = {0};
     if (!check_process(process, error))
@@ -138,7 +166,9 @@ bool hd_visit_for_calls(struct hd_collector *collector, struct hd_process *proce
     if (!has_file(process, is_core_probe) && !load_probe(collector, process, error))
         return false;
     if (!hd_find_function(process, is_core_probe, "heddle_probe_join"))
-        return hd_fail(error, HD_SYSTEM, "process %d has an older libheddle, which cannot be attached to", process->pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d has an older libheddle, which cannot be attached to",
+                       process->pid);
     struct hd_tracee tracee;
     if (!hd_stop_at_safe_point(collector, process, &tracee, error))
         return false;
@@ -154,13 +184,17 @@ bool hd_visit_for_calls(struct hd_collector *collector, struct hd_process *proce
 
 void hd_end_visit(struct hd_collector *collector)
 {
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next) {
+    for (struct hd_process *process = collector->tasks.processes; process;
+         process = process->next) {
         struct hd_error error = {0};
         bool lives = false;
         for (const struct hd_thread *thread = process->threads; thread; thread = thread->next)
             lives |= !thread->has_ended;
-        if (lives && process->space.stub_areas.count && !hd_unpatch_live(collector, process, &error))
+        if (lives && process->space.stub_areas.count &&
+            !hd_unpatch_live(collector, process, &error))
             hd_builder_problem(collector->builder, "still_patched", HD_NOTE, collector->now, 1,
-                               "a process keeps its patches, which now do nothing but cost a few nanoseconds a call: %s", error.cause);
+                               "a process keeps its patches, which now do nothing but cost a few "
+                               "nanoseconds a call: %s",
+                               error.cause);
     }
 }

@@ -29,7 +29,7 @@ bool hd_is_c_library(const struct hd_binary *binary)
 /** These run where a thread has no storage yet, or go by the addresses of their own code. */
 static bool is_untouchable(const struct hd_binary *binary)
 {
-    static const char *const names[] = {"ld-",     "libasan", "libtsan",    "liblsan",
+    static const char *const names[] = {"ld-",       "libasan",     "libtsan",    "liblsan",
                                         "libhwasan", "libclang_rt", "vgpreload_", NULL};
     return binary->is_probe || binary->fault || binary->image.size ||
            starts_with_any(hd_base_name(binary->path), names);
@@ -62,8 +62,8 @@ static void leave_alone(void *state, uint64_t start, enum hd_unpatched_cause cau
 {
     struct choice *choice = state;
     struct hd_builder *builder = choice->collector->builder;
-    const uint32_t location =
-        hd_namer_locate(choice->collector->namer, choice->binary, hd_site_at(choice->binary, start));
+    const uint32_t location = hd_namer_locate(choice->collector->namer, choice->binary,
+                                              hd_site_at(choice->binary, start));
     hd_builder_flag_path(builder, hd_builder_path(builder, 0, location), cause * HD_PATH_UNPATCHED);
     choice->left_alone++;
 }
@@ -80,10 +80,9 @@ static bool is_public(const struct choice *choice, uint64_t start, const char *s
 /** The hooks call the first, and the rest return twice, elsewhere, or in another thread. */
 static bool is_delicate(const char *symbol)
 {
-    static const char *const names[] = {"syscall",    "__errno_location", "clone",
-                                        "clone3",     "vfork",            "setjmp",
-                                        "longjmp",    "getcontext",       "setcontext",
-                                        "swapcontext"};
+    static const char *const names[] = {"syscall",    "__errno_location", "clone",   "clone3",
+                                        "vfork",      "setjmp",           "longjmp", "getcontext",
+                                        "setcontext", "swapcontext"};
     for (size_t i = 0; symbol && i < HD_COUNT(names); i++)
         if (hd_starts_with(symbol, names[i]) && strchr("@", symbol[strlen(names[i])]))
             return true;
@@ -129,10 +128,12 @@ static void prefer_chosen_aliases(struct choice *choice, struct hd_symbol_table 
     if (options->traced.count)
         hd_symbol_table_add(&all, choice->binary->code.file.elf);
     HD_EACH(alias, all.symbols) {
-        const size_t count = hd_count_at_most(table->symbols.at, table->symbols.count, sizeof *alias, alias->start);
+        const size_t count =
+            hd_count_at_most(table->symbols.at, table->symbols.count, sizeof *alias, alias->start);
         struct hd_symbol *usual = count ? &table->symbols.at[count - 1] : NULL;
-        if (!usual || !alias->is_exported || usual->start != alias->start || strcmp(usual->name, alias->name) == 0 ||
-            hd_symbol_is_chosen(options, usual->name) || hd_symbol_is_skipped(options, usual->name) || is_delicate(usual->name) ||
+        if (!usual || !alias->is_exported || usual->start != alias->start ||
+            strcmp(usual->name, alias->name) == 0 || hd_symbol_is_chosen(options, usual->name) ||
+            hd_symbol_is_skipped(options, usual->name) || is_delicate(usual->name) ||
             !hd_symbol_is_chosen(options, alias->name))
             continue;
         usual->name = alias->name;
@@ -216,7 +217,8 @@ static bool is_for_itself(struct hd_binary *caller, const struct hd_entry *entry
 bool hd_is_own_call(const struct hd_entry *entry)
 {
     struct hd_thread *thread = entry->thread;
-    const struct hd_code caller = hd_code_at(&thread->process->space, entry->call.return_address - 1);
+    const struct hd_code caller =
+        hd_code_at(&thread->process->space, entry->call.return_address - 1);
     if (thread->own_call - entry->call.frame - 1 < HD_LARGEST_STACK_COPY &&
         !caller.site.rule.is_signal_frame && hd_is_c_library(entry->hook.binary))
         return true;

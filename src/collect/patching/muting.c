@@ -1,6 +1,7 @@
 // --mute-hot: stops tracing patched functions that have proved both tiny and very hot.
 //
-// A flag that the hooks read does that everywhere. Their stubs then skip them too, which is cheaper.
+// A flag that the hooks read does that everywhere. Their stubs then skip them too, which is
+// cheaper.
 #include "base/clock.h"
 #include "base/file.h"
 #include "collect/patching/patching.h"
@@ -66,11 +67,13 @@ static void set_switch(int memory, const struct hd_stub_area *area, uint32_t off
     uint8_t found[1 + HD_HOOK_CALL_SIZE], wanted = skips ? HD_HOOK_CALL_SIZE : 0;
     if (hd_read_at(memory, found, sizeof found, area->start + offset) == sizeof found &&
         *found != wanted &&
-        memcmp(found + 1, hd_order_stubs(area->binary->stubs->order) + offset + 1, HD_HOOK_CALL_SIZE) == 0)
+        memcmp(found + 1, hd_order_stubs(area->binary->stubs->order) + offset + 1,
+               HD_HOOK_CALL_SIZE) == 0)
         hd_write_at(memory, &wanted, 1, area->start + offset);
 }
 
-void hd_set_switches(const struct hd_collector *collector, const struct hd_process *process, bool skips)
+void hd_set_switches(const struct hd_collector *collector, const struct hd_process *process,
+                     bool skips)
 {
     if (!process->space.stub_areas.count || !collector->calls->muting.has_muted)
         return;

@@ -18,7 +18,8 @@ void hd_note_patched(struct hd_collector *collector, struct hd_process *process,
                                                  mapping.shift, binary});
     else
         hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
-                           "calls in %s were not traced, because %s", binary->path, causes[outcome]);
+                           "calls in %s were not traced, because %s", binary->path,
+                           causes[outcome]);
     hd_set_switches(collector, process, true);
     hd_revise_breakpoints(collector, process);
 }
@@ -29,9 +30,9 @@ static uint64_t order_for(struct hd_collector *collector, struct hd_process *pro
     if (!hd_wants_patches(collector, process, binary, circumstances & HD_IS_PROGRAM))
         return 0;
     // A library that calls __gmon_start__ does so before any other of its code runs.
-    const bool is_idle = circumstances & HD_IS_ALONE ||
-                         (circumstances & HD_FOLLOWS_LOAD &&
-                          hd_elf_imports(binary->code.file.elf, "__gmon_start__"));
+    const bool is_idle =
+        circumstances & HD_IS_ALONE || (circumstances & HD_FOLLOWS_LOAD &&
+                                        hd_elf_imports(binary->code.file.elf, "__gmon_start__"));
     const struct hd_stubs *stubs = hd_plan_for(collector, binary);
     if (stubs && !is_idle)
         hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,

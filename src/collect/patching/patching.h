@@ -27,7 +27,9 @@ void hd_note_patched(struct hd_collector *collector, struct hd_process *process,
 /** For a call that has just begun, and took no shortcut. */
 void hd_note_patched_call(struct hd_collector *collector, struct hd_lane *lane,
                           const struct hd_patched_function *function);
-/** Has the stubs of muted functions jump past their hooks, or no longer, if we may write to them. */
-void hd_set_switches(const struct hd_collector *collector, const struct hd_process *process, bool skips);
+/** Has the stubs of muted functions jump past their hooks, or no longer, if we may write to them.
+ */
+void hd_set_switches(const struct hd_collector *collector, const struct hd_process *process,
+                     bool skips);
 /** After each pass. */
 void hd_tend_muting(struct hd_collector *collector, int64_t time);

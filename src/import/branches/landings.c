@@ -34,11 +34,13 @@ static size_t find_frame(const struct hd_strand *strand, struct hd_traced_frame 
 {
     size_t found = 0;
     *others = false;
-    for (size_t depth = strand->frames.count; depth && strand->frames.count - depth < FARTHEST_LOOK && !*others; depth--) {
+    for (size_t depth = strand->frames.count;
+         depth && strand->frames.count - depth < FARTHEST_LOOK && !*others; depth--) {
         const struct hd_traced_frame *frame = &strand->frames.at[depth - 1];
         if (frame->kind >= HD_FRAME_KERNEL)
             break;
-        if ((like.site && frame->site == like.site) || (like.landing && frame->landing == like.landing) ||
+        if ((like.site && frame->site == like.site) ||
+            (like.landing && frame->landing == like.landing) ||
             (like.function && frame->function == like.function)) {
             *others = found;
             found = found ? found : depth;
@@ -71,7 +73,8 @@ void hd_locate(struct hd_replay *replay, uint32_t function)
     }
     const struct hd_traced_frame *top = hd_top(strand);
     const bool is_first_inside = top->kind >= HD_FRAME_KERNEL;
-    if (!is_first_inside && (top->function == function || unwind_to(replay, (struct hd_traced_frame){.function = function})))
+    if (!is_first_inside && (top->function == function ||
+                             unwind_to(replay, (struct hd_traced_frame){.function = function})))
         return;
     hd_push_frame(replay, (struct hd_traced_frame){.function = function}, false);
     if (!is_first_inside)
@@ -81,14 +84,17 @@ void hd_locate(struct hd_replay *replay, uint32_t function)
 /** The calls that the thread will return from next, beyond those that it makes meanwhile. */
 static size_t look_ahead(const struct hd_replay *replay, uint64_t sites[MOST_RETURNS])
 {
-    const struct hd_branch *next = replay->branch + 1, *end = replay->branches->all.at + replay->branches->all.count;
+    const struct hd_branch *next = replay->branch + 1,
+                           *end = replay->branches->all.at + replay->branches->all.count;
     size_t count = 0, depth = 0;
     for (; next < end && next - replay->branch < FARTHEST_LOOK && count < MOST_RETURNS; next++) {
         if (next->thread != replay->branch->thread || hd_is_kernel_address(next->from))
             continue;
-        const bool is_call = next->kind == HD_BRANCH_CALL, is_return = next->kind == HD_BRANCH_RETURN;
+        const bool is_call = next->kind == HD_BRANCH_CALL,
+                   is_return = next->kind == HD_BRANCH_RETURN;
         if (next->kind == HD_BRANCH_GAP || (is_return && next->is_to_start) ||
-            (!is_call && hd_roles(replay, next->source) & (HD_SWITCHES_STACKS | HD_JUMPS_OUT) && next->kind <= HD_BRANCH_JUMP))
+            (!is_call && hd_roles(replay, next->source) & (HD_SWITCHES_STACKS | HD_JUMPS_OUT) &&
+             next->kind <= HD_BRANCH_JUMP))
             break;
         if (is_return && !depth)
             sites[count++] = hd_site_before(replay, next->to);
@@ -123,7 +129,8 @@ static bool resume_at(struct hd_replay *replay, uint64_t site)
         if (!bears_out(strand, sites, count) && !strand->is_unsure)
             continue;
         // What another thread began on is likely its own stack.
-        if (strand->owner && strand->owner != replay->branch->thread && !replay->facts.at[replay->parked.at[place]].has_moved)
+        if (strand->owner && strand->owner != replay->branch->thread &&
+            !replay->facts.at[replay->parked.at[place]].has_moved)
             foreign = foreign == NOWHERE ? (ptrdiff_t)place : foreign;
         else if (!fitting++)
             chosen = (ptrdiff_t)place;
@@ -148,7 +155,8 @@ static bool resume_at_landing(struct hd_replay *replay, uint64_t site)
     size_t fitting = 0;
     for (size_t place = 0; site && place < replay->parked.count && fitting < 2; place++) {
         const struct hd_strand *strand = &replay->strands.at[replay->parked.at[place]];
-        if (strand->pid == hd_running(replay)->pid && find_frame(strand, like, &ignored) && !fitting++)
+        if (strand->pid == hd_running(replay)->pid && find_frame(strand, like, &ignored) &&
+            !fitting++)
             chosen = (ptrdiff_t)place;
     }
     if (chosen == NOWHERE)
@@ -192,7 +200,8 @@ static void jump_out(struct hd_replay *replay, uint64_t site)
 {
     const struct hd_branch *branch = replay->branch;
     if ((jumps_from_landing(replay, site) && resume_at_landing(replay, site)) ||
-        unwind_to(replay, (struct hd_traced_frame){.landing = site}) || resume_at_landing(replay, site) ||
+        unwind_to(replay, (struct hd_traced_frame){.landing = site}) ||
+        resume_at_landing(replay, site) ||
         unwind_to(replay, (struct hd_traced_frame){.function = branch->target}))
         return;
     if (branch->is_to_start) {
@@ -218,7 +227,8 @@ bool hd_land(struct hd_replay *replay)
             return true;
         // It has switched to itself, or to a stack that was parked just there before the trace.
         uint64_t sites[MOST_RETURNS];
-        if (site && hd_top(strand)->site == site && bears_out(strand, sites, look_ahead(replay, sites))) {
+        if (site && hd_top(strand)->site == site &&
+            bears_out(strand, sites, look_ahead(replay, sites))) {
             unwind_to(replay, called);
             replay->uncertain_resumes++;
             hd_doubt(replay);
@@ -237,8 +247,14 @@ bool hd_land(struct hd_replay *replay)
         learn_switch(replay);
         return true;
     }
-    if (unwind_to(replay, called) || (!(hd_roles(replay, branch->target) & HD_IS_NAMELESS) && !is_return && unwind_to(replay, same)))
+    if (unwind_to(replay, called))
         return true;
+    if (!(hd_roles(replay, branch->target) & HD_IS_NAMELESS) &&
+        (!is_return || hd_top(strand)->site) && !branch->is_to_start && unwind_to(replay, same)) {
+        if (is_return) // Branches are missing, or it is another stack that runs the same code.
+            hd_doubt(replay);
+        return true;
+    }
     if (!is_return || !hd_top(strand)->site || (strand->is_unsure && !branch->is_to_start))
         return false;
     learn_switch(replay);

@@ -20,7 +20,8 @@ static void take_call(struct hd_replay *replay)
         return;
     if (roles & HD_SETS_LANDING && !(hd_roles(replay, branch->source) & HD_SETS_LANDING))
         hd_top(hd_running(replay))->landing = branch->from;
-    hd_push_frame(replay, (struct hd_traced_frame){.site = branch->from, .function = branch->target}, true);
+    hd_push_frame(replay,
+                  (struct hd_traced_frame){.site = branch->from, .function = branch->target}, true);
 }
 
 static void take_jump(struct hd_replay *replay)
@@ -28,7 +29,8 @@ static void take_jump(struct hd_replay *replay)
     const struct hd_branch *branch = replay->branch;
     const struct hd_traced_frame *top = hd_top(hd_running(replay));
     const unsigned from = hd_roles(replay, branch->source), to = hd_roles(replay, branch->target);
-    if (branch->source == branch->target || !branch->target || top->kind >= HD_FRAME_KERNEL || to & HD_IS_THUNK)
+    if (branch->source == branch->target || !branch->target || top->kind >= HD_FRAME_KERNEL ||
+        to & HD_IS_THUNK)
         return;
     // One routine that switches or jumps out may hand over to another, as its stub in the PLT does.
     const bool starts_fiber = from & HD_SWITCHES_STACKS && !(to & HD_SWITCHES_STACKS);
@@ -69,7 +71,8 @@ static void go_away(struct hd_replay *replay)
                                                                   : HD_FRAME_UNTRACED;
     if (!strand->frames.count || (kind != HD_FRAME_KERNEL && hd_top(strand)->kind == HD_FRAME_GAP))
         return;
-    hd_push_frame(replay, (struct hd_traced_frame){branch->from, 0, branch->source, kind}, kind == HD_FRAME_KERNEL);
+    hd_push_frame(replay, (struct hd_traced_frame){branch->from, 0, branch->source, kind},
+                  kind == HD_FRAME_KERNEL);
     if (branch->target)
         hd_push_frame(replay, (struct hd_traced_frame){.function = branch->target}, true);
 }
@@ -103,18 +106,25 @@ static void come_back(struct hd_replay *replay, uint64_t address, uint32_t funct
         return;
     }
     const struct hd_traced_frame left = surface(replay, is_in_kernel);
-    if (is_in_kernel && !strand->open_floors && !hd_is_kernel_address(left.site) && !strand->began_in_kernel)
+    if (is_in_kernel && !strand->open_floors && !hd_is_kernel_address(left.site) &&
+        !strand->began_in_kernel)
         hd_push_frame(replay, (struct hd_traced_frame){.kind = HD_FRAME_KERNEL}, false);
     if (!is_in_kernel && strand->began_in_kernel) {
         hd_running(replay)->began_in_kernel = false;
         hd_pop_frames(replay, 0);
-    } else if (!is_in_kernel && hd_top(strand)->kind == HD_FRAME_RESTORER && function != hd_top(strand)->function) {
+    } else if (!is_in_kernel && hd_top(strand)->kind == HD_FRAME_RESTORER &&
+               function != hd_top(strand)->function) {
         hd_pop_frames(replay, strand->frames.count - 1);
     }
-    const bool was_entered = is_start && address != left.site && strand->frames.count &&
-                             (left.kind == HD_FRAME_UNTRACED || (left.kind == HD_FRAME_KERNEL && !is_in_kernel));
+    const bool was_entered =
+        is_start && address != left.site && strand->frames.count &&
+        (left.kind == HD_FRAME_UNTRACED || (left.kind == HD_FRAME_KERNEL && !is_in_kernel));
     if (was_entered)
-        hd_push_frame(replay, (struct hd_traced_frame){.function = function, .kind = left.kind == HD_FRAME_KERNEL ? HD_FRAME_HANDLER : HD_FRAME_CALL}, true);
+        hd_push_frame(replay,
+                      (struct hd_traced_frame){
+                          .function = function,
+                          .kind = left.kind == HD_FRAME_KERNEL ? HD_FRAME_HANDLER : HD_FRAME_CALL},
+                      true);
     else if (left.kind != HD_FRAME_KERNEL || left.function != function || !strand->frames.count)
         hd_locate(replay, function);
 }
@@ -138,7 +148,9 @@ static void take_branch(struct hd_replay *replay)
     } else if (branch->kind >= HD_BRANCH_AWAY) {
         go_away(replay);
     } else if (strand->frames.count) {
-        (branch->kind == HD_BRANCH_CALL ? take_call : branch->kind == HD_BRANCH_JUMP ? take_jump : take_return)(replay);
+        (branch->kind == HD_BRANCH_CALL   ? take_call
+         : branch->kind == HD_BRANCH_JUMP ? take_jump
+                                          : take_return)(replay);
     }
 }
 
@@ -157,18 +169,22 @@ static void pass(struct hd_replay *replay)
 
 void hd_write_branches(struct hd_branches *branches)
 {
-    struct hd_replay replay = {branches, .running = hd_allocate(branches->threads.count, sizeof(uint32_t))};
+    struct hd_replay replay = {branches,
+                               .running = hd_allocate(branches->threads.count, sizeof(uint32_t))};
     if (replay.running && branches->all.count && HD_RADIX_SORT(branches->all)) {
         pass(&replay);
         for (int i = 0; replay.has_learned && i < MOST_LEARNING_PASSES; i++) {
             for (size_t id = 1; id < branches->functions.count; id++)
-                branches->functions.at[id].roles |= branches->functions.at[id].is_seen_to_switch ? HD_SWITCHES_STACKS : 0;
+                branches->functions.at[id].roles |=
+                    branches->functions.at[id].is_seen_to_switch ? HD_SWITCHES_STACKS : 0;
             pass(&replay);
         }
         replay.is_writing = true;
         pass(&replay);
-        hd_count_flaws(branches->intake, "uncertain_resume", HD_NOTE, replay.uncertain_resumes,
-                       "a switch of stacks fitted more than one, since branches show no stack pointer; the one that had waited longest was taken, and its path is marked as guessed");
+        hd_count_flaws(
+            branches->intake, "uncertain_resume", HD_NOTE, replay.uncertain_resumes,
+            "a switch of stacks fitted more than one, since branches show no stack pointer; the "
+            "one that had waited longest was taken, and its path is marked as guessed");
     }
     HD_EACH(facts, replay.facts)
         free(facts->callers.at);

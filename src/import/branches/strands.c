@@ -22,7 +22,8 @@ void hd_end_strands(struct hd_replay *replay)
     const struct hd_branches *branches = replay->branches;
     for (size_t thread = 1; thread < branches->threads.count; thread++)
         if (replay->running[thread])
-            end_strand(&replay->strands.at[replay->running[thread]], (int64_t)branches->threads.at[thread].latest);
+            end_strand(&replay->strands.at[replay->running[thread]],
+                       (int64_t)branches->threads.at[thread].latest);
     HD_EACH(strand, replay->strands)
         end_strand(strand, 0);
     memset(replay->running, 0, branches->threads.count * sizeof *replay->running);
@@ -32,23 +33,29 @@ void hd_end_strands(struct hd_replay *replay)
 static void open_span(struct hd_lane *lane, int64_t time, uint32_t location, bool is_counted)
 {
     if (lane)
-        (is_counted ? hd_lane_enter : hd_lane_resume)(lane, time, (struct hd_span_key){location, HD_CALL_KEY}, location);
+        (is_counted ? hd_lane_enter : hd_lane_resume)(
+            lane, time, (struct hd_span_key){location, HD_CALL_KEY}, location);
 }
 
-static void open_lane(struct hd_replay *replay, struct hd_strand *strand, const struct hd_strand_facts *facts)
+static void open_lane(struct hd_replay *replay, struct hd_strand *strand,
+                      const struct hd_strand_facts *facts)
 {
     struct hd_intake *intake = replay->branches->intake;
     const struct hd_traced_function *functions = replay->branches->functions.at;
     const bool is_fiber = facts->is_fiber;
     const uint32_t thread = thread_track(replay),
-                   track = is_fiber ? hd_builder_add_track(intake->builder, HD_TRACK_FIBER, hd_intake_process(intake, strand->pid), ++replay->fibers, now(replay))
+                   track = is_fiber ? hd_builder_add_track(intake->builder, HD_TRACK_FIBER,
+                                                           hd_intake_process(intake, strand->pid),
+                                                           ++replay->fibers, now(replay))
                                     : thread;
     strand->lane = hd_lane_create(intake->builder, track, now(replay));
     if (strand->lane && is_fiber)
         hd_lane_set_runner(strand->lane, now(replay), thread);
     const hd_id_vector *callers = &facts->callers;
-    if (!strand->is_new && !(callers->count && functions[callers->at[callers->count - 1]].roles & HD_IS_OUTERMOST))
-        open_span(strand->lane, now(replay), hd_builder_synthetic(intake->builder, HD_TRUNCATED_NAME), false);
+    if (!strand->is_new &&
+        !(callers->count && functions[callers->at[callers->count - 1]].roles & HD_IS_OUTERMOST))
+        open_span(strand->lane, now(replay),
+                  hd_builder_synthetic(intake->builder, HD_TRUNCATED_NAME), false);
     // The innermost is opened as it is found, since it may count as a call.
     for (size_t i = callers->count; i-- > 1;)
         open_span(strand->lane, now(replay), functions[callers->at[i]].location, false);
@@ -77,7 +84,8 @@ bool hd_begin_strand(struct hd_replay *replay, bool is_new)
     while (replay->facts.count < HD_MAX(replay->strands.count, 1) + 1)
         if (!HD_PUSH(replay->facts, (struct hd_strand_facts){0}))
             return false;
-    if ((!replay->strands.count && !HD_PUSH(replay->strands, (struct hd_strand){0})) || !HD_PUSH(replay->strands, strand))
+    if ((!replay->strands.count && !HD_PUSH(replay->strands, (struct hd_strand){0})) ||
+        !HD_PUSH(replay->strands, strand))
         return false;
     park(replay);
     const uint32_t id = replay->running[thread] = replay->strands.count - 1;
@@ -93,7 +101,8 @@ bool hd_begin_strand(struct hd_replay *replay, bool is_new)
 void hd_resume_strand(struct hd_replay *replay, size_t place)
 {
     const uint32_t id = replay->parked.at[place], thread = replay->branch->thread;
-    memmove(replay->parked.at + place, replay->parked.at + place + 1, (--replay->parked.count - place) * sizeof id);
+    memmove(replay->parked.at + place, replay->parked.at + place + 1,
+            (--replay->parked.count - place) * sizeof id);
     park(replay);
     replay->running[thread] = id;
     struct hd_strand *strand = hd_running(replay);
@@ -115,7 +124,9 @@ void hd_push_frame(struct hd_replay *replay, struct hd_traced_frame frame, bool 
     const uint32_t location =
         frame.kind < HD_FRAME_KERNEL
             ? replay->branches->functions.at[frame.function].location
-            : hd_builder_synthetic(replay->branches->intake->builder, frame.kind == HD_FRAME_KERNEL ? HD_KERNEL_NAME : HD_UNKNOWN_NAME);
+            : hd_builder_synthetic(replay->branches->intake->builder, frame.kind == HD_FRAME_KERNEL
+                                                                          ? HD_KERNEL_NAME
+                                                                          : HD_UNKNOWN_NAME);
     open_span(strand->lane, now(replay), location, is_counted);
 }
 

@@ -1,7 +1,7 @@
 // strands.h: the stacks of a branch trace, as it is replayed.
 //
-// It is replayed more than once. The passes before the last learn which functions switch stacks, and
-// which callers lie beyond the outermost frame of each stack. The last one writes lanes.
+// It is replayed more than once. The passes before the last learn which functions switch stacks,
+// and which callers lie beyond the outermost frame of each stack. The last one writes lanes.
 #pragma once
 #include "import/branches/branches.h"
 #include "store/lane.h"
@@ -24,19 +24,19 @@ struct hd_traced_frame {
 struct hd_strand {
     HD_VECTOR(struct hd_traced_frame) frames;
     int64_t pid;
-    uint32_t owner;  // The thread that was on it as the trace began, or 0.
-    bool is_new;     // It has begun within the trace.
-    bool is_unsure;  // Since a gap or a guess, a return that does not fit proves nothing.
+    uint32_t owner;       // The thread that was on it as the trace began, or 0.
+    bool is_new;          // It has begun within the trace.
+    bool is_unsure;       // Since a gap or a guess, a return that does not fit proves nothing.
     bool began_in_kernel; // And has not left it yet.
-    size_t open_floors; // Frames that are no functions.
+    size_t open_floors;   // Frames that are no functions.
     struct hd_lane *lane;
 };
 
 /** What one pass finds out for the next. */
 struct hd_strand_facts {
     hd_id_vector callers; // Those that were open from before, innermost first.
-    bool has_moved; // Another thread than its owner has run it.
-    bool is_fiber; // By the pass before.
+    bool has_moved;       // Another thread than its owner has run it.
+    bool is_fiber;        // By the pass before.
 };
 
 struct hd_replay {
@@ -44,8 +44,8 @@ struct hd_replay {
     bool is_writing, has_learned;
     HD_VECTOR(struct hd_strand) strands; // From 1.
     HD_VECTOR(struct hd_strand_facts) facts;
-    hd_id_vector parked;     // Oldest first.
-    uint32_t *running;       // By thread: its strand, or 0.
+    hd_id_vector parked; // Oldest first.
+    uint32_t *running;   // By thread: its strand, or 0.
     int64_t fibers, uncertain_resumes;
     const struct hd_branch *branch; // The one in hand.
 };
@@ -84,7 +84,8 @@ void hd_doubt(struct hd_replay *replay);
 uint64_t hd_site_before(const struct hd_replay *replay, uint64_t address);
 /** The depth of the innermost frame that is no function, or 0. */
 size_t hd_floor_of(const struct hd_strand *strand);
-/** Brings the strand to a function that the thread is found in, with no word of how it came there. */
+/** Brings the strand to a function that the thread is found in, with no word of how it came there.
+ */
 void hd_locate(struct hd_replay *replay, uint32_t function);
 /** For a return or a jump that is no plain one: finds the frame, on any stack, that it leads to. */
 bool hd_land(struct hd_replay *replay);

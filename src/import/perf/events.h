@@ -11,4 +11,6 @@ struct hd_bytes hd_perf_event_name(struct hd_bytes event);
 uint32_t hd_perf_labels(struct hd_intake *intake, struct hd_bytes event);
 
 #define HD_PERF_LOST_MESSAGE "perf lost records, since it could not keep up"
-#define HD_BRANCHES_MESSAGE "its hardware trace is not decoded; give heddle the output of `perf script --ns --itrace=be -F pid,tid,time,flags,ip,addr,sym,symoff,dso`"
+#define HD_BRANCHES_MESSAGE                                                                       \
+    "its hardware trace is not decoded; give heddle the output of `perf script --ns --itrace=be " \
+    "-F pid,tid,time,flags,ip,addr,sym,symoff,dso`"

@@ -137,9 +137,11 @@ static int64_t time_in_run(struct parser *parser, int64_t time)
 static void read_branch(struct parser *parser, const struct hd_script_heading *heading)
 {
     thread_of(parser, heading);
-    if (heading->time < 0 || !hd_add_branch(&parser->branches, heading, time_in_run(parser, heading->time)))
+    if (heading->time < 0 ||
+        !hd_add_branch(&parser->branches, heading, time_in_run(parser, heading->time)))
         hd_flaw(parser->intake, "bad_record", HD_ERROR, (int64_t)parser->intake->line_offset,
-                "a branch lacks its time, its kind or an address, and is skipped; `perf script` needs the fields time, flags, ip, addr, sym and symoff");
+                "a branch lacks its time, its kind or an address, and is skipped; `perf script` "
+                "needs the fields time, flags, ip, addr, sym and symoff");
 }
 
 /** "cbr: 30 freq: 3000 MHz (100%)". */
@@ -152,10 +154,12 @@ static void read_frequency(struct parser *parser, const struct hd_script_heading
     uint64_t megahertz;
     if (heading->time < 0 || !hd_take_number(&rest, 10, &megahertz))
         return;
-    struct hd_context context = {.metric = hd_builder_metric(builder, hd_bytes_of("CPU frequency"), "MHz", HD_METRIC_COUNTER)};
+    struct hd_context context = {.metric = hd_builder_metric(builder, hd_bytes_of("CPU frequency"),
+                                                             "MHz", HD_METRIC_COUNTER)};
     context.track = thread_of(parser, heading);
     const int64_t time = time_in_run(parser, heading->time);
-    hd_builder_reading(builder, HD_MIN(HD_MAX(time, 0), HD_LATEST_TIME), context, (double)megahertz);
+    hd_builder_reading(builder, HD_MIN(HD_MAX(time, 0), HD_LATEST_TIME), context,
+                       (double)megahertz);
 }
 
 /** Beside branches, a sample's line has the field addr before its own address. */
@@ -228,7 +232,8 @@ static void read_line(struct parser *parser, struct hd_bytes line)
     if (*line.data == '#')
         read_comment(parser->intake, line);
     else if (hd_parse_trace_error(line, &heading))
-        hd_add_gap(&parser->branches, &heading, heading.time < 0 ? 0 : time_in_run(parser, heading.time));
+        hd_add_gap(&parser->branches, &heading,
+                   heading.time < 0 ? 0 : time_in_run(parser, heading.time));
     else if (*line.data != '\t' && hd_parse_script_heading(line, &heading) &&
              (heading.time >= 0 || !is_indented || !hd_is_number(heading.name, 16, &(uint64_t){0})))
         begin_sample(parser, &heading);

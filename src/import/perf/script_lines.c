@@ -111,7 +111,8 @@ static uint64_t cut_offset(struct hd_bytes *name)
 {
     struct hd_bytes bare = *name, text;
     uint64_t offset;
-    if (!hd_cut_last(&bare, '+', &text) || !hd_begins(text, "0x") || !hd_is_number(text, 16, &offset))
+    if (!hd_cut_last(&bare, '+', &text) || !hd_begins(text, "0x") ||
+        !hd_is_number(text, 16, &offset))
         return UINT64_MAX;
     *name = bare;
     return offset;

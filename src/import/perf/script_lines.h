@@ -11,7 +11,7 @@ struct hd_script_heading {
 
 /** "address symbol+offset (module)". */
 struct hd_script_frame {
-    uint64_t address, offset; // The second is UINT64_MAX if it is not given.
+    uint64_t address, offset;       // The second is UINT64_MAX if it is not given.
     struct hd_bytes symbol, module; // Empty if they are not known.
     bool is_inlined;
 };

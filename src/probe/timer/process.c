@@ -28,11 +28,8 @@ static void in_forked_child(void)
     }
 }
 
-__attribute__((constructor)) void hd_start_sampling(void)
+static void start(void)
 {
-    static bool has_begun;
-    if (__atomic_exchange_n(&has_begun, true, __ATOMIC_SEQ_CST))
-        return;
     HD_KEEP_ERRNO;
     const struct hd_control *control = heddle_probe_control();
     if (!control || !control->timer_period || !hd_prepare_threads() || !hd_install_handler())
@@ -42,6 +39,16 @@ __attribute__((constructor)) void hd_start_sampling(void)
     pthread_atfork(NULL, NULL, in_forked_child);
     have_maps_read();
     hd_begin_thread(hd_sampled_thread_create(), (uintptr_t)__libc_stack_end + sizeof(void *));
+}
+
+__attribute__((constructor)) void hd_start_sampling(void)
+{
+    static bool has_begun;
+    if (__atomic_exchange_n(&has_begun, true, __ATOMIC_SEQ_CST))
+        return;
+    heddle_probe_hide_calls(true);
+    start();
+    heddle_probe_hide_calls(false);
 }
 
 __attribute__((destructor)) static void before_exit(void)

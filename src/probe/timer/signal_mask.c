@@ -85,9 +85,11 @@ HD_EXPORT int signalfd(int fd, const sigset_t *set, int flags)
 __attribute__((constructor)) static void look_up_early(void)
 {
     sigset_t mask;
+    heddle_probe_hide_calls(true);
     sigprocmask(SIG_BLOCK, NULL, &mask);
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     sigaction(SIGUSR1, NULL, NULL);
     HD_KEEP_ERRNO;
     signal(0, SIG_DFL);
+    heddle_probe_hide_calls(false);
 }
