@@ -71,9 +71,20 @@ static inline void plan_made_up_binary(struct made_up_plan *plan, const uint8_t 
     static struct made_up_file file;
     const uint64_t table = offsetof(struct made_up_file, common);
     file = (struct made_up_file){
-        .header = {"\177ELF\2\1\1", size % 2 ? ET_DYN : ET_EXEC, HD_ELF_MACHINE, 1, 0,
-                   sizeof file.header, offsetof(struct made_up_file, sections), 0,
-                   sizeof file.header, sizeof file.segment, 1, sizeof(Elf64_Shdr), 4, 3},
+        .header = {{"\177ELF\2\1\1"},
+                   size % 2 ? ET_DYN : ET_EXEC,
+                   HD_ELF_MACHINE,
+                   1,
+                   0,
+                   sizeof file.header,
+                   offsetof(struct made_up_file, sections),
+                   0,
+                   sizeof file.header,
+                   sizeof file.segment,
+                   1,
+                   sizeof(Elf64_Shdr),
+                   4,
+                   3},
         .segment = {PT_LOAD, PF_R | PF_X, 0, 0, 0, sizeof file, sizeof file, MADE_UP_CODE},
         .names = "\0.text\0.eh_frame",
         // "zL", with the frame just above the return address.
@@ -91,9 +102,10 @@ static inline void plan_made_up_binary(struct made_up_plan *plan, const uint8_t 
     file.sections[3] = (Elf64_Shdr){.sh_type = SHT_STRTAB,
                                     .sh_offset = offsetof(struct made_up_file, names),
                                     .sh_size = sizeof file.names};
+    static const struct hd_symbol_table no_symbols;
     struct hd_elf_file elf;
     struct hd_planner planner = {.code = &plan->code,
-                                 .symbols = &(struct hd_symbol_table){0},
+                                 .symbols = &no_symbols,
                                  .next_number = 1,
                                  .wish_for = made_up_wish,
                                  .leave_alone = made_up_refusal,

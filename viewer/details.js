@@ -157,6 +157,7 @@ export async function describe(selected, arrows, goTo, signal) {
         isMerged &&
             `${countText(selected.count)} things are merged here, and named after the longest.`,
         notes.guessed && "Its caller is a guess.",
+        notes.bounded && "It may have ended earlier: one of its exits is not seen.",
         notes.beganEarlier && "It began before this.",
         notes.continued && "It goes on here under another parent.",
         isSpan &&

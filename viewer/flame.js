@@ -86,6 +86,8 @@ function figuresOf({row, parent}, table) {
         row.module,
         row.inlined && "inlined",
         row.guessed && "its caller is a guess",
+        row.bounded && "its time is an upper bound",
+        row.muted && "muted, so later calls are missing",
     ]
         .filter(Boolean)
         .join(" · ");

@@ -55,7 +55,7 @@
  *
  * @typedef {{name: string, kind: string, count?: number, file?: string, line?: number,
  *            text?: string, notes?: {guessed?: number, beganEarlier?: number, continued?: number,
- *                                    labels?: [string, string][], stack?: string[]}}} Look
+ *                                    bounded?: number, labels?: [string, string][], stack?: string[]}}} Look
  * @typedef {{strip: number, start: number, end: number, busy: number, count: number,
  *            look: number}} Box
  * @typedef {[track: number, time: number, otherTrack: number, otherTime: number, arrives: number,

@@ -92,6 +92,21 @@ static void check_live_stacks(struct checks *checks)
                  : "those of blocked threads, and very deep ones, cannot be read");
 }
 
+static void check_patching(struct checks *checks)
+{
+    add(checks, "patching", hd_can_decode() ? HD_WORKS : HD_LIMITED,
+        "It needs x86-64, and a build with Zydis (Debian: libzydis-dev).", "%s",
+        hd_can_decode() ? "--calls needs no special build"
+                        : "--calls needs the hooks of `heddle flags`");
+    int64_t scope = 0;
+    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    const bool may_attach = scope == 0 || (scope < 3 && !geteuid());
+    add(checks, "attaching", may_attach ? HD_WORKS : HD_LIMITED,
+        "`sysctl kernel.yama.ptrace_scope=0` allows it.", "%s",
+        may_attach ? "kernel.yama.ptrace_scope lets --pid trace calls, and read blocked stacks"
+                   : "--pid can sample, but neither trace calls nor read blocked stacks");
+}
+
 static void check_timer(struct checks *checks)
 {
     timer_t timer;
@@ -172,6 +187,7 @@ size_t hd_check_machine(struct hd_machine_check at[HD_MOST_CHECKS])
     check_perf(&checks);
     check_timer(&checks);
     check_live_stacks(&checks);
+    check_patching(&checks);
     check_plumbing(&checks);
     check_names(&checks);
     check_tasks(&checks);

@@ -11,7 +11,7 @@ struct hd_machine_check {
     const char *remedy; // May be NULL.
 };
 
-enum { HD_MOST_CHECKS = 16 };
+enum { HD_MOST_CHECKS = 20 };
 
 /** Returns how many checks were made. HD_BROKEN means that `heddle record` cannot work. */
 size_t hd_check_machine(struct hd_machine_check checks[HD_MOST_CHECKS]);

@@ -170,6 +170,8 @@ static void on_begin(void *state, int64_t time, const struct hd_context *context
                               "true");
     if (hd_run_path_flags(run, context->span) & HD_PATH_GUESSED)
         hd_trace_add_argument(&event, "guessed", "true");
+    if (hd_run_path_flags(run, context->span) & HD_PATH_BOUNDED)
+        hd_trace_add_argument(&event, "bounded", "true");
     hd_trace_write_event(tracer, &event, context->labels);
 }
 

@@ -11,6 +11,7 @@ static uint32_t make_span_look(struct hd_indexer *indexer, const struct hd_conte
     const struct hd_function *function = hd_leaf_function(run, context->span);
     const struct hd_frames frames = hd_run_frames(run, run->paths.at[context->span].location);
     marks |= hd_run_path_flags(run, context->span) & HD_PATH_GUESSED ? HD_IS_GUESSED : 0;
+    marks |= hd_run_path_flags(run, context->span) & HD_PATH_BOUNDED ? HD_IS_BOUNDED : 0;
     return hd_look_of(indexer,
                       (struct hd_look_entry){function->name, .file = function->file,
                                              .line = frames.at[frames.count - 1].line,

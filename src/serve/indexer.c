@@ -38,9 +38,10 @@ static uint32_t make_notes(struct hd_run *run, const struct hd_look_entry *look)
     HD_AUTO_TEXT_STREAM struct hd_text_stream notes = {0};
     if (!(look->labels | look->stack | look->marks) || !hd_text_stream_init(&notes))
         return 0;
-    fprintf(notes.out, "{\"guessed\":%d,\"beganEarlier\":%d,\"continued\":%d,\"labels\":[",
+    fprintf(notes.out,
+            "{\"guessed\":%d,\"beganEarlier\":%d,\"continued\":%d,\"bounded\":%d,\"labels\":[",
             !!(look->marks & HD_IS_GUESSED), !!(look->marks & HD_BEGAN_EARLIER),
-            !!(look->marks & HD_GOES_ON));
+            !!(look->marks & HD_GOES_ON), !!(look->marks & HD_IS_BOUNDED));
     const struct hd_labels labels = hd_run_labels(run, look->labels);
     for (size_t i = 0; i < labels.count; i++) {
         fputs(i ? ",[" : "[", notes.out);

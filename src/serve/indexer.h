@@ -63,7 +63,7 @@ struct hd_look_entry {
     uint64_t count;
 };
 
-enum hd_look_mark { HD_IS_GUESSED = 1, HD_BEGAN_EARLIER = 2, HD_GOES_ON = 4 };
+enum hd_look_mark { HD_IS_GUESSED = 1, HD_BEGAN_EARLIER = 2, HD_GOES_ON = 4, HD_IS_BOUNDED = 8 };
 
 struct hd_open_box {
     int64_t start, busy;
