@@ -116,9 +116,9 @@ static bool record(int pid, struct hd_config_needs needs, const char *folder,
     HD_AUTO_BUFFER struct hd_buffer words = {0};
     HD_AUTO_FREE char **command = hd_command_of(pid, &words);
     struct hd_record_options options = {
-        command,
-        pid,
-        folder,
+        .command = command,
+        .running_pid = pid,
+        .output = folder,
         .placement = placement,
         .hz = needs.hz,
         .sampler = needs.hz ? HD_SAMPLER_AUTO : HD_SAMPLER_TIMER,

@@ -14,6 +14,7 @@ struct inspection {
     const struct hd_record_options *options;
     struct hd_program_files files;
     const char *program;
+    bool has_hooked_file;
     struct hd_error *error;
 };
 
@@ -32,7 +33,7 @@ static bool can_trace(const struct inspection *inspection, const struct hd_progr
     const bool is_patched =
         hd_may_patch(options) && !inspection->files.is_static &&
         !hd_elf_has_hooks(file->file.elf) &&
-        (options->traced.count || options->traced_files.count || file == inspection->files.all.at);
+        (options->traced_files.count || (!inspection->has_hooked_file && (options->traced.count || file == inspection->files.all.at)));
     HD_AUTO_FREE char *path = realpath(file->path, NULL);
     return hd_file_is_chosen(options, path ? path : file->path) &&
            (is_patched || has_hooks(inspection, file));
@@ -224,7 +225,8 @@ static bool check_calls(const struct inspection *inspection)
             options->skipped.count ? " and is not skipped" : "");
         append_near_names(&text, inspection, options->traced.at[0].text, true);
         hd_buffer_print(
-            &text, " The pattern is a regular expression over names; --calls alone traces all.");
+            &text, " The pattern is a regular expression over names; --calls alone traces all.%s",
+ inspection->has_hooked_file && hd_may_patch(options) ? " Beside code that has hooks, only files that --calls-in names are patched." : "");
     } else if (any_file) {
         hd_buffer_print(&text, "--skip-calls leaves out every function of '%s'.",
                         inspection->program);
@@ -282,6 +284,8 @@ bool hd_preflight(const struct hd_record_options *options, const char *program, 
         hd_program_files_init(&inspection.files, program);
     else
         hd_process_files_init(&inspection.files, options->running_pid);
+    HD_EACH(file, inspection.files.all)
+        inspection.has_hooked_file = inspection.has_hooked_file || (options->traces_calls && !strstr(file->path, "/libheddle") && hd_elf_has_hooks(file->file.elf));
     *is_static = inspection.files.is_static;
     // A script says nothing of what it will run.
     bool passes = !inspection.files.all.count || !options->traces_calls || check_calls(&inspection);

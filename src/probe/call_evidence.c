@@ -58,7 +58,8 @@ static void look_through_signal(const struct hd_call *call, uintptr_t stack_poin
     evidence->handler_frame = (uintptr_t)(word + 1);
 }
 
-static struct hd_evidence choose_evidence(struct hd_control *control, struct hd_ring *ring,
+/** Apart, so that its stack is free again during a wait for room. */
+static __attribute__((noinline)) struct hd_evidence choose_evidence(struct hd_control *control, struct hd_ring *ring,
                                           const struct hd_call *call, uintptr_t stack_pointer)
 {
     struct hd_evidence evidence = {.program_counter = call->hook - 1,

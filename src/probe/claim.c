@@ -132,18 +132,22 @@ static void take_turn(struct hd_control *control)
         hd_thread.ring == NO_RING && hd_collector_seems_dead(control) ? HD_NO_RING : image;
 }
 
+/** Apart, so that the usual way needs none of its stack. */
+static __attribute__((noinline)) void claim_unless_borrowed(struct hd_control *control)
+{
+    HD_KEEP_ERRNO;
+    const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
+    // A child of vfork runs in its parent's thread, which must not be left with the child's ids.
+    if (!hd_thread_has_claimed() && (!hd_wiped->pid || hd_wiped->pid == syscall(SYS_getpid)))
+        take_turn(control);
+    hd_change_signal_mask(SIG_SETMASK, mask);
+}
+
 struct hd_ring *hd_own_ring(struct hd_control *control)
 {
     // HD_CLAIMING: a function that we called while claiming is hooked, and calls us.
     if (!hd_thread_has_claimed() && hd_thread.image != HD_CLAIMING &&
-        !hd_collector_seems_dead(control)) {
-        HD_KEEP_ERRNO;
-        const uint64_t mask = hd_change_signal_mask(SIG_BLOCK, UINT64_MAX);
-        // A child of vfork runs in its parent's thread, which must not be left with the child's
-        // ids.
-        if (!hd_thread_has_claimed() && (!hd_wiped->pid || hd_wiped->pid == syscall(SYS_getpid)))
-            take_turn(control);
-        hd_change_signal_mask(SIG_SETMASK, mask);
-    }
+        !hd_collector_seems_dead(control))
+        claim_unless_borrowed(control);
     return hd_thread_has_claimed() && hd_thread_has_ring() ? hd_thread.ring : NULL;
 }

@@ -260,7 +260,7 @@ class BadInput(Case):
         return " ".join(said.split())
 
     def test_a_program_without_hooks(self):
-        said = self.refusal(build("calls/calls.c", *LINK_HEDDLE), "--calls")
+        said = self.refusal(build("calls/calls.c", *LINK_HEDDLE), "--calls", "--no-patch")
         self.assertIn("have no hooks", said)
         self.assertIn("heddle flags", said)
 
@@ -268,7 +268,7 @@ class BadInput(Case):
         need(platform.machine() == "x86_64", "x86-64")
         program = build("calls/calls.c", "-fprofile", "-mfentry", *LINK_HEDDLE, compiler="gcc")
         self.assertIn("none on exits", self.refusal(program, "--calls"))
-        self.record("sh", "-c", f"{program} nested 10", flags=["--calls"])
+        self.record("sh", "-c", f"{program} nested 10", flags=["--calls", "--no-patch"])
         self.assertEqual(self.region_counts(), {})
         self.assertIn("none on exits", self.heddle("report").stderr)
 
@@ -281,8 +281,8 @@ class BadInput(Case):
         self.assertIn("Near names: twig", " ".join(said.split()))
 
     def test_a_launcher_is_warned_of_and_run(self):
-        done = self.heddle("record", "-o", self.run_folder, "--calls", "sh", "-c", "exit 3",
-                           status=3)
+        done = self.heddle("record", "-o", self.run_folder, "--calls", "--no-patch",
+                           "sh", "-c", "exit 3", status=3)
         self.assertIn("Recording all the same", " ".join(done.stderr.split()))
         self.assertIn("no call was traced", done.stderr)
 

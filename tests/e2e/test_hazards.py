@@ -1,7 +1,7 @@
 """Programs that break profilers behave as they do alone, and have the right regions."""
 import functools
 
-from harness import EVERYTHING, MILLISECOND, Case, hook_flags, samplers
+from harness import EVERYTHING, MILLISECOND, Case, hook_flags, is_built_in, need, samplers
 from hazards import FOLDER, HAZARDS, LEAVE_REGIONS_OPEN, STAY_SAMPLED, build_hazard
 
 
@@ -45,6 +45,18 @@ class Hazards(Case):
             self.assertIn("main", [row["name"] for row in flat["rows"]
                                    if row["kind"] == "function"])
 
+    def check_patched(self, command):
+        need(is_built_in("Patching"), "Zydis")
+        name, *arguments = command.split()
+        (self.folder / "plugins").symlink_to(FOLDER / "plugins")
+        done = self.record(build_hazard(name), *arguments, flags=["--calls=.*"],
+                           under=("setarch", "-R") if "san_" in name else (),
+                           sampler=samplers()[len(command) % len(samplers())])
+        self.assertRegex(done.stdout + done.stderr, r"^ok \w+\n$")
+        flat = self.report("flat", "--metric", "time")
+        self.assertEqual(flat.errors(), {})
+        self.assertEqual("main" in flat.column("count"), "static" not in name)
+
     def test_asan_under_a_script_that_sets_its_options(self):
         done = self.record("env", "ASAN_OPTIONS=detect_leaks=0", build_hazard("asan_gcc"),
                            under=("setarch", "-R"))
@@ -54,6 +66,8 @@ class Hazards(Case):
 for hazard in HAZARDS:
     setattr(Hazards, f"test_{hazard.replace(' ', '_')}_with_calls",
             functools.partialmethod(Hazards.check_traced, hazard))
+    setattr(Hazards, f"test_{hazard.replace(' ', '_')}_patched",
+            functools.partialmethod(Hazards.check_patched, hazard))
     for kind in samplers():
         setattr(Hazards, f"test_{hazard.replace(' ', '_')}_under_{kind}",
                 functools.partialmethod(Hazards.check, hazard, kind))

@@ -127,7 +127,9 @@ class Safety(PatchingCase):
         program = bench_program("-Wl,--no-as-needed,--allow-shlib-undefined", library)
         self.record(program, 1, flags=["--calls"])
         self.assertEqual(self.counts(), {})
-        self.record(program, 1, flags=["--calls=^twig$"])
+        said = self.record(program, 1, flags=["--calls=^twig$"], status=None).stderr
+        self.assertIn("only files that --calls-in names", " ".join(said.split()))
+        self.record(program, 1, flags=["--calls=^twig$", "--calls-in=."])
         self.assertEqual(self.counts(), {"twig": 12})
 
 

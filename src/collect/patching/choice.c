@@ -50,12 +50,13 @@ bool hd_wants_patches(const struct hd_collector *collector, const struct hd_proc
     if (is_untouchable(binary) || hd_binary_has_hooks(binary) ||
         !hd_file_is_chosen(options, binary->path))
         return false;
-    if (options->traced.count || options->traced_files.count)
+    if (options->traced_files.count)
         return true;
-    // Whoever has built a part with hooks has chosen that.
+    // Whoever has built a part with hooks has chosen that. One that is loaded later is traced too.
     HD_EACH(mapping, process->space.mappings)
-        is_program = is_program && !(mapping->binary && hd_binary_has_hooks(mapping->binary));
-    return is_program;
+        if (!process->space.stub_areas.count && mapping->binary && hd_binary_has_hooks(mapping->binary))
+            return false;
+    return is_program || options->traced.count;
 }
 
 static void leave_alone(void *state, uint64_t start, enum hd_unpatched_cause cause)
