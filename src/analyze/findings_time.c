@@ -38,6 +38,12 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
                     "Threads spent %s waiting for heddle, or copying stacks for it. That is shown "
                     "as " HD_OVERHEAD_NAME ", and not charged to their %s.",
                     hd_time_text(region->self).text, hd_timed_things(tree));
+            if (percent >= NOTABLE_PERCENT && strcmp(name, HD_KERNEL_NAME) == 0)
+                hd_add_finding(findings, "kernel", region->self,
+                               "The kernel takes %.0f%% of the time (%s), in system calls, page "
+                               "faults and interrupts.",
+                               percent, hd_time_text(region->self).text)
+                    ->name = name;
             continue;
         }
         // The graph says more of tasks, of MPI, and of their waits.
@@ -52,14 +58,16 @@ void hd_find_slow_regions(struct hd_findings *findings, const struct hd_call_tre
                                ? hd_table_format(findings->table, " of %s each",
                                                  hd_time_text(region->self / region->count).text)
                                : "";
-        hd_add_finding(
-            findings, is_region ? "slow_region" : "slow_call", region->self,
-            "%s%s takes %.0f%% of the time in %s (%s%s), in %s%s.", is_region ? "Region " : "",
-            name, percent, hd_timed_things(tree), hd_time_text(region->self).text,
-            region->self < region->total ? ", without those within it" : "",
-            hd_plural(region->count, is_region ? "visit" : "call", is_region ? "visits" : "calls")
-                .text,
-            each)
+        hd_add_finding(findings, is_region ? "slow_region" : "slow_call", region->self,
+                       "%s%s takes %.0f%% of the time in %s (%s%s), in %s%s.",
+                       is_region ? "Region " : "", name, percent, hd_timed_things(tree),
+                       hd_time_text(region->self).text,
+                       region->self < region->total ? ", without those within it" : "",
+                       region->count ? hd_plural(region->count, is_region ? "visit" : "call",
+                                                 is_region ? "visits" : "calls")
+                                           .text
+                                     : "what had begun earlier",
+                       each)
             ->name = name;
     }
 }

@@ -45,6 +45,8 @@ char hd_state_of(int tid)
 
 bool hd_has_ended(int tid) { return strchr("ZX", hd_state_of(tid)) != NULL; }
 
+bool hd_is_running(int pid) { return !hd_has_ended(pid) || hd_status_number(pid, "Threads") > 1; }
+
 hd_id_vector hd_list_threads(int pid)
 {
     hd_id_vector threads = {0};

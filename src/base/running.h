@@ -12,5 +12,7 @@ int64_t hd_user_of(int pid);
 char hd_state_of(int tid);
 /** A zombie has. */
 bool hd_has_ended(int tid);
+/** Whether any of its threads has not ended. */
+bool hd_is_running(int pid);
 /** The caller frees it. */
 hd_id_vector hd_list_threads(int pid);

@@ -331,15 +331,14 @@ static void report_ending(struct service *service, int64_t end, size_t running,
         hd_builder_problem(builder, "never_started", HD_NOTE, end, 1,
                            "nothing was recorded: the region \"%s\" of --start-at never began",
                            collector->options->start_at);
+    const struct hd_record_options *options = collector->options;
     if (collector->calls && !collector->calls->entries)
-        hd_builder_problem(builder, "no_calls", HD_NOTE, end, 1,
-                           "no call was traced: no function that %s%s was called; `heddle "
-                           "flags` prints the flags to build with",
-                           hd_may_patch(collector->options) ? "has hooks or could be patched"
-                                                            : "has hooks",
-                           collector->options->traced.count || collector->options->skipped.count
-                               ? " and fits the patterns"
-                               : "");
+        hd_builder_problem(
+            builder, "no_calls", HD_NOTE, end, 1,
+            "no call was traced: no function that has hooks%s%s was seen to be called%s",
+            hd_may_patch(options) ? " or was patched" : "",
+            options->traced.count || options->skipped.count ? " and fits the patterns" : "",
+            hd_may_patch(options) ? "" : "; `heddle flags` prints the flags to build with");
     hd_report_unused_triggers(collector, end);
     hd_report_missing_mpi(collector, end);
     const uint64_t attached = HD_LOAD(collector->rings.control->programs);

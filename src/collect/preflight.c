@@ -30,10 +30,11 @@ static bool has_hooks(const struct inspection *inspection, const struct hd_progr
 static bool can_trace(const struct inspection *inspection, const struct hd_program_file *file)
 {
     const struct hd_record_options *options = inspection->options;
-    const bool is_patched =
-        hd_may_patch(options) && !inspection->files.is_static &&
-        !hd_elf_has_hooks(file->file.elf) &&
-        (options->traced_files.count || (!inspection->has_hooked_file && (options->traced.count || file == inspection->files.all.at)));
+    const bool is_patched = hd_may_patch(options) && !inspection->files.is_static &&
+                            !hd_elf_has_hooks(file->file.elf) &&
+                            (options->traced_files.count ||
+                             (!inspection->has_hooked_file &&
+                              (options->traced.count || file == inspection->files.all.at)));
     HD_AUTO_FREE char *path = realpath(file->path, NULL);
     return hd_file_is_chosen(options, path ? path : file->path) &&
            (is_patched || has_hooks(inspection, file));
@@ -183,9 +184,9 @@ static void explain_lack_of_hooks(const struct inspection *inspection, struct hd
                         ? "hooks that do not lead to heddle"
                         : "no hooks",
                     inspection->files.is_static ? ", and a static program cannot be patched"
-                    : options->skips_patches || hd_can_decode()
-                        ? ""
-                        : ", and patching needs x86-64 and a heddle built with Zydis",
+                    : options->skips_patches    ? ", and --no-patch is given"
+                    : hd_can_decode()           ? ""
+                                      : ", and patching needs x86-64 and a heddle built with Zydis",
                     inspection->files.is_static ? " --static" : "");
 }
 
@@ -226,7 +227,9 @@ static bool check_calls(const struct inspection *inspection)
         append_near_names(&text, inspection, options->traced.at[0].text, true);
         hd_buffer_print(
             &text, " The pattern is a regular expression over names; --calls alone traces all.%s",
- inspection->has_hooked_file && hd_may_patch(options) ? " Beside code that has hooks, only files that --calls-in names are patched." : "");
+            inspection->has_hooked_file && hd_may_patch(options)
+                ? " Beside code that has hooks, only files that --calls-in names are patched."
+                : "");
     } else if (any_file) {
         hd_buffer_print(&text, "--skip-calls leaves out every function of '%s'.",
                         inspection->program);
@@ -285,7 +288,9 @@ bool hd_preflight(const struct hd_record_options *options, const char *program, 
     else
         hd_process_files_init(&inspection.files, options->running_pid);
     HD_EACH(file, inspection.files.all)
-        inspection.has_hooked_file = inspection.has_hooked_file || (options->traces_calls && !strstr(file->path, "/libheddle") && hd_elf_has_hooks(file->file.elf));
+        inspection.has_hooked_file = inspection.has_hooked_file ||
+                                     (options->traces_calls && !strstr(file->path, "/libheddle") &&
+                                      hd_elf_has_hooks(file->file.elf));
     *is_static = inspection.files.is_static;
     // A script says nothing of what it will run.
     bool passes = !inspection.files.all.count || !options->traces_calls || check_calls(&inspection);

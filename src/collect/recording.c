@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/running.h"
 #include "collect/host.h"
 #include "collect/preflight.h"
 #include "collect/program.h"
@@ -224,6 +225,8 @@ static struct hd_recording record_running(const struct hd_record_options *option
             if (options->attaches) {
                 options->on_attached(options);
                 hd_stay(options->running_pid, options->duration, launch.collector);
+                if (!hd_is_running(options->running_pid))
+                    options->notify("the process has ended");
             } else {
                 hd_host_program(options->running_pid, &ready, launch.run.folder);
             }

@@ -23,7 +23,10 @@ bool hd_check_running(int pid, struct hd_error *error)
     if (group != pid)
         return hd_fail(error, HD_SYSTEM, "%d is a thread; its process is %d", pid, (int)group);
     if (hd_has_ended(pid))
-        return hd_fail(error, HD_SYSTEM, "process %d has ended, or its first thread has", pid);
+        return hd_fail(error, HD_SYSTEM,
+                       "process %d has ended, or at least its first thread, without which heddle "
+                       "cannot attach",
+                       pid);
     HD_AUTO_FREE char *path = hd_format("/proc/%d/maps", pid);
     HD_AUTO_CLOSE int maps = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (maps >= 0)
@@ -41,7 +44,7 @@ bool hd_check_running(int pid, struct hd_error *error)
 
 static sigset_t held_signals(void)
 {
-    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, HD_SNAPSHOT_SIGNAL};
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP, HD_SNAPSHOT_SIGNAL};
     sigset_t signals;
     sigemptyset(&signals);
     for (size_t i = 0; i < HD_COUNT(numbers); i++) {
@@ -59,16 +62,11 @@ void hd_hold_signals(void)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-static bool is_running(int pid)
-{
-    return !hd_has_ended(pid) || hd_status_number(pid, "Threads") > 1;
-}
-
 void hd_stay(int pid, int64_t duration, int collector)
 {
     const sigset_t signals = held_signals();
     const int64_t end = duration ? hd_add(hd_now(), duration) : INT64_MAX;
-    for (int64_t now; (now = hd_now()) < end && is_running(pid) && is_running(collector);) {
+    for (int64_t now; (now = hd_now()) < end && hd_is_running(pid) && hd_is_running(collector);) {
         const struct timespec nap = hd_timespec(HD_MIN(end - now, NAP));
         const int signal = sigtimedwait(&signals, NULL, &nap);
         if (signal == HD_SNAPSHOT_SIGNAL)
@@ -76,7 +74,4 @@ void hd_stay(int pid, int64_t duration, int collector)
         else if (signal > 0)
             break;
     }
-    sigset_t again = signals; // A second Ctrl-C ends us. The collector leaves by itself.
-    sigdelset(&again, HD_SNAPSHOT_SIGNAL);
-    sigprocmask(SIG_UNBLOCK, &again, NULL);
 }

@@ -83,13 +83,19 @@ void hd_mark_cases(struct hd_survey *survey)
     }
 }
 
-static bool ends_in_call(const struct hd_survey *survey, uint64_t start, uint64_t end)
+/** Whether it has a landing pad for a fault, past its last call. Results are only saved there. */
+static bool ends_in_fault(const struct hd_survey *survey, uint64_t start, uint64_t end)
 {
-    uint64_t last = end - 1;
-    while (last > start && !(hd_marks_at(survey, last) & HD_MARK_START))
-        last--;
     struct hd_instruction instruction;
-    return hd_decode(hd_code_between(survey, last, end), &instruction) && hd_is_call(&instruction);
+    for (uint64_t at = end; at-- > start;) {
+        if (!(hd_marks_at(survey, at) & HD_MARK_START))
+            continue;
+        if (!hd_decode(hd_code_between(survey, at, end), &instruction) || hd_is_call(&instruction))
+            return false;
+        if (instruction.may_fault && !instruction.uses_frame)
+            return true;
+    }
+    return false;
 }
 
 static bool mark_pads_of(struct hd_survey *survey, const struct hd_body *body, uint64_t address)
@@ -116,7 +122,7 @@ static bool mark_pads_of(struct hd_survey *survey, const struct hd_body *body, u
             HD_PUSH(survey->links,
                     (struct hd_link){body - survey->bodies.at, other - survey->bodies.at, false});
         survey->throws_from_faults |=
-            start < end && end <= body->end && !ends_in_call(survey, start, end);
+            start < end && end <= body->end && ends_in_fault(survey, start, end);
     }
     return !header.failed && !sites.failed;
 }

@@ -31,6 +31,7 @@ struct hd_instruction {
     bool takes_address;    // lea, which reads no memory.
     bool is_indexed;       // Its operand is a table at `displacement`.
     bool uses_stack;       // Its operand is the stack pointer, or lies at it.
+    bool uses_frame;       // It lies at the frame pointer, if there is one.
     bool may_fault;
 };
 

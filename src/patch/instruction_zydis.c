@@ -39,6 +39,7 @@ static void read_operand(const ZydisDecodedInstruction *decoded, struct hd_instr
         to->displacement = raw->disp.size == 32 ? raw->disp.value : 0;
         to->is_indexed = has_index && !raw->modrm.mod && raw->sib.base == WITHOUT_BASE;
         to->uses_stack = has_index && raw->sib.base == STACK_POINTER && !raw->rex.B;
+        to->uses_frame = raw->modrm.rm == WITHOUT_BASE && !raw->rex.B;
         to->may_fault = !to->uses_stack && !to->takes_address && !to->is_filler;
     }
 }

@@ -59,8 +59,10 @@ static void look_through_signal(const struct hd_call *call, uintptr_t stack_poin
 }
 
 /** Apart, so that its stack is free again during a wait for room. */
-static __attribute__((noinline)) struct hd_evidence choose_evidence(struct hd_control *control, struct hd_ring *ring,
-                                          const struct hd_call *call, uintptr_t stack_pointer)
+static __attribute__((noinline)) struct hd_evidence choose_evidence(struct hd_control *control,
+                                                                    struct hd_ring *ring,
+                                                                    const struct hd_call *call,
+                                                                    uintptr_t stack_pointer)
 {
     struct hd_evidence evidence = {.program_counter = call->hook - 1,
                                    .stack_pointer =

@@ -14,6 +14,7 @@ _Static_assert(offsetof(struct hd_thread_probe, checkpoint) == HD_AT_CHECKPOINT 
 int hd_call_mode = HD_CALLS_UNDECIDED;
 uint64_t *hd_known_callers;
 uint8_t *hd_muted;
+bool hd_is_visited;
 struct hd_hooks hd_next_hooks;
 
 static int mode_for(struct hd_control *control)
@@ -28,6 +29,7 @@ static int mode_for(struct hd_control *control)
     }
     hd_known_callers = control->known_callers;
     hd_muted = control->muted;
+    hd_is_visited = control->is_visit;
     return control->call_mode <= HD_CALLS_CHOSEN ? (int)control->call_mode : HD_CALLS_OFF;
 }
 

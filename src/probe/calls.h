@@ -46,6 +46,8 @@ struct hd_chosen_code {
 extern int hd_call_mode;
 extern uint64_t *hd_known_callers;
 extern uint8_t *hd_muted;
+/** Then a thread's first call, which may come deep in its stack, needs nothing of libc either. */
+extern bool hd_is_visited;
 extern struct hd_chosen_code *hd_chosen_code;
 /**
  * The shared library's for a static copy; or those that the program has in a library of its own.

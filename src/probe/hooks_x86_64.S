@@ -244,6 +244,8 @@ slow_path:
     xor %ebx, %ebx
     cmpl $HD_CALLS_UNDECIDED, hd_call_mode(%rip)
     je 1f
+    cmpb $0, hd_is_visited(%rip)
+    jne .Lsaved
     mov hd_thread@gottpoff(%rip), %rax
     mov %fs:HD_AT_CHECKPOINT(%rax), %rax
     cmpq $0, (%rax)

@@ -51,6 +51,21 @@ bool hd_elf_imports(Elf *elf, const char *name)
     return false;
 }
 
+bool hd_elf_exports(Elf *elf, const char *name, uint64_t *value)
+{
+    GElf_Shdr header;
+    Elf_Scn *section = hd_elf_section(elf, ".dynsym", &header);
+    Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        const char *found = elf_strptr(elf, header.sh_link, symbol.st_name);
+        *value = symbol.st_value;
+        if (symbol.st_shndx != SHN_UNDEF && found && strcmp(found, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 bool hd_elf_has_hooks(Elf *elf)
 {
     struct hd_function_list own = {0};

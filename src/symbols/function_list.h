@@ -29,6 +29,8 @@ struct hd_imports {
 bool hd_next_import(struct hd_imports *imports);
 /** Whether a file needs a symbol from another. */
 bool hd_elf_imports(Elf *elf, const char *name);
+/** Of any type. */
+bool hd_elf_exports(Elf *elf, const char *name, uint64_t *value);
 /** Whether it was built with hooks on calls, of any kind that leads to heddle. */
 bool hd_elf_has_hooks(Elf *elf);
 bool hd_defines(const struct hd_function_list *list, const char *name);

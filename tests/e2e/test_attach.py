@@ -108,8 +108,9 @@ class Calls(AttachCase):
         self.assertGreater(twigs, 1000)
         self.assertLess(sizes[-1], sizes[0] + 10)
 
-    def test_sleeps_signals_and_new_threads(self):
-        for way, threads in (("sleep", 0), ("epoll", 0), ("handler", 0), ("churn", 1)):
+    def test_sleeps_signals_new_threads_and_full_stacks(self):
+        for way, threads in (("sleep", 0), ("epoll", 0), ("handler", 0), ("churn", 1),
+                             ("cramped", 1)):
             with self.subTest(way=way):
                 self.start(way, threads)
                 for _ in range(4):

@@ -75,7 +75,9 @@ class MadeUp(BranchCase):
         self.assertEqual(tree.visits()["main;deep;after"], 1)
         self.assertEqual([path for path, guessed in tree.paths("guessed").items() if guessed],
                          ["main;deep;deep;lost;found", "main;deep;deep;lost;unseen"])
-        [problem] = tree["problems"]
+        self.assertEqual(tree.stacks()["main;deep;deep;lost;[unknown]"], 40)
+        [problem, note] = tree["problems"]
+        self.assertEqual((note["kind"], note["count"]), ("guessed_call", 2))
         self.assertEqual((problem["kind"], problem["severity"], problem["offset"]),
                          ("decode_error", "error", len("".join(machine.lines[:before - 1]))))
 
@@ -103,6 +105,9 @@ class MadeUp(BranchCase):
         tree = self.tree_of("\ufeff" + text.replace("\n", "\r\n"))
         self.assertEqual(tree.visits(), machine.truth)
         self.assertEqual(tree.problems(), {"bad_record": 3})
+        machine.time -= 100
+        machine.branch("jcc", machine.here(), machine.here(1))
+        self.assertEqual(self.tree_of(machine.text()).problems()["bad_time"], 1)
 
 
 class Corpus(BranchCase):

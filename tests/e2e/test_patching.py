@@ -117,7 +117,7 @@ class Safety(PatchingCase):
                          dict(main=1, worker=1, root=10, branch=30, twig=120, leaf=840))
 
     def test_no_patch_and_a_static_program_are_refused(self):
-        for program, flags, cause in ((bench_program(), ["--no-patch"], "have no hooks. Build"),
+        for program, flags, cause in ((bench_program(), ["--no-patch"], "--no-patch is given"),
                                       (bench_program("-static"), [], "cannot be patched")):
             said = self.record(program, 1, flags=["--calls", *flags], status=None).stderr
             self.assertIn(cause, said)

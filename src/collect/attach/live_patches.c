@@ -133,16 +133,33 @@ static bool write_code(int memory, const struct hd_patch_order *order, uint64_t 
     return true;
 }
 
-static enum hd_patch_outcome open_doors(int memory, const struct hd_prepared_file *file)
+/** They are gone if the process has called exec. */
+static bool has_stubs(int memory, const struct hd_prepared_file *file)
+{
+    const struct hd_patch_order *order = file->mapping.binary->stubs->order;
+    uint64_t found, own;
+    memcpy(&own, hd_order_stubs(order) + order->addresses_at, sizeof own);
+    return hd_read_at(memory, &found, sizeof found, file->stubs + order->addresses_at) ==
+               sizeof found &&
+           found == own + file->mapping.shift;
+}
+
+static enum hd_patch_outcome open_doors(int memory, const struct hd_prepared_file *file,
+                                        tracee_vector *stopped)
 {
     const struct hd_patch_order *order = file->mapping.binary->stubs->order;
     const struct hd_door *doors = hd_order_doors(order), *end = doors + order->door_count;
     const uint64_t shift = file->mapping.shift;
-    HD_AUTO_FREE uint8_t *code = read_code(memory, order, shift);
+    HD_AUTO_FREE uint8_t *code = has_stubs(memory, file) ? read_code(memory, order, shift) : NULL;
     for (const struct hd_door *door = doors; door < end; door++) {
         if (!code || !hd_door_fits(code + (door->address - doors->address), door))
             return HD_PATCH_OTHER_CODE;
         hd_write_door(code + (door->address - doors->address), door, file->stubs - shift);
+    }
+    // The stubs work with the doors closed too, so threads go there first.
+    HD_EACH(tracee, *stopped) {
+        tracee->registers.rip = new_place(file, tracee->registers.rip) ?: tracee->registers.rip;
+        ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->registers);
     }
     return write_code(memory, order, shift, code) ? HD_PATCHED : HD_PATCH_FORBIDDEN;
 }
@@ -172,14 +189,9 @@ bool hd_patch_live(struct hd_collector *collector, struct hd_process *process,
     if (!stopped.count)
         return hd_explain_ptrace_refusal(process->pid, ESRCH, error);
     HD_AUTO_CLOSE int memory = hd_open_memory(stopped.at[0].tid);
-    HD_EACH(file, *files) {
-        // The stubs work with the doors closed too, so threads go there first.
-        HD_EACH(tracee, stopped) {
-            tracee->registers.rip = new_place(file, tracee->registers.rip) ?: tracee->registers.rip;
-            ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->registers);
-        }
-        hd_note_patched(collector, process, file->mapping, file->stubs, open_doors(memory, file));
-    }
+    HD_EACH(file, *files)
+        hd_note_patched(collector, process, file->mapping, file->stubs,
+                        open_doors(memory, file, &stopped));
     resume_all(&stopped);
     return true;
 }

@@ -49,6 +49,7 @@ struct saved {
     uint64_t mask;
     uint64_t errno_at;
     int errno_value;
+    uint64_t dlerror_at, dlerror_value; // What dlopen and dlsym would free.
 };
 
 uint64_t hd_find_function(const struct hd_process *process, bool (*fits)(const struct hd_binary *),
@@ -95,6 +96,33 @@ static uint64_t find_errno(const struct hd_process *process, int memory,
                                           load.target + mapping->shift) == sizeof distance
                ? tracee->registers.fs_base + distance
                : 0;
+}
+
+/** From errno to the thread's pointer to its last error of dlopen; 0 before glibc 2.34. */
+static uint64_t distance_to_dlerror(const struct hd_process *process)
+{
+    HD_EACH(mapping, process->space.mappings) {
+        uint64_t of_errno, of_dlerror;
+        if (mapping->binary && hd_is_c_library(mapping->binary) &&
+            hd_elf_exports(mapping->binary->code.file.elf, "errno", &of_errno) &&
+            hd_elf_exports(mapping->binary->code.file.elf, "__libc_dlerror_result", &of_dlerror))
+            return of_dlerror - of_errno;
+    }
+    return 0;
+}
+
+/** The process may have called exec since its mappings were read. */
+static bool is_still_there(const struct hd_process *process, int memory, uint64_t function)
+{
+    uint8_t found[16];
+    const struct hd_mapping *mapping = hd_space_find(&process->space, function);
+    const struct hd_memory code =
+        mapping && mapping->binary
+            ? hd_code_bytes(&mapping->binary->code, function - mapping->shift)
+            : (struct hd_memory){0};
+    return code.size >= sizeof found &&
+           hd_read_at(memory, found, sizeof found, function) == sizeof found &&
+           memcmp(found, code.bytes, sizeof found) == 0;
 }
 
 /** Writes the vector registers below `top`, with the words by which sigreturn knows their size. */
@@ -159,6 +187,10 @@ static bool prepare(const struct hd_process *process, int memory, const struct h
         ptrace(GET_SIGNAL_MASK, tracee->tid, sizeof saved->mask, &saved->mask) != 0 ||
         !hd_write_at(memory, call->data, call->size, data))
         return false;
+    const uint64_t distance = distance_to_dlerror(process);
+    if (distance && hd_read_at(memory, &saved->dlerror_value, sizeof(uint64_t),
+                               saved->errno_at + distance) == sizeof(uint64_t))
+        saved->dlerror_at = saved->errno_at + distance;
     const uint64_t state = put_state(memory, saved, data);
     const struct signal_frame frame = {
         .return_address = find_signal_return(process),
@@ -200,6 +232,12 @@ bool hd_call_in(struct hd_collector *collector, struct hd_process *process,
     HD_AUTO_CLOSE int memory = hd_open_memory(tid);
     struct saved saved = {0};
     struct user_regs_struct registers;
+    if (memory >= 0 && !is_still_there(process, memory, call.function)) {
+        hd_resume_thread(tracee);
+        return hd_fail(error, HD_SYSTEM,
+                       "the code of process %d has changed, as by exec, while heddle attached",
+                       process->pid);
+    }
     if (memory < 0 || !prepare(process, memory, tracee, &call, &saved, &registers)) {
         hd_resume_thread(tracee);
         return hd_fail(error, HD_SYSTEM,
@@ -207,6 +245,8 @@ bool hd_call_in(struct hd_collector *collector, struct hd_process *process,
                        "calls needs glibc, Linux 3.11 and a CPU with xsave",
                        process->pid);
     }
+    if (saved.dlerror_at)
+        hd_write_at(memory, &(uint64_t){0}, sizeof(uint64_t), saved.dlerror_at);
     // In this order, so that at any moment the thread can go on without us.
     ptrace(PTRACE_SETREGS, tid, NULL, &registers);
     ptrace(SET_SIGNAL_MASK, tid, sizeof saved.mask, &(uint64_t){UINT64_MAX});
@@ -214,6 +254,8 @@ bool hd_call_in(struct hd_collector *collector, struct hd_process *process,
         return hd_explain_ptrace_refusal(process->pid, errno, error);
     hd_read_at(memory, call.data, call.size, registers.rdi);
     hd_write_at(memory, &saved.errno_value, sizeof(int), saved.errno_at);
+    if (saved.dlerror_at)
+        hd_write_at(memory, &saved.dlerror_value, sizeof(uint64_t), saved.dlerror_at);
     ptrace(PTRACE_SETREGSET, tid, (long)NT_X86_XSTATE, &saved.state_size);
     ptrace(SET_SIGNAL_MASK, tid, sizeof saved.mask, &saved.mask);
     registers = hd_registers_to_retry(tracee);

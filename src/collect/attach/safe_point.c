@@ -8,12 +8,15 @@
 #include "collect/patching/patching.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #define LONGEST_SEARCH (3 * HD_SECOND)
+
+enum { EPOLL_PWAIT2 = 441 }; // Older headers lack it.
 
 bool hd_explain_ptrace_refusal(int pid, int cause, struct hd_error *error)
 {
@@ -50,22 +53,26 @@ static bool keeps_mask(void)
     return uname(&system) == 0 && strverscmp(system.release, "5.1") >= 0;
 }
 
+static bool is_waiting_function(const char *function)
+{
+    return function && (strstr(function, "mutex_lock") || strstr(function, "barrier_wait") ||
+                        hd_starts_with(function, "syscall"));
+}
+
 /** `function` is the one of the C library that the program has called. */
 static bool is_idle(const struct hd_tracee *tracee, const char *function)
 {
-    static const char *const waits[] = {"pthread_", "sem_", "syscall", "cnd_", "mtx_", "thrd_"};
     const struct user_regs_struct *registers = &tracee->registers;
     if (!hd_is_blocked(tracee))
         return false;
     switch (registers->orig_rax) {
-    case SYS_futex:
-    case SYS_restart_syscall:
-        for (size_t i = 0; function && i < HD_COUNT(waits); i++)
-            if (hd_starts_with(function, waits[i]))
-                return !strstr(function, "create") && !strstr(function, "once");
-        return function && (strstr(function, "sleep") || strstr(function, "poll"));
+    case SYS_futex: // The C library's own locks wait in the plainest way.
+        return (registers->rsi & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET ||
+               is_waiting_function(function);
+    case SYS_restart_syscall: return true; // None of those has a timeout.
     case SYS_ppoll: return !registers->r10 || keeps_mask();
     case SYS_pselect6: return !registers->r9 || keeps_mask();
+    case EPOLL_PWAIT2:
     case SYS_epoll_pwait: return !registers->r8 || keeps_mask();
     case SYS_rt_sigsuspend: return keeps_mask();
     case SYS_read:
@@ -82,6 +89,15 @@ static bool is_idle(const struct hd_tracee *tracee, const char *function)
     case SYS_clock_nanosleep:
     case SYS_pause:
     case SYS_rt_sigtimedwait:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_msgrcv:
+    case SYS_mq_timedreceive:
+    case SYS_io_getevents:
+    case SYS_recvmmsg:
+    case SYS_sendto:
+    case SYS_sendmsg:
+    case SYS_flock:
     case SYS_wait4:
     case SYS_waitid: return true;
     default: return false;
@@ -139,15 +155,29 @@ static bool has_room(int pid, uint64_t stack_pointer)
     return false;
 }
 
+/** A stop may start a timeout anew, so a thread that waits is tried only once in each place. */
+static bool is_as_before(struct hd_interner *tried, int pid, uint32_t tid)
+{
+    HD_AUTO_FREE char *path = hd_format("/proc/%d/task/%u/syscall", pid, tid);
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    if (!path || !hd_read_file(path, &text) || !text.count || !hd_is_digit((char)*text.at))
+        return false;
+    const size_t known = tried->items.count;
+    return hd_intern(tried, hd_buffer_bytes(&text)) <= known;
+}
+
 bool hd_stop_at_safe_point(struct hd_collector *collector, struct hd_process *process,
                            struct hd_tracee *tracee, struct hd_error *error)
 {
     const int64_t began = hd_now();
+    HD_AUTO(hd_interner_deinit) struct hd_interner tried = {0};
     for (int64_t waited = 0; waited < LONGEST_SEARCH; waited = hd_now() - began) {
         HD_AUTO_VECTOR hd_id_vector threads = hd_list_threads(process->pid);
         if (!threads.count)
             return hd_explain_ptrace_refusal(process->pid, ESRCH, error);
         HD_EACH(tid, threads) {
+            if (is_as_before(&tried, process->pid, *tid))
+                continue;
             if (!hd_stop_thread(collector, (int)*tid, tracee)) {
                 const int cause = errno;
                 if (cause == ESRCH || hd_has_ended((int)*tid))
@@ -166,9 +196,10 @@ bool hd_stop_at_safe_point(struct hd_collector *collector, struct hd_process *pr
         const struct timespec nap = hd_timespec(waited / 16);
         nanosleep(&nap, NULL);
     }
-    return hd_fail(error, HD_SYSTEM,
-                   "for 3 s no thread of process %d came to a point where it could safely load "
-                   "heddle's probe: all were on fibers, in signal handlers, or in the C library or "
-                   "an allocator. Samples need no probe: leave out --calls",
-                   process->pid);
+    return hd_fail(
+        error, HD_SYSTEM,
+        "for 3 s no thread of process %d came to a point where it could safely load "
+        "heddle's probe: all were on fibers, in signal handlers, or busy in the C library or an "
+        "allocator; or it has called exec. Samples need no probe: leave out --calls",
+        process->pid);
 }

@@ -95,7 +95,8 @@ static bool load_probe(struct hd_collector *collector, struct hd_process *proces
     hd_read_mappings(collector, process, false);
     return has_file(process, is_core_probe) ||
            hd_fail(error, HD_SYSTEM,
-                   "process %d could not load %s; its user must be able to read that, at that path",
+                   "process %d could not load %s; it must be able to read that, at that path, and "
+                   "have a descriptor and some memory to spare",
                    process->pid, path);
 }
 

@@ -54,7 +54,8 @@ bool hd_wants_patches(const struct hd_collector *collector, const struct hd_proc
         return true;
     // Whoever has built a part with hooks has chosen that. One that is loaded later is traced too.
     HD_EACH(mapping, process->space.mappings)
-        if (!process->space.stub_areas.count && mapping->binary && hd_binary_has_hooks(mapping->binary))
+        if (!process->space.stub_areas.count && mapping->binary &&
+            hd_binary_has_hooks(mapping->binary))
             return false;
     return is_program || options->traced.count;
 }
@@ -166,8 +167,8 @@ static void describe(const struct choice *choice)
     if (choice->left_alone)
         hd_builder_problem(collector->builder, "unpatched", HD_NOTE, collector->now,
                            choice->left_alone,
-                           "functions could not be patched safely, and their time goes to their "
-                           "callers; --view patches lists them");
+                           "a chosen function was not safe to patch, and its time goes to its "
+                           "callers; --view patches lists each");
 }
 
 const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_binary *binary)

@@ -112,8 +112,8 @@ static void mute_hot_functions(struct hd_collector *collector, int64_t time)
     for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
         hd_set_switches(collector, process, true);
     hd_builder_problem(collector->builder, "muted", HD_NOTE, time, muted,
-                       "tiny, hot functions were muted as the program ran: their counts and times "
-                       "are those until then; --view patches lists them");
+                       "a tiny, hot function was muted as the program ran: its count and time are "
+                       "those until then; --view patches lists each");
 }
 
 /** The exit of a call that was open when its function was muted never comes. */

@@ -70,8 +70,7 @@ bool hd_add_branch(struct hd_branches *branches, const struct hd_script_heading 
                    int64_t time);
 /** False unless the line tells of a decoder's error. Its cause becomes the `rest`. */
 bool hd_parse_trace_error(struct hd_bytes line, struct hd_script_heading *heading);
-void hd_add_gap(struct hd_branches *branches, const struct hd_script_heading *heading,
-                int64_t time);
+void hd_add_gap(struct hd_branches *branches, const struct hd_script_heading *heading);
 void hd_branches_deinit(struct hd_branches *branches);
 
 // replay.c

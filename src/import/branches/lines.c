@@ -95,6 +95,10 @@ static void push(struct hd_branches *branches, const struct hd_script_heading *h
     branch.thread = hd_dict_put(&branches->threads.dict, &(int64_t){HD_MAX(heading->tid, 0)});
     struct hd_traced_thread *thread = &branches->threads.at[branch.thread];
     thread->pid = thread->pid ? thread->pid : HD_MAX(heading->pid, 0);
+    if (branch.kind != HD_BRANCH_GAP && thread->latest && time < (int64_t)thread->latest)
+        hd_flaw(
+            branches->intake, "bad_time", HD_NOTE, (int64_t)branches->intake->line_offset,
+            "a branch is earlier than its thread's last, and is taken to be at that one's time");
     branch.time = thread->latest =
         HD_MAX(thread->latest, (uint64_t)HD_MIN(HD_MAX(time, 0), HD_LATEST_TIME));
     branches->intake->end = HD_MAX(branches->intake->end, (int64_t)branch.time);
@@ -146,19 +150,14 @@ bool hd_parse_trace_error(struct hd_bytes line, struct hd_script_heading *headin
     *heading = (struct hd_script_heading){
         hd_bytes_of(""), hd_bytes_of(""), hd_bytes_of(""), -1, -1, -1, -1};
     for (struct hd_bytes word; (word = hd_take_word(&line)).size && !hd_ends(word, ":");) {
-        int64_t *field = hd_is(word, "time")  ? &heading->time
-                         : hd_is(word, "pid") ? &heading->pid
-                         : hd_is(word, "tid") ? &heading->tid
-                                              : NULL;
-        if (field)
-            hd_take_decimal(&line, field == &heading->time ? 9 : 0, field);
+        if (hd_is(word, "tid"))
+            hd_take_decimal(&line, 0, &heading->tid);
     }
-    heading->time = heading->time ? heading->time : -1;
     heading->rest = hd_trimmed(line);
     return true;
 }
 
-void hd_add_gap(struct hd_branches *branches, const struct hd_script_heading *heading, int64_t time)
+void hd_add_gap(struct hd_branches *branches, const struct hd_script_heading *heading)
 {
     hd_flaw(branches->intake, "decode_error", HD_ERROR, (int64_t)branches->intake->line_offset,
             "the trace has a gap, shown as " HD_UNKNOWN_NAME
@@ -166,13 +165,12 @@ void hd_add_gap(struct hd_branches *branches, const struct hd_script_heading *he
             (int)HD_MIN(heading->rest.size, 100), heading->rest.data);
     if (!begin_tables(branches))
         return;
-    // Without a thread, any may have lost some.
+    // It begins at the last branch that is known. Without a thread, any may have lost some.
     for (size_t id = 1, count = branches->threads.count; id < count; id++) {
         struct hd_script_heading owner = {.pid = branches->threads.at[id].pid,
                                           .tid = branches->threads.at[id].tid};
         if (heading->tid < 0 || heading->tid == owner.tid)
-            push(branches, &owner, heading->tid < 0 ? 0 : time,
-                 (struct hd_branch){.kind = HD_BRANCH_GAP});
+            push(branches, &owner, 0, (struct hd_branch){.kind = HD_BRANCH_GAP});
     }
 }
 

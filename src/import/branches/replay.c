@@ -158,7 +158,7 @@ static void pass(struct hd_replay *replay)
 {
     struct hd_branches *branches = replay->branches;
     replay->has_learned = false;
-    replay->uncertain_resumes = 0;
+    replay->uncertain_resumes = replay->doubts = 0;
     HD_EACH(branch, branches->all) {
         replay->branch = branch;
         if (!hd_memory_failed())
@@ -181,6 +181,10 @@ void hd_write_branches(struct hd_branches *branches)
         }
         replay.is_writing = true;
         pass(&replay);
+        hd_count_flaws(branches->intake, "guessed_call", HD_NOTE,
+                       replay.doubts - replay.uncertain_resumes,
+                       "a call path is marked as guessed: branches are missing, or a jump fitted "
+                       "more than one frame");
         hd_count_flaws(
             branches->intake, "uncertain_resume", HD_NOTE, replay.uncertain_resumes,
             "a switch of stacks fitted more than one, since branches show no stack pointer; the "

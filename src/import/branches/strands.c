@@ -155,6 +155,7 @@ void hd_doubt(struct hd_replay *replay)
 {
     struct hd_strand *strand = hd_running(replay);
     strand->is_unsure = true;
+    replay->doubts++;
     if (strand->lane && hd_lane_depth(strand->lane))
         hd_lane_doubt(strand->lane);
 }

@@ -46,7 +46,7 @@ struct hd_replay {
     HD_VECTOR(struct hd_strand_facts) facts;
     hd_id_vector parked; // Oldest first.
     uint32_t *running;   // By thread: its strand, or 0.
-    int64_t fibers, uncertain_resumes;
+    int64_t fibers, uncertain_resumes, doubts;
     const struct hd_branch *branch; // The one in hand.
 };
 

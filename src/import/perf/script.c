@@ -232,8 +232,7 @@ static void read_line(struct parser *parser, struct hd_bytes line)
     if (*line.data == '#')
         read_comment(parser->intake, line);
     else if (hd_parse_trace_error(line, &heading))
-        hd_add_gap(&parser->branches, &heading,
-                   heading.time < 0 ? 0 : time_in_run(parser, heading.time));
+        hd_add_gap(&parser->branches, &heading);
     else if (*line.data != '\t' && hd_parse_script_heading(line, &heading) &&
              (heading.time >= 0 || !is_indented || !hd_is_number(heading.name, 16, &(uint64_t){0})))
         begin_sample(parser, &heading);

@@ -1,8 +1,10 @@
 // A process to attach to. It prints "ready", runs until its input ends, and then prints "ok" if
 // nothing has disturbed it.
 //
-//   running busy|churn|sleep|epoll|handler|fiber [THREADS]
+//   running busy|churn|sleep|epoll|handler|cramped|fiber [THREADS]
 #define _GNU_SOURCE
+#include <alloca.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <poll.h>
 #include <pthread.h>
@@ -78,6 +80,21 @@ CALLED void *churn(void *unused)
     return NULL;
 }
 
+/** Less of its stack is left than saving all vector registers would take. */
+CALLED void *work_cramped(void *unused)
+{
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t size;
+    CHECK(!pthread_getattr_np(pthread_self(), &attributes) &&
+          !pthread_attr_getstack(&attributes, &bottom, &size));
+    char *filler = alloca((char *)__builtin_frame_address(0) - (char *)bottom - 1536);
+    KEEP(filler);
+    work(unused);
+    KEEP(filler);
+    return NULL;
+}
+
 static int has_input(void) { return poll(&(struct pollfd){.events = POLLIN}, 1, 0) > 0; }
 
 static double now(void)
@@ -127,11 +144,16 @@ int main(int argc, char **argv)
     pthread_t threads[64];
     expected = round_of(1);
     for (long i = 0; i < count; i++)
-        CHECK(!pthread_create(&threads[i], NULL, strcmp(way, "churn") ? work : churn, NULL));
+        CHECK(!pthread_create(&threads[i], NULL,
+                              !strcmp(way, "churn")     ? churn
+                              : !strcmp(way, "cramped") ? work_cramped
+                                                        : work,
+                              NULL));
     if (strcmp(way, "handler") == 0) {
         signal(SIGALRM, on_alarm);
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
     }
+    CHECK(!dlopen("libnone.so", RTLD_NOW));
     puts("ready");
     fflush(stdout);
     if (strcmp(way, "sleep") == 0)
@@ -143,6 +165,7 @@ int main(int argc, char **argv)
         run_on_fiber();
     else
         work_until_input();
+    CHECK(dlerror());
     is_over = 1;
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
