@@ -155,7 +155,7 @@ class Calls(AttachCase):
         self.assertIn("belongs to user 0; attaching needs that user, or CAP_SYS_PTRACE", said)
 
     def test_refusals_name_their_cause_and_leave_no_run(self):
-        self.start("busy", program=running_program("-static"))
+        self.start("busy", program=running_program("-static", "-DIS_STATIC"))
         self.assertIn("a static program cannot be patched", self.attach(1, "--calls", status=125).stderr)
         self.assert_unharmed()
         self.start("busy")

@@ -11,6 +11,7 @@
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/shm.h>
 #include <unistd.h>
 
 _Static_assert(sizeof(struct hd_joining) <= HD_LARGEST_ARGUMENT, "it must fit on a thread's stack");
@@ -42,6 +43,45 @@ static bool shares_namespace(int pid, const char *kind)
     return (ours && access(ours, F_OK) != 0) || is_same_file(ours, theirs);
 }
 
+static bool is_open_control(int segment)
+{
+    struct shmid_ds status;
+    if (shmctl(segment, IPC_STAT, &status) != 0 || status.shm_segsz != sizeof(struct hd_control))
+        return false;
+    const struct hd_control *control = shmat(segment, NULL, SHM_RDONLY);
+    if ((intptr_t)control == -1)
+        return false;
+    const bool is_open = control->version == HD_WIRE_VERSION && !HD_LOAD(control->closed);
+    shmdt(control);
+    return is_open;
+}
+
+/** The probe would say so too, but a thread in another's patches is never seen at a safe point. */
+static bool is_recorded(int pid)
+{
+    HD_AUTO_FREE char *path = hd_format("/proc/%d/maps", pid);
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    for (struct hd_bytes rest = path && hd_read_file(path, &text) ? hd_buffer_bytes(&text)
+                                                                  : hd_bytes_of("");
+         rest.size;) {
+        struct hd_bytes line = hd_take_until(&rest, '\n');
+        for (int field = 0; field < 4; field++)
+            hd_take_word(&line);
+        uint64_t segment; // In the place of an inode.
+        if (hd_take_number(&line, 10, &segment) && hd_begins(hd_trimmed(line), "/SYSV") &&
+            is_open_control((int)segment))
+            return true;
+    }
+    return false;
+}
+
+static bool refuse_recorded(int pid, struct hd_error *error)
+{
+    return hd_fail(error, HD_SYSTEM,
+                   "process %d is being recorded by another heddle, or was by one that was killed",
+                   pid);
+}
+
 /** What would make the probe's loading fail, or end the process. */
 static bool check_process(const struct hd_process *process, struct hd_error *error)
 {
@@ -66,7 +106,7 @@ static bool check_process(const struct hd_process *process, struct hd_error *err
     if (hd_holds(hd_status_field(pid, "x86_Thread_features", &status), "shstk"))
         return hd_fail(error, HD_SYSTEM,
                        "process %d has a hardware shadow stack, which rules out --calls", pid);
-    return true;
+    return !is_recorded(pid) || refuse_recorded(pid, error);
 }
 
 static bool load_probe(struct hd_collector *collector, struct hd_process *process,
@@ -142,10 +182,7 @@ static bool join(struct hd_collector *collector, struct hd_process *process,
         return false;
     if (!joining.has_joined) {
         hd_resume_thread(tracee);
-        return hd_fail(
-            error, HD_SYSTEM,
-            "process %d is being recorded by another heddle, or was by one that was killed",
-            process->pid);
+        return refuse_recorded(process->pid, error);
     }
     for (size_t i = 0; i < count; i++) {
         const uint32_t outcome = HD_MIN(joining.files[i].outcome, HD_PATCH_OUTCOME_COUNT - 1);

@@ -153,7 +153,9 @@ int main(int argc, char **argv)
         signal(SIGALRM, on_alarm);
         setitimer(ITIMER_REAL, &(struct itimerval){{0, 300}, {0, 300}}, NULL);
     }
+#ifndef IS_STATIC
     CHECK(!dlopen("libnone.so", RTLD_NOW));
+#endif
     puts("ready");
     fflush(stdout);
     if (strcmp(way, "sleep") == 0)
@@ -165,7 +167,9 @@ int main(int argc, char **argv)
         run_on_fiber();
     else
         work_until_input();
+#ifndef IS_STATIC
     CHECK(dlerror());
+#endif
     is_over = 1;
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
