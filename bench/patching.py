@@ -1,4 +1,4 @@
-"""Calls in programs that have no hooks: what a call costs, how long patching takes, how much it gets."""
+"""Patching: what a call costs, how long the start takes, and how many functions it reaches."""
 from __future__ import annotations
 
 import os
@@ -33,8 +33,10 @@ def call_costs() -> Iterator[Row]:
             raise SystemExit("calls were lost")
         muted.append(call_cost([*RECORD, "--quiet", "--mute-hot", "--"], "1000000"))
         plain.append(call_cost([]))
-    yield ("a patched call, ns", spread(ours, ".1f"), f"`uftrace -P .`: {statistics.median(theirs):.0f}", "")
-    yield ("  as a part of uftrace's cost", spread([a / b for a, b in zip(ours, theirs)], ".2f"), "", "0.33")
+    yield ("a patched call, ns", spread(ours, ".1f"),
+           f"`uftrace -P .`: {statistics.median(theirs):.0f}", "")
+    yield ("  as a part of uftrace's cost",
+           spread([a / b for a, b in zip(ours, theirs)], ".2f"), "", "0.33")
     yield ("  with `--mute-hot`, over 100 million calls", spread(muted, ".1f"),
            f"unpatched: {statistics.median(plain):.1f}", "")
 
@@ -46,15 +48,17 @@ def start_up() -> Iterator[Row]:
     for what, flag, target in (("LAMMPS's library", "--calls-in=liblammps", "2"),
                                ("it and all that it loads", "--calls=.*", "")):
         times = [seconds([*RECORD, "--quiet", flag, "--", *command]) for _ in range(ROUNDS)]
-        yield (f"an empty run with {what} patched, s", spread(times, ".2f"), f"unrecorded: {plain:.2f}", target)
+        yield (f"an empty run with {what} patched, s", spread(times, ".2f"),
+               f"unrecorded: {plain:.2f}", target)
 
 
 def shares() -> Iterator[Row]:
     for name, (files, command) in PROGRAMS.items():
         run([*RECORD, "--quiet", f"--calls-in={files}", "--", *command])
-        facts = [value.split() for key, value in report("--view", "metadata")["run"]["metadata"].items()
+        facts = [value.split()
+                 for key, value in report("--view", "metadata")["run"]["metadata"].items()
                  if key.startswith("patched ")]
-        patched, chosen, bounded = (sum(int(words[place]) for words in facts) for place in (0, 2, 4))
+        patched, chosen, bounded = (sum(int(words[at]) for words in facts) for at in (0, 2, 4))
         yield (f"of the {chosen:,} functions of {name}: patched; with an unseen exit",
                f"{patched / chosen:.2%}; {bounded / chosen:.2%}", "", "")
 

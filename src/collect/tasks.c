@@ -107,6 +107,7 @@ void hd_end_image(struct hd_collector *collector, struct hd_process *process, in
     hd_end_process_tasks(collector, process);
     hd_end_process_mpi(collector, process);
     hd_end_fibers(collector, process, time, 0, UINT64_MAX);
+    hd_space_forget_stubs(&process->space, 0, UINT64_MAX);
     process->image = 0;
     process->is_paused = false;
     process->unloads = 0;

@@ -179,14 +179,19 @@ static void list_functions(struct plan *plan, struct hd_stubs *stubs)
     }
 }
 
-static const char *set_reach(const struct hd_code_file *code, struct hd_patch_order *order)
+static const char *read_segments(const struct hd_code_file *code, struct hd_patch_order *order)
 {
     GElf_Phdr header;
+    struct hd_door *doors = (struct hd_door *)hd_order_doors(order);
     order->low = UINT64_MAX;
     for (int i = 0; gelf_getphdr(code->file.elf, i, &header); i++) {
         if (header.p_type == PT_LOAD) {
             order->low = HD_MIN(order->low, header.p_vaddr);
             order->high = HD_MAX(order->high, header.p_vaddr + header.p_memsz);
+            const size_t count = hd_count_at_most(doors, order->door_count, sizeof *doors,
+                                                  header.p_vaddr + header.p_memsz - 1);
+            if (count)
+                doors[count - 1].is_last = true;
         }
     }
     return order->high - order->low > FARTHEST_REACH ? "it takes over 1.5 GiB of addresses" : NULL;
@@ -212,7 +217,7 @@ const char *hd_plan_patches(struct hd_planner *planner, struct hd_stubs *stubs,
     if (hd_memory_failed())
         fault = "memory ran out";
     else if (order->count)
-        fault = set_reach(planner->code, (struct hd_patch_order *)order->at);
+        fault = read_segments(planner->code, (struct hd_patch_order *)order->at);
     hd_assembler_deinit(&plan.assembler);
     hd_survey_deinit(&plan.survey);
     free(plan.fates);

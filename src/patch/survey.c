@@ -85,7 +85,8 @@ static void find_bodies(struct hd_survey *survey)
         if (!hd_frame_table_at(&code->table, i, &entry) || entry.start >= entry.end ||
             entry.start < survey->low || entry.end > survey->high)
             continue;
-        struct hd_body *last = survey->bodies.at + survey->bodies.count - !!survey->bodies.count;
+        struct hd_body *last =
+            survey->bodies.count ? &survey->bodies.at[survey->bodies.count - 1] : NULL;
         if (last && entry.start < last->end) {
             last->is_unreadable = true;
             last->end = HD_MAX(last->end, entry.end);

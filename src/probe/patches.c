@@ -88,10 +88,17 @@ static bool list_files(void)
 /** The code stays executable, since it may be the C library's. */
 static bool open_code(const struct hd_patch_order *order, uintptr_t shift, bool opens)
 {
-    const struct hd_door *first = hd_order_doors(order), *last = first + order->door_count - 1;
-    const uintptr_t start = (first->address + shift) & -(uintptr_t)PAGE;
-    return syscall(SYS_mprotect, start, last->address + shift + last->size - start,
-                   PROT_READ | PROT_EXEC | (opens ? PROT_WRITE : 0)) == 0;
+    const struct hd_door *first = hd_order_doors(order), *end = first + order->door_count;
+    bool is_done = true;
+    for (const struct hd_door *last = first; last < end; last++) {
+        if (!last->is_last)
+            continue;
+        const uintptr_t start = (first->address + shift) & -(uintptr_t)PAGE;
+        is_done &= syscall(SYS_mprotect, start, last->address + shift + last->size - start,
+                           PROT_READ | PROT_EXEC | (opens ? PROT_WRITE : 0)) == 0;
+        first = last + 1;
+    }
+    return is_done;
 }
 
 static enum hd_patch_outcome prepare(const struct hd_patch_order *order, struct file *file)
@@ -102,6 +109,7 @@ static enum hd_patch_outcome prepare(const struct hd_patch_order *order, struct 
             return HD_PATCH_OTHER_CODE;
     enum hd_patch_outcome outcome = hd_map_stubs(order, file->shift, &file->stubs);
     if (outcome == HD_PATCHED && !open_code(order, file->shift, true)) {
+        open_code(order, file->shift, false);
         syscall(SYS_munmap, file->stubs, order->stubs_size);
         file->stubs = 0;
         outcome = HD_PATCH_FORBIDDEN;

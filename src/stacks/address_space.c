@@ -17,6 +17,8 @@ void hd_space_map(struct hd_address_space *space, struct hd_binary *binary, uint
 {
     if (start >= end || !HD_RESERVE(space->mappings, space->mappings.count + 2))
         return;
+    if (binary) // They were those of a library that has been unloaded.
+        hd_space_forget_stubs(space, start, end);
     struct hd_mapping *all = space->mappings.at;
     size_t first = count_up_to(space, start);
     first -= first && all[first - 1].end > start;
@@ -70,14 +72,25 @@ void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *f
 
 void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area)
 {
+    hd_space_forget_stubs(space, area.start, area.end);
+    HD_EACH(old, space->stub_areas) {
+        if (old->shift == area.shift) { // Of a file that lay there before.
+            hd_space_forget_stubs(space, old->start, old->end);
+            break;
+        }
+    }
+    area.binary->users += HD_PUSH(space->stub_areas, area);
+}
+
+void hd_space_forget_stubs(struct hd_address_space *space, uint64_t start, uint64_t end)
+{
     for (size_t i = space->stub_areas.count; i-- > 0;) {
         struct hd_stub_area *old = &space->stub_areas.at[i];
-        if ((old->start < area.end && area.start < old->end) || old->shift == area.shift) {
+        if (old->start < end && start < old->end) {
             old->binary->users--;
             *old = space->stub_areas.at[--space->stub_areas.count];
         }
     }
-    area.binary->users += HD_PUSH(space->stub_areas, area);
 }
 
 const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space,
@@ -114,8 +127,7 @@ void hd_space_forget_mappings(struct hd_address_space *space)
 void hd_space_clear(struct hd_address_space *space)
 {
     hd_space_forget_mappings(space);
-    HD_EACH(area, space->stub_areas)
-        area->binary->users--;
+    hd_space_forget_stubs(space, 0, UINT64_MAX);
     free(space->stub_areas.at);
     free(space->mappings.at);
     *space = (struct hd_address_space){0};

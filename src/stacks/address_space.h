@@ -21,6 +21,7 @@ bool hd_space_overlaps(const struct hd_address_space *space, uint64_t start, uin
 void hd_space_copy(struct hd_address_space *to, const struct hd_address_space *from);
 /** Replaces any area that it overlaps. */
 void hd_space_add_stubs(struct hd_address_space *space, struct hd_stub_area area);
+void hd_space_forget_stubs(struct hd_address_space *space, uint64_t start, uint64_t end);
 const struct hd_stub_area *hd_space_find_stubs(const struct hd_address_space *space,
                                                uint64_t address);
 /** Where in the stubs the long door at an address leads; the address itself if there is none. */

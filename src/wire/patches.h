@@ -32,6 +32,7 @@ struct hd_door {
     uint8_t size;
     uint8_t live_size; // So many of its bytes are code, and not padding.
     uint8_t original[HD_LONG_DOOR];
+    uint8_t is_last; // In its segment. Data may lie between two of those.
 };
 
 struct hd_patch_order {

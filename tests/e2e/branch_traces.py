@@ -18,7 +18,8 @@ class Machine:
         return self.starts.setdefault(name, base + 4096 * len(self.starts)) + offset
 
     def place(self, address):
-        name = next((name for name, start in self.starts.items() if 0 <= address - start < 4096), None)
+        name = next((name for name, start in self.starts.items() if 0 <= address - start < 4096),
+                    None)
         return (f"{address:x} {name}+{address % 4096:#x} (/opt/app)" if name
                 else "0 [unknown] ([unknown])")
 
@@ -63,7 +64,8 @@ class Machine:
             self.enter("sys_read", 0)
             self.call("sys_copy")
             self.leave()
-        self.branch("sysret" if is_traced else "tr strt", self.here() if is_traced else 0, resumes_at)
+        self.branch("sysret" if is_traced else "tr strt", self.here() if is_traced else 0,
+                    resumes_at)
         del self.stack[-1 - is_traced:]
 
     def signal(self):

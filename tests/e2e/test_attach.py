@@ -89,7 +89,8 @@ class Calls(AttachCase):
         self.assertEqual(tree.errors(), {})
         visits = tree.visits()
         self.assertEqual({path.split(";once")[0] for path in visits} -
-                         {"main", "main;work_until_input", "main;work_until_input;has_input", "work"}, set())
+                         {"main", "main;work_until_input", "main;work_until_input;has_input",
+                          "work"}, set())
         self.assertEqual(visits.get("work", 0), 0)  # It began before.
         twigs, leaves = (sum(count for path, count in visits.items() if path.endswith(name))
                          for name in (";twig", ";leaf"))
@@ -97,13 +98,13 @@ class Calls(AttachCase):
         return twigs
 
     def test_a_hundred_times(self):
-        self.start("busy", 1, running_program("-Os"))  # Without padding, patches are at their tightest.
+        self.start("busy", 1, running_program("-Os"))  # With no padding to use.
         twigs, sizes = 0, []
         for turn in range(100):
             self.attach("3ms", "--calls")
             if turn % 20 == 1:
                 twigs += self.assert_true_paths()
-                sizes.append(len(pathlib.Path(f"/proc/{self.process.pid}/maps").read_text().splitlines()))
+                sizes.append(pathlib.Path(f"/proc/{self.process.pid}/maps").read_text().count("\n"))
         self.assert_unharmed()
         self.assertGreater(twigs, 1000)
         self.assertLess(sizes[-1], sizes[0] + 10)
@@ -156,7 +157,8 @@ class Calls(AttachCase):
 
     def test_refusals_name_their_cause_and_leave_no_run(self):
         self.start("busy", program=running_program("-static", "-DIS_STATIC"))
-        self.assertIn("a static program cannot be patched", self.attach(1, "--calls", status=125).stderr)
+        self.assertIn("a static program cannot be patched",
+                      self.attach(1, "--calls", status=125).stderr)
         self.assert_unharmed()
         self.start("busy")
         self.process.send_signal(signal.SIGSTOP)

@@ -1,4 +1,4 @@
-"""Branch traces of Intel PT, as `perf script` prints them; and `record --pt`, with a mock of perf."""
+"""Branch traces of Intel PT, as `perf script` prints them; and `record --pt`, with a mock."""
 import gzip
 import json
 import os
@@ -101,7 +101,7 @@ class MadeUp(BranchCase):
         machine = random_run(1, 200)
         machine.branch("frob", machine.here(), machine.here(1))
         machine.branch("jcc   (x)", machine.here(), machine.here(1))
-        text = machine.text().replace("+0xfa0", "+0xfffffffffef9b000") + "Warning:\n   what is this\n"
+        text = machine.text().replace("+0xfa0", "+0xfffffffffef9b000") + "Warning:\n   what?\n"
         tree = self.tree_of("\ufeff" + text.replace("\n", "\r\n"))
         self.assertEqual(tree.visits(), machine.truth)
         self.assertEqual(tree.problems(), {"bad_record": 3})
@@ -148,7 +148,8 @@ class Recording(BranchCase):
     def mock_perf(self, text, script_status=0):
         (self.folder / "dump").write_text(text)
         perf = self.folder / "perf"
-        perf.write_text(MOCK.format(python=sys.executable, folder=self.folder, script_status=script_status))
+        perf.write_text(MOCK.format(python=sys.executable, folder=self.folder,
+                                    script_status=script_status))
         perf.chmod(0o755)
         self.env["PATH"] = f"{self.folder}:{self.env['PATH']}"
 
@@ -159,19 +160,23 @@ class Recording(BranchCase):
         machine = random_run(3, 200)
         machine.lose()
         self.mock_perf(machine.text())
-        done = self.record("sh", "-c", "echo hello; exit 3", flags=["--pt", "--keep-last=1M"], status=3)
+        done = self.record("sh", "-c", "echo hello; exit 3", flags=["--pt", "--keep-last=1M"],
+                           status=3)
         self.assertEqual(done.stdout, "hello\n")
         tree = self.report("tree")
-        self.assertEqual({path: count for path, count in tree.visits().items() if count}, machine.truth)
+        self.assertEqual({path: count for path, count in tree.visits().items() if count},
+                         machine.truth)
         self.assertEqual(tree.errors(), {"decode_error": 1})
         self.assertEqual(tree["run"]["metadata"]["command"], "sh -c 'echo hello; exit 3'")
-        self.assertLessEqual({"intel_pt//u", "--snapshot=e", "--mmap-pages=,256"}, set(self.perf_calls()[2]))
+        self.assertLessEqual({"intel_pt//u", "--snapshot=e", "--mmap-pages=,256"},
+                             set(self.perf_calls()[2]))
         self.assertEqual(list(self.folder.glob("*.perf.data")), [])
 
     def test_a_running_process(self):
         machine = random_run(4, 100)
         self.mock_perf(machine.text())
-        self.heddle("record", "--pt=all", "--pid", os.getpid(), "--duration=1", "-o", self.run_folder)
+        self.heddle("record", "--pt=all", "--pid", os.getpid(), "--duration=1",
+                    "-o", self.run_folder)
         self.assertEqual(self.report("tree").visits(), machine.truth)
         self.assertIn(f"--pid={os.getpid()}", self.perf_calls()[2])
         self.assertNotIn("--snapshot=e", self.perf_calls()[2])

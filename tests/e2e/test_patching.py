@@ -38,7 +38,7 @@ class PatchingCase(Case):
 class KnownPrograms(PatchingCase):
     def assert_traced_right(self, name, sampler, *flags, compiler="gcc", calls="--calls"):
         [source] = FOLDER.glob(f"{name}.c*")
-        driver = {"gcc": "g++", "clang": "clang++"}[compiler] if source.suffix == ".cpp" else compiler
+        driver = compiler.replace("cc", "") + "++" if source.suffix == ".cpp" else compiler
         program = build(source, *flags, *["-lboost_context"] * ("boost" in name), compiler=driver)
         for plugin in ("alpha", "omega") * (name == "dlopen_plugin"):
             shutil.copy(build(FOLDER / "plugin.c", "-fPIC", "-shared", f"-DP={plugin}"),
@@ -49,7 +49,8 @@ class KnownPrograms(PatchingCase):
         self.command(sys.executable, FOLDER / "check.py", name, input="".join(lines_of(tree)),
                      stdin=None)
         self.assertEqual([row for row in tree["rows"] if row["guessed"] or
-                          (row["bounded"] and not flags and row["name"] in EXPECTED[name]["calls"])], [])
+                          (row["bounded"] and not flags and
+                           row["name"] in EXPECTED[name]["calls"])], [])
         self.assertEqual(tree.errors(), {})
 
     def test_all_twelve(self):
@@ -100,18 +101,25 @@ class Safety(PatchingCase):
         flat = self.report("flat", "-m", "time")
         self.assertEqual(flat.problems()["unpatched"], 5)
         self.assertEqual([row["name"] for row in flat["rows"] if row["bounded"]], ["switches"])
-        self.assertIn("switches (bounded)", self.heddle("report", "-v", "flat", "-m", "time").stdout)
+        self.assertIn("switches (bounded)",
+                      self.heddle("report", "-v", "flat", "-m", "time").stdout)
 
     def test_an_instruction_that_may_throw_stays_in_place(self):
         program = build("calls/faults.cpp", "-fnon-call-exceptions", compiler="g++")
         self.assertEqual(self.record(program, flags=["--calls"]).stdout, "11\n")
         self.assertEqual(self.lacks()["load"], "unpatched")
 
+    def test_data_between_two_segments_of_code_stays_writable(self):
+        program = build("calls/two_segments.c", "-Wl,--section-start=.far=0x10000")
+        self.assertEqual(self.record(program, flags=["--calls"]).stdout, "6\n")
+        self.assertEqual(self.counts(), {"main": 1, "far_away": 2})
+
     def test_a_stripped_program(self):
         program = bench_program()
         self.command("strip", "-o", "bare", program)
+        symbols = self.command("nm", "--defined-only", program).stdout.splitlines()
         names = {f"bare+{int(address, 16):#x}": name for address, _, name
-                 in map(str.split, self.command("nm", "--defined-only", program).stdout.splitlines())}
+                 in map(str.split, symbols)}
         self.record("./bare", 10, flags=["--calls"])
         self.assertEqual({names[name]: count for name, count in self.counts().items()},
                          dict(main=1, worker=1, root=10, branch=30, twig=120, leaf=840))
@@ -123,7 +131,8 @@ class Safety(PatchingCase):
             self.assertIn(cause, said)
 
     def test_hooks_are_a_choice_that_stands(self):
-        library = build_traced(FOLDER / "plugin.c", "-fPIC", "-shared", "-DP=alpha", name="libalpha.so")
+        library = build_traced(FOLDER / "plugin.c", "-fPIC", "-shared", "-DP=alpha",
+                               name="libalpha.so")
         program = bench_program("-Wl,--no-as-needed,--allow-shlib-undefined", library)
         self.record(program, 1, flags=["--calls"])
         self.assertEqual(self.counts(), {})
@@ -167,15 +176,15 @@ class Libraries(PatchingCase):
         self.assert_unchanged("xz", "-T2", "--block-size=20K", "-c", SOURCE / "package-lock.json")
         self.assert_unchanged("jq", "-n", "[range(300)|{a: ., b: tostring}]|sort_by(.b)|map(.a)")
         self.assert_unchanged("/usr/bin/python3", "-c",
-                              "import decimal, re; print(decimal.Decimal(2).sqrt(), re.findall('a+', 'baab'))")
+                              "import decimal as d, re; print(re.split('1', str(d.Decimal(2))))")
 
     def test_lammps_and_neuron(self):
         self.env.update(SETTINGS)
         self.assert_unchanged("lmp", "-log", "none", "-in", MELT, essence=thermodynamics,
                               flags=["--calls-in=^(lmp|liblammps)"])
         self.assert_unchanged("nrniv", "-nobanner", "-nogui", "-c",
-                              "{create soma soma{insert hh} finitialize(-40) for i=0,999 fadvance()}",
-                              "-c", "print soma.v", flags=["--calls-in=nrn"])
+                              "{create s s{insert hh} finitialize(-40) for i=0,999 fadvance()}",
+                              "-c", "print s.v", flags=["--calls-in=nrn"])
 
     def test_sqlite_agrees_with_callgrind(self):
         need_tool("valgrind")

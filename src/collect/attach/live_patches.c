@@ -124,7 +124,7 @@ static bool write_code(int memory, const struct hd_patch_order *order, uint64_t 
 {
     const struct hd_door *doors = hd_order_doors(order), *end = doors + order->door_count;
     for (const struct hd_door *first = doors, *last = doors; first < end; first = ++last) {
-        while (last + 1 < end && last[1].address - last->address < HD_CODE_PAGE)
+        while (last + 1 < end && !last->is_last && last[1].address - last->address < HD_CODE_PAGE)
             last++;
         if (!hd_write_at(memory, code + (first->address - doors->address),
                          last->address + last->size - first->address, first->address + shift))

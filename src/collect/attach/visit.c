@@ -147,12 +147,13 @@ static void plan_files(struct hd_collector *collector, struct hd_process *proces
     struct hd_file_identity program = {0};
     if (link)
         hd_identify_file(link, &program);
+    const struct hd_mapping *last = NULL; // One file may have several.
     HD_EACH(mapping, process->space.mappings) {
         struct hd_binary *binary = mapping->binary;
-        const struct hd_mapping *last = files->count ? &files->at[files->count - 1].mapping : NULL;
         if (!binary || !hd_may_patch(collector->options) ||
             (last && last->shift == mapping->shift && last->binary == binary))
             continue;
+        last = mapping;
         const bool is_program =
             binary->status.st_ino == program.inode && binary->status.st_dev == program.device;
         if (hd_wants_patches(collector, process, binary, is_program) &&
@@ -170,7 +171,7 @@ static bool join(struct hd_collector *collector, struct hd_process *process,
     if (!first)
         snprintf(joining.segment, sizeof joining.segment, "%d:%" PRIu64, collector->rings.segment,
                  collector->rings.cookie);
-    const size_t count = joining.file_count;
+    const size_t count = files->at ? joining.file_count : 0;
     for (size_t i = 0; i < count; i++) {
         const struct hd_mapping *mapping = &files->at[first + i].mapping;
         joining.files[i] = (struct hd_joining_file){.order = mapping->binary->stubs->segment,
