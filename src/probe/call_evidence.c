@@ -42,7 +42,8 @@ static void look_through_signal(const struct hd_call *call, uintptr_t stack_poin
                                 struct hd_evidence *evidence)
 {
     // It stops at the kernel's frame at the latest, and passes over old copies of the address.
-    const uint64_t *word = (const uint64_t *)stack_pointer;
+    // A stub leaves the first word as it was.
+    const uint64_t *word = (const uint64_t *)stack_pointer + !call->function;
     const mcontext_t *interrupted;
     for (;; word++) {
         interrupted = &((const ucontext_t *)(word + 1))->uc_mcontext;
