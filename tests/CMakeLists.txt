@@ -18,7 +18,7 @@ foreach(script ${end_to_end_tests})
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
     if(name MATCHES "sampling|regions|faults|report|names|launch|_times|openmp|pictures") # They measure time.
         set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
-    elseif(name MATCHES "control_flow|test_hazards|timeline|task_graphs|julia|calls|viewer") # The longest start first.
+    elseif(name MATCHES "control_flow|test_hazards|timeline|task_graphs|julia|calls|viewer|patching") # The longest start first.
         set_tests_properties(e2e/${name} PROPERTIES COST 60)
     endif()
 endforeach()
