@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -85,6 +86,14 @@ bool hd_read_file(const char *path, struct hd_buffer *contents)
         contents->count += HD_MAX(got, 0);
     }
     return false;
+}
+
+struct hd_bytes hd_read_maps(int pid, struct hd_buffer *text)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", pid);
+    return hd_read_file(path, text) && *hd_buffer_text(text) ? hd_buffer_bytes(text)
+                                                             : hd_bytes_of("");
 }
 
 bool hd_read_number(const char *path, int64_t *number)

@@ -17,6 +17,8 @@ bool hd_write_at(int fd, const void *bytes, size_t size, uint64_t offset);
 int hd_open_memory(int pid);
 /** Replaces the buffer's contents with a whole file. Works for /proc, whose files have no size. */
 bool hd_read_file(const char *path, struct hd_buffer *contents);
+/** The same for the list of a process's mappings. Returns its text, which is empty on failure. */
+struct hd_bytes hd_read_maps(int pid, struct hd_buffer *text);
 /** The number that a file starts with. */
 bool hd_read_number(const char *path, int64_t *number);
 

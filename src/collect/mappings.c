@@ -80,11 +80,9 @@ static void list_mappings(struct hd_collector *collector, struct hd_process *pro
     const struct hd_thread *thread = process->threads;
     while (thread && thread->next && (!thread->ring || hd_ring_owner_is_dead(thread->ring)))
         thread = thread->next;
-    char path[64], *rest;
-    snprintf(path, sizeof path, "/proc/%d/maps",
-             thread && thread->ring ? thread->tid : process->pid);
-    if (!hd_read_file(path, text) || !*hd_buffer_text(text))
+    if (!hd_read_maps(thread && thread->ring ? thread->tid : process->pid, text).size)
         return;
+    char *rest = NULL;
     for (char *line = strtok_r((char *)text->at, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
         struct hd_mapping_report report = {.pid = process->pid};

@@ -55,7 +55,7 @@ static bool add_libraries(struct hd_program_files *files, const char *interprete
     if (!list_libraries(interpreter, program, &list))
         return false;
     bool has_all = *hd_buffer_text(&list) != '\0';
-    char *rest;
+    char *rest = NULL;
     for (char *line = has_all ? strtok_r((char *)list.at, "\n", &rest) : NULL; line;
          line = strtok_r(NULL, "\n", &rest)) {
         // "libm.so.6 => /lib/libm.so.6 (0x7f…)", or the path alone.
@@ -98,13 +98,11 @@ void hd_process_files_init(struct hd_program_files *files, int pid)
 {
     *files = (struct hd_program_files){0};
     HD_AUTO_FREE char *program = hd_format("/proc/%d/exe", pid);
-    HD_AUTO_FREE char *maps = hd_format("/proc/%d/maps", pid);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    if (!program || !maps || !hd_read_file(maps, &text) || !*hd_buffer_text(&text) ||
-        !add_file(files, program))
+    if (!program || !hd_read_maps(pid, &text).size || !add_file(files, program))
         return;
     files->is_static = !hd_interpreter_of(files->all.at[0].file.elf);
-    char *rest;
+    char *rest = NULL;
     for (char *line = strtok_r((char *)text.at, "\n", &rest); line;
          line = strtok_r(NULL, "\n", &rest)) {
         struct hd_mapping_report report = {0};

@@ -141,11 +141,8 @@ static bool is_safe_stack(const struct hd_sampled_stack *stack, const struct hd_
 
 static bool has_room(int pid, uint64_t stack_pointer)
 {
-    HD_AUTO_FREE char *path = hd_format("/proc/%d/maps", pid);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    for (struct hd_bytes rest = path && hd_read_file(path, &text) ? hd_buffer_bytes(&text)
-                                                                  : hd_bytes_of("");
-         rest.size;) {
+    for (struct hd_bytes rest = hd_read_maps(pid, &text); rest.size;) {
         struct hd_bytes line = hd_take_until(&rest, '\n');
         uint64_t start, end;
         if (hd_take_number(&line, 16, &start) && hd_take(&line, "-") &&

@@ -11,6 +11,8 @@
 
 /** What the kernel keeps as the result of a system call that it may start again. */
 enum { RESTART = 512, RESTART_UNLESS_HANDLED = 514, RESTART_WITH_TIME_LEFT = 516 };
+/** PTRACE_EVENT_STOP, which glibc has had only since 2.26. */
+enum { EVENT_STOP = 128 };
 
 int hd_await_stop(struct hd_collector *collector, int tid)
 {
@@ -44,7 +46,7 @@ bool hd_interrupt(struct hd_collector *collector, struct hd_tracee *tracee, bool
             return false;
         signal = WSTOPSIG(status);
         tracee->is_job_stopped = signal != SIGTRAP;
-        if (status >> 16 == PTRACE_EVENT_STOP)
+        if (status >> 16 == EVENT_STOP)
             return true;
     }
 }

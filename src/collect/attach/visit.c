@@ -59,11 +59,8 @@ static bool is_open_control(int segment)
 /** The probe would say so too, but a thread in another's patches is never seen at a safe point. */
 static bool is_recorded(int pid)
 {
-    HD_AUTO_FREE char *path = hd_format("/proc/%d/maps", pid);
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    for (struct hd_bytes rest = path && hd_read_file(path, &text) ? hd_buffer_bytes(&text)
-                                                                  : hd_bytes_of("");
-         rest.size;) {
+    for (struct hd_bytes rest = hd_read_maps(pid, &text); rest.size;) {
         struct hd_bytes line = hd_take_until(&rest, '\n');
         for (int field = 0; field < 4; field++)
             hd_take_word(&line);

@@ -1,8 +1,10 @@
 // With -fnon-call-exceptions: a fault becomes an exception, which must find the function's tables.
+#include "../sampling/spin.h"
+
 #include <csignal>
 #include <cstdio>
 
-#define CALLED extern "C" __attribute__((noipa))
+#define CALLED extern "C" REAL_FRAME
 
 CALLED int load(const int *address) { return *address; }
 
@@ -15,6 +17,8 @@ CALLED int guarded(const int *address)
     }
 }
 
+static const int *volatile nowhere;
+
 static void on_fault(int) { throw 0; }
 
 int main()
@@ -24,9 +28,9 @@ int main()
     action.sa_flags = SA_NODEFER;
     sigaction(SIGSEGV, &action, nullptr);
     const int one = 1;
-    int sum = guarded(&one) + guarded(nullptr);
+    int sum = guarded(&one) + guarded(nowhere);
     try {
-        sum += load(nullptr);
+        sum += load(nowhere);
     } catch (int) {
         sum += 10;
     }
