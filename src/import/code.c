@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "symbols/symbolizer.h"
 
+#include <errno.h>
 #include <fcntl.h>
 
 struct hd_foreign_binary {
@@ -43,6 +44,14 @@ static void open_binary(struct hd_intake *intake, struct hd_foreign_binary *fore
         binary->fault = "the file is for another kind of machine";
 }
 
+/** libelf and libdw go on without what they could not allocate, and only errno tells. */
+static void tell_lack_of_memory(struct hd_intake *intake, const struct hd_binary *binary)
+{
+    if (errno == ENOMEM)
+        hd_flaw(intake, "unreadable_binary", HD_NOTE, HD_NO_OFFSET,
+                "code in %.400s may lack names or lines, because memory ran out", binary->path);
+}
+
 struct hd_binary *hd_foreign_binary(struct hd_intake *intake, const struct hd_wanted_binary *wanted)
 {
     if (hd_starts_with(wanted->path, "//anon") || hd_starts_with(wanted->path, "/dev/zero"))
@@ -56,7 +65,9 @@ struct hd_binary *hd_foreign_binary(struct hd_intake *intake, const struct hd_wa
     if (module && !*known && (*known = hd_allocate(1, sizeof **known)) &&
         ((*known)->binary = hd_binary_create(hd_bytes_of(wanted->path)))) {
         (*known)->binary->module = module;
+        errno = 0;
         open_binary(intake, *known, wanted);
+        tell_lack_of_memory(intake, (*known)->binary);
     }
     return *known ? (*known)->binary : NULL;
 }
@@ -85,12 +96,14 @@ static void begin_use(struct hd_intake *intake, struct hd_foreign_binary *foreig
 size_t hd_name_foreign_code(struct hd_intake *intake, struct hd_binary *binary, uint64_t address,
                             struct hd_frame *frames, uint32_t *names)
 {
+    errno = 0;
     if (!intake->binaries.at[binary->module]->has_been_used)
         begin_use(intake, intake->binaries.at[binary->module]);
     HD_AUTO(hd_named_frames_deinit) hd_named_frames named = {0};
     if (binary->symbolizer)
         named =
             hd_symbolize(binary->symbolizer, address, hd_site_at(binary, address)->function_start);
+    tell_lack_of_memory(intake, binary);
     const size_t count = HD_MIN(HD_MAX(named.count, 1), HD_MOST_FRAMES);
     for (size_t i = 0; i < count; i++) {
         const struct hd_named_frame frame = named.count ? named.at[i] : (struct hd_named_frame){0};

@@ -7,6 +7,7 @@
 #include "symbols/jit_names.h"
 #include "symbols/symbol_table.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 struct hd_symbolizer {
@@ -50,6 +51,7 @@ struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *
     symbolizer->may_be_julias = strstr(path, "julia");
     symbolizer->info = hd_debug_info_open(file.elf);
     hd_symbol_table_add(&symbolizer->table, file.elf);
+    const bool lacked_memory = errno == ENOMEM;
     if (!symbolizer->info || !symbolizer->table.has_locals) {
         const enum hd_debug_origin origin = hd_open_debug_file(&symbolizer->debug, file.elf, path);
         hd_symbol_table_add(&symbolizer->table, symbolizer->debug.elf);
@@ -63,6 +65,8 @@ struct hd_symbolizer *hd_symbolizer_create(struct hd_elf_file file, const char *
     hd_symbol_table_sort(&symbolizer->table);
     hd_elf_release_pages(file.elf);
     hd_elf_release_pages(symbolizer->debug.elf);
+    if (lacked_memory) // The search for debug files has changed it.
+        errno = ENOMEM;
     return symbolizer;
 }
 

@@ -35,6 +35,8 @@ static const char *read_object(struct hd_json *json, struct hd_timeline *timelin
             has_events = true;
             if (hd_json_enter(json, '['))
                 hd_read_chrome_events(json, timeline, false);
+            else
+                hd_json_tell_failure(json, hd_json_offset(json), "its JSON");
             if (json->state ||
                 (!hd_json_peek(json) && json->intake->has_errors)) // That has been told.
                 return "Chrome trace";

@@ -242,6 +242,18 @@ static void read_line(struct parser *parser, struct hd_bytes line)
         skip_line(parser, is_indented);
 }
 
+/** For a last line that lacks its newline. A frame ends in its module, and a branch has two. */
+static bool may_be_whole(const struct parser *parser, struct hd_bytes line)
+{
+    struct hd_bytes text = hd_trimmed(line);
+    if (!text.size)
+        return !parser->is_in_sample || parser->follows_blank || !hd_begins(line, "\t");
+    struct hd_script_frame last;
+    if (parser->is_in_sample && *line.data == '\t' && hd_parse_script_frame(line, &last))
+        return hd_ends(text, ")") && (last.module.size || last.is_inlined);
+    return hd_ends(text, ")") && (hd_holds(text, " => ") || !hd_holds(text, " branches"));
+}
+
 static void read_script(struct hd_intake *intake)
 {
     if (!hd_intake_begin(intake, 0))
@@ -249,8 +261,7 @@ static void read_script(struct hd_intake *intake)
     hd_intake_tell_format(intake, "perf script");
     struct parser parser = {.intake = intake, .branches = {.intake = intake}};
     for (struct hd_bytes line; hd_next_line(intake, &line);) {
-        // Without its newline a line may still be whole. Every frame ends in a bracket.
-        if (!intake->line_is_ended && hd_trimmed(line).size && !hd_ends(hd_trimmed(line), ")")) {
+        if (!intake->line_is_ended && !may_be_whole(&parser, line)) {
             const bool is_frame = parser.is_in_sample && hd_is_space(*line.data);
             hd_tell_cut(intake, is_frame ? parser.offset : intake->line_offset, "a sample");
             parser.is_in_sample &= !is_frame;

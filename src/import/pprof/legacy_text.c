@@ -159,10 +159,12 @@ static void read_text_profile(struct hd_intake *intake)
             continue;
         if (hd_begins(line, "MAPPED_LIBRARIES:") || hd_begins(line, "--- Memory map"))
             break;
+        if (!intake->line_is_ended) // The rest of its stack, and the map, would be missing.
+            hd_tell_cut(intake, intake->line_offset, "a line");
         if (!parser.form)
             begin(&parser, line);
-        else if (!intake->line_is_ended) // The rest of its stack, and the map, would be missing.
-            hd_tell_cut(intake, intake->line_offset, "a line");
+        else if (!intake->line_is_ended)
+            continue;
         else if (hd_holds(line, "="))
             read_setting(&parser, line);
         else if (!read_sample(&parser, line))
