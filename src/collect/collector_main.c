@@ -444,6 +444,8 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options,
     ready.segment = collector->rings.segment;
     ready.cookie = collector->rings.cookie;
     ready.sampler = collector->sampler;
+    if (ready.sampler != HD_SAMPLER_NONE && !options->running_pid)
+        hd_make_jit_folder(ready.cookie);
     hd_send_message(socket, &ready);
 
     serve(&service);

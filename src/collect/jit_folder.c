@@ -20,6 +20,13 @@ static char *folder_of(uint64_t cookie)
                      (uint32_t)XXH3_64bits(&cookie, sizeof cookie));
 }
 
+void hd_make_jit_folder(uint64_t cookie)
+{
+    HD_AUTO_FREE char *folder = folder_of(cookie);
+    if (folder)
+        mkdir(folder, 0700);
+}
+
 bool hd_ask_for_jit_dumps(uint64_t cookie)
 {
     HD_AUTO_FREE char *folder = folder_of(cookie);
