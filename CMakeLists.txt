@@ -47,6 +47,7 @@ add_subdirectory(src/probe)
 add_subdirectory(examples)
 add_subdirectory(bench)
 include(cmake/Install.cmake)
+include(cmake/Package.cmake)
 
 if(HEDDLE_BUILD_TESTS)
     enable_testing()

@@ -5,10 +5,12 @@ BUILD ?= build
 MINIMAL_BUILD ?= $(BUILD)-minimal
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+VERSION = $(word 3,$(shell grep "^project.heddle" CMakeLists.txt))
 SANITIZING = -DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-tools test-sanitized sanitized test-minimal lint bench format clean
+.PHONY: all demo test test-tools test-sanitized sanitized test-minimal test-thorough lint bench \
+    packages format clean
 
 all:
 	@scripts/install-packages build
@@ -49,6 +51,10 @@ test-minimal:
 	    -DHEDDLE_WITH_SQLITE=OFF -DHEDDLE_WITH_ISAL=OFF -DHEDDLE_WITH_OTF2=OFF \
 	    -DHEDDLE_WITH_MICROHTTPD=OFF -DHEDDLE_WITH_ZYDIS=OFF"
 
+# Every seed, every cut and every failing allocation, where `make test` takes a few.
+test-thorough:
+	@HEDDLE_THOROUGH=1 $(MAKE) test CTEST_FLAGS="-R 'test_(chaos|damage|scale)'"
+
 lint:
 	@scripts/install-packages build test lint
 	@scripts/install-node-tools
@@ -60,9 +66,15 @@ bench: all
 	cmake --build $(BUILD) --target make_job make_trace
 	python3 -B bench/run.py $(BUILD) $(BENCHMARKS)
 
+# The source archive holds what is committed.
+packages:
+	packaging/make-deb
+	packaging/make-archive
+	git archive --prefix=heddle-$(VERSION)/ -o build-archive/heddle-$(VERSION).tar.gz HEAD
+
 format:
 	@scripts/install-node-tools
 	scripts/lint --format
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-minimal
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-minimal build-deb build-archive

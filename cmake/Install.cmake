@@ -12,6 +12,22 @@ install(FILES cmake/caliper-config.cmake cmake/caliper-config-version.cmake cmak
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 
+set(completions packaging/completions)
+install(FILES ${completions}/heddle.bash RENAME heddle
+    DESTINATION "${CMAKE_INSTALL_DATADIR}/bash-completion/completions")
+set(HEDDLE_ZSH_FOLDER site-functions CACHE STRING "Where in share/zsh its completions are looked for")
+install(FILES ${completions}/_heddle DESTINATION "${CMAKE_INSTALL_DATADIR}/zsh/${HEDDLE_ZSH_FOLDER}")
+install(FILES ${completions}/heddle.fish DESTINATION "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d")
+
+# The program writes its own manual pages, so a cross build has them only with an emulator.
+if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    add_custom_command(OUTPUT man1/heddle.1 DEPENDS heddle_program packaging/write-manual VERBATIM
+        COMMAND sh "${PROJECT_SOURCE_DIR}/packaging/write-manual" man1
+            ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:heddle_program>)
+    add_custom_target(manual ALL DEPENDS man1/heddle.1)
+    install(DIRECTORY "${PROJECT_BINARY_DIR}/man1" DESTINATION "${CMAKE_INSTALL_MANDIR}")
+endif()
+
 # The Julia module finds the rest from its own place, so the build tree has it there too.
 file(GLOB_RECURSE julia_files RELATIVE "${PROJECT_SOURCE_DIR}" CONFIGURE_DEPENDS julia/*)
 foreach(file ${julia_files})

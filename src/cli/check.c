@@ -172,7 +172,7 @@ static int run_check(int argc, char **argv)
 }
 
 static const struct hd_option options[] = {
-    {"format", 'f', "FORMAT", "text (the default) or json", hd_take_format},
+    {"format", 'f', "FORMAT text|json", "text (the default) or json", hd_take_format},
     HD_JOBS_OPTION,
     {0},
 };

@@ -154,8 +154,8 @@ static int run_diff(int argc, char **argv)
 
 static const struct hd_option options[] = {
     {"view", 'v', "flat|tree", "compare by function (the default), or by path", take_view},
-    {"format", 'f', "FORMAT", "text (the default), csv, json, or flamegraph, which is SVG",
-     take_format},
+    {"format", 'f', "FORMAT text|csv|json|flamegraph",
+     "text (the default), csv, json, or flamegraph, which is SVG", take_format},
     {"limit", 'n', "N", "show N rows; 0 shows all. By default only text is cut", take_limit},
     {"sort", 0, "self|total", "order and judge functions by this; by default by self",
      hd_take_sort},

@@ -75,11 +75,11 @@ static bool take_size(void *settings, const char *value, struct hd_error *error)
            hd_fail(error, HD_WRONG_CALL, "--size takes a size, such as 10M, not '%s'", value);
 }
 
-static void list_formats(const struct hd_terminal *terminal)
+static const char *format_name(size_t index, struct hd_buffer *description)
 {
-    hd_print_help_title(terminal, "Formats");
-    for (const struct hd_export_format *format = hd_export_formats; format->name; format++)
-        hd_print_help_entry(terminal, format->name, format->description);
+    if (hd_export_formats[index].name)
+        hd_buffer_print(description, "%s", hd_export_formats[index].description);
+    return hd_export_formats[index].name;
 }
 
 static bool is_run_file(const char *path)
@@ -223,7 +223,7 @@ const struct hd_command hd_export_command = {
                {"For html", hd_page_options},
                {"Choosing and splitting", hd_filter_options},
                {"For profiles", hd_profile_options}},
-    .list_choices = list_formats,
+    .choices = &(const struct hd_choices){"Formats", "to", .name = format_name},
     .examples = "  heddle export --to pprof -o cpu.pb.gz app.heddle\n"
                 "  heddle export --to folded --metric time -o regions.folded\n"
                 "  heddle export --to flamegraph -o flame.svg perf.data\n"

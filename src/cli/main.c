@@ -1,5 +1,5 @@
 #include "base/spelling.h"
-#include "cli/command.h"
+#include "cli/help.h"
 #include "cli/hosting.h"
 #include "cli/mpi_crew.h"
 #include "cli/output.h"
@@ -13,22 +13,17 @@
 
 #include <locale.h>
 
-static const struct hd_command *const commands[] = {
-    &hd_record_command, &hd_report_command, &hd_view_command,
-    &hd_export_command, &hd_query_command,  &hd_diff_command,
-    &hd_check_command,  &hd_flags_command,  &hd_doctor_command,
+const struct hd_command *const hd_commands[] = {
+    &hd_record_command, &hd_report_command,
+    &hd_view_command,   &hd_export_command,
+    &hd_query_command,  &hd_diff_command,
+    &hd_check_command,  &hd_flags_command,
+    &hd_doctor_command, NULL,
 };
 
-static int print_overview(void)
+static int print_help(const struct hd_help_style *style, const struct hd_command *command)
 {
-    const struct hd_terminal terminal = hd_help_terminal();
-    puts("Usage: heddle COMMAND [options]\n\nA profiler and tracer for parallel programs.");
-    hd_print_help_title(&terminal, "Commands");
-    for (size_t i = 0; i < HD_COUNT(commands); i++)
-        hd_print_help_entry(&terminal, commands[i]->name, commands[i]->summary);
-    hd_print_help_title(&terminal, "Example");
-    puts("  heddle record -- ./app input.dat\n  heddle report\n\n"
-         "'heddle COMMAND --help' tells more, and 'heddle --version' what is built in.");
+    hd_print_help(style, command);
     return hd_finish_output();
 }
 
@@ -45,20 +40,20 @@ static int print_version(void)
     return hd_finish_output();
 }
 
-static const struct hd_command *find_command(const char *name)
+const struct hd_command *hd_find_command(const char *name)
 {
-    for (size_t i = 0; i < HD_COUNT(commands); i++)
-        if (strcmp(commands[i]->name, name) == 0)
-            return commands[i];
-    return NULL;
+    const struct hd_command *const *command = hd_commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
 }
 
 static int no_such_command(const char *name)
 {
-    for (size_t i = 0; i < HD_COUNT(commands); i++)
-        if (hd_is_near(name, commands[i]->name))
+    for (const struct hd_command *const *command = hd_commands; *command; command++)
+        if (hd_is_near(name, (*command)->name))
             return hd_wrong_call(NULL, "there is no command '%s'; did you mean '%s'?", name,
-                                 commands[i]->name);
+                                 (*command)->name);
     return hd_wrong_call(NULL, "there is no command '%s'", name);
 }
 
@@ -70,22 +65,25 @@ int main(int argc, char **argv)
     if (served >= 0)
         return served;
     if (argc < 2)
-        return print_overview() ? HD_EXIT_FAILURE : HD_EXIT_WRONG_CALL;
+        return print_help(&hd_terminal_style, NULL) ? HD_EXIT_FAILURE : HD_EXIT_WRONG_CALL;
     if (strcmp(argv[1], "--version") == 0)
         return print_version();
-    const bool wants_help = strcmp(argv[1], "help") == 0 || strcmp(argv[1], "--help") == 0 ||
-                            strcmp(argv[1], "-h") == 0;
+    if (strcmp(argv[1], "--complete") == 0) {
+        hd_print_completions(argv + 2, argc - 2);
+        return hd_finish_output();
+    }
+    const bool wants_manual = strcmp(argv[1], "--manual") == 0;
+    const struct hd_help_style *style = wants_manual ? &hd_manual_style : &hd_terminal_style;
+    const bool wants_help = wants_manual || strcmp(argv[1], "help") == 0 ||
+                            strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
     if (wants_help && argc == 2)
-        return print_overview();
+        return print_help(style, NULL);
     const char *name = argv[wants_help ? 2 : 1];
-    const struct hd_command *command = find_command(name);
+    const struct hd_command *command = hd_find_command(name);
     if (!command)
         return no_such_command(name);
     const struct hd_placement placement = hd_find_placement();
     if (placement.rank && command != &hd_record_command && hd_reads_with_peers(placement))
         hd_leave_words_to_leader();
-    if (!wants_help)
-        return command->run(argc - 1, argv + 1);
-    hd_print_help(command);
-    return hd_finish_output();
+    return wants_help ? print_help(style, command) : command->run(argc - 1, argv + 1);
 }

@@ -1,6 +1,6 @@
 #include "base/file.h"
 #include "base/spelling.h"
-#include "cli/command.h"
+#include "cli/help.h"
 #include "cli/output.h"
 
 #include <getopt.h>
@@ -78,7 +78,8 @@ static int complain(const struct parser *parser, const struct hd_command *comman
 {
     const struct hd_option *option = option_for(parser, optopt);
     if (option && option->argument)
-        return hd_wrong_call(command, "--%s needs a value: %s", option->name, option->argument);
+        return hd_wrong_call(command, "--%s needs a value: %.*s", option->name,
+                             hd_argument_length(option), option->argument);
     if (option)
         return hd_wrong_call(command, "--%s takes no value", option->name);
     if (optopt)
@@ -104,7 +105,7 @@ char **hd_parse_options(const struct hd_command *command, int argc, char **argv,
         const struct hd_option *option = option_for(&parser, code);
         struct hd_error error = {0};
         if (code == 'h') {
-            hd_print_help(command);
+            hd_print_help(&hd_terminal_style, command);
             *status = hd_finish_output();
         } else if (!option) {
             *status = complain(&parser, command, argv[optind - 1]);

@@ -5,18 +5,16 @@
 #include "export/sql/relations.h"
 #include "render/render.h"
 
-static void list_tables(const struct hd_terminal *terminal)
+static const char *table_name(size_t index, struct hd_buffer *columns)
 {
-    hd_print_help_title(terminal, "Tables (times are nanoseconds)");
-    for (size_t i = 0; i < HD_RELATION_COUNT; i++) {
-        HD_AUTO_BUFFER struct hd_buffer names = {0};
-        for (const char *column = hd_relations[i].columns; column; column = strchr(column, ',')) {
-            column += strspn(column, ", ");
-            hd_buffer_print(&names, "%s%.*s", names.count ? ", " : "", (int)strcspn(column, " "),
-                            column);
-        }
-        hd_print_help_entry(terminal, hd_relations[i].name, hd_buffer_text(&names));
+    if (index == HD_RELATION_COUNT)
+        return NULL;
+    for (const char *column = hd_relations[index].columns; column; column = strchr(column, ',')) {
+        column += strspn(column, ", ");
+        hd_buffer_print(columns, "%s%.*s", columns->count ? ", " : "", (int)strcspn(column, " "),
+                        column);
     }
+    return hd_relations[index].name;
 }
 
 /** A statement that starts with a comment would pass for an option. */
@@ -57,7 +55,7 @@ static int run_query(int argc, char **argv)
 }
 
 static const struct hd_option options[] = {
-    {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
+    {"format", 'f', "FORMAT text|csv|json", "text (the default), csv or json", hd_take_format},
     {0},
 };
 
@@ -68,7 +66,7 @@ const struct hd_command hd_query_command = {
     .description = "Runs one statement of SQLite's over a run's tables. Several runs are merged; "
                    "with none, it takes the newest in this folder.",
     .groups = {{"Options", options}, {"Choosing rows", hd_filter_options}},
-    .list_choices = list_tables,
+    .choices = &(const struct hd_choices){"Tables (times are nanoseconds)", .name = table_name},
     .examples = "  heddle query 'select name, count(*), max(total) from tasks group by name'\n"
                 "  heddle query -f csv 'select * from spans where duration > 1e6' app.heddle\n",
     .run = run_query,

@@ -112,7 +112,7 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 
 // clang-format off
 #define TRACK_AND_TIME_OPTIONS                                                                     \
-    {"metric", 'm', "METRIC",                                                                      \
+    {"metric", 'm', "METRIC cpu|time|marks|blocked|alloc_bytes|peak_bytes|leaked_bytes|io_bytes",\
      "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, blocked, "  \
      "alloc_bytes, peak_bytes, leaked_bytes, io_bytes, a counter, or another that the summary "    \
      "lists", take_metric},                                                                        \
@@ -135,7 +135,7 @@ const struct hd_option hd_filter_options[] = {
     {"where", 0, "LABEL=VALUE",
      "keep what had this label, or with region=NAME or task=NAME, what was within that",
      take_where},
-    {"by", 0, "WHAT",
+    {"by", 0, "WHAT rank|process|thread|region|region-path|task",
      "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated",
      take_by},
     {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},

@@ -296,8 +296,8 @@ static const struct hd_option options[] = {
      "attach to a process that runs already, until Ctrl-C; it runs on afterwards", take_pid},
     {"duration", 0, "SECONDS", "with --pid: leave after this time", take_duration},
     {"hz", 0, "N", "samples for each second of CPU time (default 1000); 0 takes none", take_hz},
-    {"sampler", 0, "WHICH", "perf, timer, or auto (the default): perf where it is allowed",
-     take_sampler},
+    {"sampler", 0, "WHICH auto|perf|timer",
+     "perf, timer, or auto (the default): perf where it is allowed", take_sampler},
     {"timeline-size", 0, "SIZE",
      "the most that the timeline may take, over all ranks (default 1G); totals go on after it, and "
      "0 keeps only "
@@ -330,7 +330,7 @@ const struct hd_command hd_record_command = {
                {"Beyond CPU time", hd_resource_options},
                {"Tracing calls", hd_call_options},
                {"Flight recorder", hd_snapshot_options}},
-    .list_choices = hd_list_counters,
+    .choices = &hd_counter_choices,
     .examples = "  heddle record -- ./app input.dat\n"
                 "  heddle record -o solve.heddle --start-at solve --hz 200 -- ./app\n"
                 "  mpirun -np 64 heddle record -o run.heddle -- ./app\n"

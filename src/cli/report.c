@@ -54,11 +54,11 @@ static bool take_function(void *settings, const char *value, struct hd_error *er
     return hd_take_pattern(&((struct settings *)settings)->reading.query.listed, value, error);
 }
 
-static void list_views(const struct hd_terminal *terminal)
+static const char *view_name(size_t index, struct hd_buffer *description)
 {
-    hd_print_help_title(terminal, "Views");
-    for (const struct hd_view *view = hd_views; view->name; view++)
-        hd_print_help_entry(terminal, view->name, view->description);
+    if (hd_views[index].name)
+        hd_buffer_print(description, "%s", hd_views[index].description);
+    return hd_views[index].name;
 }
 
 static void cut(const struct settings *settings, struct hd_table *table)
@@ -172,7 +172,7 @@ static int run_report(int argc, char **argv)
 
 static const struct hd_option options[] = {
     {"view", 'v', "VIEW", "what to show; by default the summary, or flat with --by", take_view},
-    {"format", 'f', "FORMAT", "text (the default), csv or json", hd_take_format},
+    {"format", 'f', "FORMAT text|csv|json", "text (the default), csv or json", hd_take_format},
     {"limit", 'n', "N",
      "show N rows, of each group with --by; 0 shows all. By default only text is cut", take_limit},
     {"sort", 0, "self|total", "order the flat view by this; by default by self", hd_take_sort},
@@ -197,7 +197,7 @@ const struct hd_command hd_report_command = {
     .groups = {{"Options", options},
                {"Choosing and splitting", hd_filter_options},
                {"For profiles", hd_profile_options}},
-    .list_choices = list_views,
+    .choices = &(const struct hd_choices){"Views", "view", .name = view_name},
     .examples = "  heddle report\n"
                 "  heddle report --view tree --focus solve app.heddle\n"
                 "  heddle report --view critical-path\n"

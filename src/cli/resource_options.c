@@ -60,19 +60,15 @@ const struct hd_option hd_resource_options[] = {
     {0},
 };
 
-void hd_list_counters(const struct hd_terminal *terminal)
+static const char *counter_name(size_t index, struct hd_buffer *description)
 {
-    HD_AUTO_BUFFER struct hd_buffer names = {0};
-    for (const struct hd_counter_name *known = hd_counter_names; known->name; known++)
-        hd_buffer_print(&names, "%s, ", known->name);
-    hd_buffer_print(
-        &names,
-        "PAPI's presets for those, rNNNN for a raw event, and what sysfs lists for the CPU");
-    hd_print_help_title(terminal, "Counters");
-    fputs("  ", stdout);
-    hd_put_wrapped(terminal, hd_buffer_text(&names), 2, 2);
-    putchar('\n');
+    (void)description;
+    return hd_counter_names[index].name;
 }
+
+const struct hd_choices hd_counter_choices = {
+    "Counters", "counters", counter_name,
+    "PAPI's presets for those, rNNNN for a raw event, and what sysfs lists for the CPU"};
 
 void hd_resource_options_deinit(struct hd_record_options *options)
 {

@@ -6,5 +6,5 @@
 /** Their settings start with an hd_record_options. */
 extern const struct hd_option hd_resource_options[];
 
-void hd_list_counters(const struct hd_terminal *terminal);
+extern const struct hd_choices hd_counter_choices;
 void hd_resource_options_deinit(struct hd_record_options *options);
