@@ -29,6 +29,12 @@ def run(command: Sequence[str], **variables: str) -> str:
                           env={**os.environ, **variables}).stdout
 
 
+def compile_program(name: str, *flags: str) -> str:
+    run(["cc", "-O2", f"-I{HERE.parent}/include", str(HERE / f"{name}.c"), "-o", name,
+         *(flags or (f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle"))])
+    return f"./{name}"
+
+
 def report(*flags: str) -> Any:
     return json.loads(run([HEDDLE, "report", "--format", "json", *flags, "run.heddle"]))
 

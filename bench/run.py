@@ -18,13 +18,14 @@ import time
 from typing import Callable, Iterator, Sequence
 
 import caliper_configs
+import crowds
 import legion_runs
 import mpi_jobs
 import patching
 import profiles
 import resources
 import viewer
-from measuring import (HEDDLE, HERE, LIBRARIES, QUIETLY, RECORD, ROUNDS, Row,
+from measuring import (HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, compile_program,
                        cpu_times_on_one_core, lammps, loop_time, report, run,
                        seconds, spread, time_and_memory)
 
@@ -68,12 +69,6 @@ def turnaround() -> Iterator[Row]:
     totals = {row["name"]: row["total"] for row in flat["rows"]}
     whole = 1 - totals.get("[truncated]", 0) / (flat["total"] - totals.get("[unsampled]", 0))
     yield "its stacks that reach their root", f"{whole:.2%}", "", "99.5%"
-
-
-def compile_program(name: str, *flags: str) -> str:
-    run(["cc", "-O2", f"-I{HERE.parent}/include", str(HERE / f"{name}.c"), "-o", name,
-         *(flags or (f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle"))])
-    return f"./{name}"
 
 
 def recorded_regions(program: str, pairs: int, *shape: int) -> tuple[float, float]:
@@ -265,6 +260,7 @@ def memory() -> Iterator[Row]:
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, patching.patching, tasks, memory,
+                 crowds.crowds, crowds.ten_minutes,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
                  profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked,
                  caliper_configs.caliper, viewer.viewer, viewer.billion)}

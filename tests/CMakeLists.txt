@@ -16,7 +16,9 @@ foreach(script ${end_to_end_tests})
     add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
-    if(name MATCHES "sampling|regions|faults|report|names|launch|_times|openmp|pictures") # They measure time.
+    if(name MATCHES "chaos|damage") # For `make test-thorough`.
+        set_tests_properties(e2e/${name} PROPERTIES TIMEOUT 1800)
+    elseif(name MATCHES "sampling|regions|faults|report|names|launch|_times|openmp|pictures") # They measure time.
         set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
     elseif(name MATCHES "control_flow|test_hazards|timeline|task_graphs|julia|calls|viewer|patching") # The longest start first.
         set_tests_properties(e2e/${name} PROPERTIES COST 60)

@@ -33,7 +33,8 @@ class CaseWithBounds(unittest.TestCase):
     def __init__(self, name="runTest"):
         super().__init__(name)
         if test := getattr(self, name, None):
-            setattr(self, name, functools.wraps(test)(lambda: self.try_twice(test)))
+            # Not a lambda, which the loader would take for a static method.
+            setattr(self, name, functools.wraps(test)(functools.partial(self.try_twice, test)))
 
     def try_twice(self, test):
         self.misses = []

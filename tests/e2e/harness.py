@@ -1,10 +1,12 @@
 """What the tests on real programs share: building them, recording them and reading reports."""
+import concurrent.futures
 import functools
 import hashlib
 import json
 import math
 import os
 import pathlib
+import random
 import shlex
 import shutil
 import subprocess
@@ -26,6 +28,8 @@ MILLISECOND = 10**6
 # gcc's two kinds, and clang's best.
 HOOKS = os.environ.get("HEDDLE_HOOKS", "fentry instrument clang").split()
 ONE_TEST_IN = int(os.environ.get("HEDDLE_ONE_TEST_IN", 1))
+IS_THOROUGH = bool(os.environ.get("HEDDLE_THOROUGH"))
+IS_SANITIZED = b"__asan_init" in HEDDLE.read_bytes()
 EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 
@@ -87,6 +91,12 @@ def build_traced(source, *flags, hooks="fentry", **options):
 
 def regions_program():
     return build("regions.c", *LINK_HEDDLE)
+
+
+def some_of(cases, count):
+    """A fixed choice of them, or all in a thorough run."""
+    cases = list(cases)
+    return cases if IS_THOROUGH else random.Random(1).sample(cases, min(count, len(cases)))
 
 
 def wait_until(condition):
@@ -171,8 +181,28 @@ class Case(CaseWithBounds):
         self.run_folder = self.folder / "run.heddle"
         self.run_file = self.run_folder / "rank0.heddle"
 
+    def assert_all_pass(self, check, cases, at_once=os.cpu_count()):
+        """Names every case for which `check` has raised an assertion."""
+        def complaint(case):
+            try:
+                check(case)
+            except (AssertionError, subprocess.TimeoutExpired) as failure:
+                return f"\n{case}: {failure}"
+            return ""
+        self.assertTrue(cases)
+        with concurrent.futures.ThreadPoolExecutor(at_once) as pool:
+            complaints = "".join(pool.map(complaint, cases))
+        if complaints:
+            self.fail(complaints)
+
     def tearDown(self):
         self.assertEqual([log.read_text() for log in self.logs.iterdir()], [])
+
+    def excuse_leaks_of_libotf2(self):
+        excuses = self.logs.with_name(self.logs.name + ".leaks")
+        excuses.write_text("leak:libopen-trace-format2\n")  # On bad input.
+        self.addCleanup(excuses.unlink)
+        self.env["LSAN_OPTIONS"] = f"suppressions={excuses}:print_suppressions=0"
 
     def command(self, *words, status=0, **options):
         options = {"cwd": self.folder, "env": self.env, "stdin": subprocess.DEVNULL, **options}

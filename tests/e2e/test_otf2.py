@@ -12,10 +12,7 @@ class ArchiveCase(Case):
     def setUp(self):
         super().setUp()
         need(is_built_in("OTF2"), "a build with libotf2")
-        excuses = self.logs.with_name(self.logs.name + ".leaks")
-        excuses.write_text("leak:libopen-trace-format2\n")  # On bad input.
-        self.addCleanup(excuses.unlink)
-        self.env["LSAN_OPTIONS"] = f"suppressions={excuses}:print_suppressions=0"
+        self.excuse_leaks_of_libotf2()
 
     def steps(self, count, name="traces", folder=None):
         """A thread's visits of 7 ns, and a second thread's one."""

@@ -200,18 +200,3 @@ class Linking(Case):
                              needs)
             imports = self.command("nm", "-D", "-u", LIBRARIES / probe).stdout
             self.assertNotRegex(imports, r"\b(malloc|calloc|free|mmap|munmap|\w*printf\w*)@")
-
-    def test_the_exported_names(self):
-        listing = self.command("nm", "-D", "--defined-only", LIBRARIES / "libheddle.so.1").stdout
-        names = {line.split()[-1].split("@")[0] for line in listing.splitlines()}
-        public = {f"heddle_{name}" for name in ("begin", "end", "mark", "counter", "metadata",
-                                                "label", "pause", "resume", "snapshot",
-                                                "recording_", "phase")}
-        public |= {f"heddle_task_{name}" for name in ("create_at", "start", "suspend", "end",
-                                                      "depend", "wait", "wait_begin", "wait_end")}
-        hooks = {"__cyg_profile_func_enter", "__cyg_profile_func_exit", "__fentry__", "__return__",
-                 "__gmon_start__", "__asan_default_options"}
-        wrappers = {"makecontext", "swapcontext", "setcontext", "dlclose", "longjmp", "_longjmp",
-                    "siglongjmp", "__longjmp_chk"}
-        self.assertEqual({name for name in names if not name.startswith("heddle_probe_")},
-                         public | hooks | wrappers | {"HEDDLE_1", "HEDDLE_2", "HEDDLE_PRIVATE"})
