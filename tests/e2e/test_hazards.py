@@ -56,6 +56,8 @@ class Hazards(Case):
         flat = self.report("flat", "--metric", "time")
         self.assertEqual(flat.errors(), {})
         self.assertEqual("main" in flat.column("count"), "static" not in name)
+        self.assertEqual([called for called, count in flat.column("count").items()
+                          if count and called.startswith(("__sanitizer::", "__lsan::"))], [])
 
     def test_asan_under_a_script_that_sets_its_options(self):
         done = self.record("env", "ASAN_OPTIONS=detect_leaks=0", build_hazard("asan_gcc"),

@@ -91,10 +91,23 @@ static bool is_delicate(const char *symbol)
     return false;
 }
 
+/** clang links their runtimes in. The search for leaks runs on another thread's storage and ring.
+ */
+static bool is_sanitizers(const char *symbol)
+{
+    static const char *const names[] = {"__sanitizer", "__asan", "__hwasan", "__lsan",
+                                        "__msan",      "__tsan", "__ubsan",  NULL};
+    if (hd_starts_with(symbol, "_Z")) // Its namespace comes first.
+        symbol += 2 + strspn(symbol + 2, "ZNK0123456789");
+    return starts_with_any(symbol, names);
+}
+
 static enum hd_wish wish_for(void *state, uint64_t start, const char *symbol)
 {
     struct choice *choice = state;
     const struct hd_record_options *options = choice->collector->options;
+    if (symbol && is_sanitizers(symbol))
+        return HD_WISH_UNTOUCHED;
     char nameless[300];
     if (!symbol)
         snprintf(nameless, sizeof nameless, "%.255s+0x%" PRIx64, hd_base_name(choice->binary->path),
