@@ -126,7 +126,7 @@ class Scribbles(Case):
         assert done.stdout == "scribbling\n" and "collector died" not in done.stderr, done.stderr
         for view in ("summary", "tree", "critical-path"):
             report = self.report(view, inputs=[f"{seed}.heddle"])
-            assert not {"truncated", "damaged"} & set(report.problems()), report["problems"]
+            assert not {"truncated", "corrupt"} & set(report.problems()), report["problems"]
 
     def test_the_collector_outlives_them(self):
         self.program = build("faults/scribble.c", f"-I{SOURCE}/src", *LINK_HEDDLE)
