@@ -19,6 +19,7 @@ LIBRARIES = next(BUILD.glob("lib*/**/libheddle.so.1")).parent
 RECORD = [HEDDLE, "record", "--force", "-o", "run.heddle"]
 QUIETLY = [*RECORD, "--quiet", "--"]
 MELT = pathlib.Path("/usr/share/lammps/examples/melt/in.melt")
+CALLS = 10_000_000  # In one run of calls.c.
 ROUNDS = int(os.environ.get("ROUNDS", 5))
 
 Row = tuple[str, str, str, str]  # What, heddle, the peer, the target.
@@ -33,6 +34,10 @@ def compile_program(name: str, *flags: str) -> str:
     run(["cc", "-O2", f"-I{HERE.parent}/include", str(HERE / f"{name}.c"), "-o", name,
          *(flags or (f"-L{LIBRARIES}", f"-Wl,-rpath,{LIBRARIES}", "-lheddle"))])
     return f"./{name}"
+
+
+def call_cost(tool: Sequence[str], *command: str) -> float:
+    return float(run([*tool, *command]).partition("ns_per_call=")[2].split()[0])
 
 
 def report(*flags: str) -> Any:

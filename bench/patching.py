@@ -4,11 +4,10 @@ from __future__ import annotations
 import os
 import pathlib
 import statistics
-from typing import Iterator, Sequence
+from typing import Iterator
 
-from measuring import HERE, RECORD, ROUNDS, Row, report, run, seconds, spread
+from measuring import CALLS, HERE, RECORD, ROUNDS, Row, call_cost, report, run, seconds, spread
 
-CALLS = 10_000_000
 PROGRAMS = {"xz": ("xz|liblzma", ["xz", "--version"]),
             "sqlite3": ("sqlite3", ["sqlite3", "--version"]),
             "jq": ("jq", ["jq", "--version"]),
@@ -17,22 +16,19 @@ PROGRAMS = {"xz": ("xz|liblzma", ["xz", "--version"]),
             "NEURON": ("nrniv", ["nrniv", "--version"])}
 
 
-def call_cost(tool: Sequence[str], *arguments: str) -> float:
-    return float(run([*tool, "./plain", *arguments]).partition("ns_per_call=")[2].split()[0])
-
-
 def call_costs() -> Iterator[Row]:
     run(["cc", "-O2", "-pthread", str(HERE / "calls.c"), "-o", "plain"])
     ours, theirs, muted, plain = [], [], [], []
     for _ in range(3 * ROUNDS):
-        theirs.append(call_cost(["uftrace", "record", "-P", ".", "--no-libcall", "--no-event"]))
+        theirs.append(call_cost(["uftrace", "record", "-P", ".", "--no-libcall", "--no-event"],
+                                "./plain"))
         os.sync()  # Or the kernel would write that during our turn.
-        ours.append(call_cost([*RECORD, "--quiet", "--calls", "--"]))
+        ours.append(call_cost([*RECORD, "--quiet", "--calls", "--"], "./plain"))
         rows = report("--view", "flat", "--metric", "time")["rows"]
         if sum(row["count"] for row in rows if row["kind"] == "function") != CALLS + 2:
             raise SystemExit("calls were lost")
-        muted.append(call_cost([*RECORD, "--quiet", "--mute-hot", "--"], "1000000"))
-        plain.append(call_cost([]))
+        muted.append(call_cost([*RECORD, "--quiet", "--mute-hot", "--"], "./plain", "1000000"))
+        plain.append(call_cost([], "./plain"))
     yield ("a patched call, ns", spread(ours, ".1f"),
            f"`uftrace -P .`: {statistics.median(theirs):.0f}", "")
     yield ("  as a part of uftrace's cost",

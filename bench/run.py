@@ -25,12 +25,11 @@ import patching
 import profiles
 import resources
 import viewer
-from measuring import (HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, compile_program,
-                       cpu_times_on_one_core, lammps, loop_time, report, run,
+from measuring import (CALLS, HEDDLE, HERE, QUIETLY, RECORD, ROUNDS, Row, call_cost,
+                       compile_program, cpu_times_on_one_core, lammps, loop_time, report, run,
                        seconds, spread, time_and_memory)
 
 PERF = ["perf", "record", "-q", "-F", "1000", "--call-graph", "dwarf", "-o", "perf.data", "--"]
-CALLS = 10_000_000  # In one run of calls.c.
 FIB = HERE.parent / "tests" / "programs" / "openmp" / "fib.c"
 TASKS = 2_692_536  # In fib 30.
 
@@ -108,10 +107,6 @@ def regions() -> Iterator[Row]:
     yield ("a region when nobody records, ns",
            spread([each["region_ns"] for each in unrecorded], ".1f"),
            f"two clock reads: {clock:.0f}", "4")
-
-
-def call_cost(tool: Sequence[str], program: str) -> float:
-    return float(run([*tool, program]).partition("ns_per_call=")[2].split()[0])
 
 
 def traced_calls(program: str, *flags: str,

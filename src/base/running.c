@@ -47,6 +47,13 @@ bool hd_has_ended(int tid) { return strchr("ZX", hd_state_of(tid)) != NULL; }
 
 bool hd_is_running(int pid) { return !hd_has_ended(pid) || hd_status_number(pid, "Threads") > 1; }
 
+int64_t hd_ptrace_scope(void)
+{
+    int64_t scope = 0;
+    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    return scope;
+}
+
 hd_id_vector hd_list_threads(int pid)
 {
     hd_id_vector threads = {0};

@@ -14,5 +14,7 @@ char hd_state_of(int tid);
 bool hd_has_ended(int tid);
 /** Whether any of its threads has not ended. */
 bool hd_is_running(int pid);
+/** Yama's limit on who may look into a process; 0 where there is none. */
+int64_t hd_ptrace_scope(void);
 /** The caller frees it. */
 hd_id_vector hd_list_threads(int pid);

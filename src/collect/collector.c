@@ -45,8 +45,7 @@ static bool prepare_resources(struct hd_collector *collector)
     control->skips_mpi = options->skips_mpi;
     control->heap_sample = options->heap_sample;
     control->lacks_perf = !hd_uses_perf(collector);
-    int64_t scope = 0;
-    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    const int64_t scope = hd_ptrace_scope();
     control->reader = scope == 1 ? getpid() : 0;
     collector->resources.follows_switches =
         hd_uses_perf(collector) ? collector->perf.tells_switches : options->watches_blocked;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/process.h"
+#include "base/running.h"
 #include "base/units.h"
 #include "collect/libomp.h"
 #include "collect/perf_counters.h"
@@ -98,8 +99,7 @@ static void check_patching(struct checks *checks)
         "It needs x86-64, and a build with Zydis (Debian: libzydis-dev).", "%s",
         hd_can_decode() ? "--calls needs no special build"
                         : "--calls needs the hooks of `heddle flags`");
-    int64_t scope = 0;
-    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    const int64_t scope = hd_ptrace_scope();
     const bool may_attach = scope == 0 || (scope < 3 && !geteuid());
     add(checks, "attaching", may_attach ? HD_WORKS : HD_LIMITED,
         "`sysctl kernel.yama.ptrace_scope=0` allows it.", "%s",

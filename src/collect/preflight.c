@@ -135,13 +135,14 @@ static bool matches_any_function(const struct inspection *inspection,
                                  const struct hd_pattern *pattern)
 {
     HD_EACH(file, inspection->files.all) {
-        for (size_t i = can_trace(inspection, file) ? file->functions.table.symbols.count : 0;
-             i-- > 0;) {
+        if (!can_trace(inspection, file))
+            continue;
+        for (size_t i = file->functions.table.symbols.count; i-- > 0;) {
             HD_AUTO_FREE char *name = hd_display_name(file->functions.table.symbols.at[i].name);
             if (name && hd_pattern_matches(pattern, name))
                 return true;
         }
-        if (can_trace(inspection, file) && matches_alias(file, pattern))
+        if (matches_alias(file, pattern))
             return true;
     }
     return false;

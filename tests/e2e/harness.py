@@ -29,7 +29,6 @@ MILLISECOND = 10**6
 HOOKS = os.environ.get("HEDDLE_HOOKS", "fentry instrument clang").split()
 ONE_TEST_IN = int(os.environ.get("HEDDLE_ONE_TEST_IN", 1))
 IS_THOROUGH = bool(os.environ.get("HEDDLE_THOROUGH"))
-IS_SANITIZED = b"__asan_init" in HEDDLE.read_bytes()
 EVERYTHING = ("--blocked", "--heap", "--io", "--counters=page-faults,cs,task-clock,cycles")
 AS_NOBODY = ("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
 

@@ -9,13 +9,14 @@ import struct
 import branch_traces
 import legion_logs
 import profile_samples
-from harness import (HEDDLE, IS_SANITIZED, Case, build, has_perf, is_built_in, need,
+from harness import (HEDDLE, Case, build, has_perf, is_built_in, need,
                      regions_program, some_of)
 from otf2_archives import Archive
 
 OLD_CPU = struct.pack("<15Q", 0, 3, 0, 10000, 0, 7, 2, 0x1100, 0x1200, 2, 1, 0x1300, 0, 1, 0)
 OLD_HEAP = (b"heap profile: 3: 1500 [3: 1500] @ heapprofile\n1: 1000 [1: 1000] @ 0x1100 0x1200\n"
             b"2: 500 [2: 500] @ 0x1300\n")
+IS_SANITIZED = b"__asan_init" in HEDDLE.read_bytes()
 CAPPED = () if IS_SANITIZED else ("prlimit", f"--as={2 << 30}")
 
 

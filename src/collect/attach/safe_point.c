@@ -20,8 +20,7 @@ enum { EPOLL_PWAIT2 = 441 }; // Older headers lack it.
 
 bool hd_explain_ptrace_refusal(int pid, int cause, struct hd_error *error)
 {
-    int64_t scope = 0;
-    hd_read_number("/proc/sys/kernel/yama/ptrace_scope", &scope);
+    const int64_t scope = hd_ptrace_scope();
     const int64_t tracer = hd_status_number(pid, "TracerPid");
     if (cause == ESRCH)
         return hd_fail(error, HD_SYSTEM, "process %d has ended", pid);

@@ -210,8 +210,7 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
         memcpy(stubs->order, order.at, order.count);
     if (fault) {
         stubs->functions.count = 0;
-        hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
-                           "calls in %s were not traced, because %s", binary->path, fault);
+        hd_note_unpatched_file(collector, binary, fault);
     } else {
         describe(&choice);
     }

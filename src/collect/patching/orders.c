@@ -1,6 +1,13 @@
 // Answers the probe's questions about patches.
 #include "collect/patching/patching.h"
 
+void hd_note_unpatched_file(struct hd_collector *collector, const struct hd_binary *binary,
+                            const char *cause)
+{
+    hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
+                       "calls in %s were not traced, because %s", binary->path, cause);
+}
+
 void hd_note_patched(struct hd_collector *collector, struct hd_process *process,
                      struct hd_mapping mapping, uint64_t stubs, enum hd_patch_outcome outcome)
 {
@@ -17,9 +24,7 @@ void hd_note_patched(struct hd_collector *collector, struct hd_process *process,
                            (struct hd_stub_area){stubs, stubs + binary->stubs->order->stubs_size,
                                                  mapping.shift, binary});
     else
-        hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
-                           "calls in %s were not traced, because %s", binary->path,
-                           causes[outcome]);
+        hd_note_unpatched_file(collector, binary, causes[outcome]);
     hd_set_switches(collector, process, true);
     hd_revise_breakpoints(collector, process);
 }
@@ -35,10 +40,8 @@ static uint64_t order_for(struct hd_collector *collector, struct hd_process *pro
                                         hd_elf_imports(binary->code.file.elf, "__gmon_start__"));
     const struct hd_stubs *stubs = hd_plan_for(collector, binary);
     if (stubs && !is_idle)
-        hd_builder_problem(collector->builder, "unpatched_file", HD_NOTE, collector->now, 1,
-                           "calls in %s were not traced, because it was loaded unseen, and other "
-                           "threads may have been running it",
-                           binary->path);
+        hd_note_unpatched_file(collector, binary,
+                               "it was loaded unseen, and other threads may have been running it");
     return stubs && is_idle ? stubs->segment + 1 : 0;
 }
 

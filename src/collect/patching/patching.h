@@ -17,6 +17,8 @@ const struct hd_stubs *hd_plan_for(struct hd_collector *collector, struct hd_bin
 bool hd_is_own_call(const struct hd_entry *entry);
 
 // orders.c
+void hd_note_unpatched_file(struct hd_collector *collector, const struct hd_binary *binary,
+                            const char *cause);
 void hd_answer_patches(struct hd_collector *collector, struct hd_thread *thread,
                        const struct hd_question *question);
 /** Notes where a file's stubs lie, or why it has none. */

@@ -1,7 +1,7 @@
 // A process to attach to. It prints "ready", runs until its input ends, and then prints "ok" if
 // nothing has disturbed it.
 //
-//   running busy|churn|sleep|epoll|handler|cramped|fiber [THREADS]
+//   running busy|churn|sleep|epoll|handler|cramped [THREADS]
 #define _GNU_SOURCE
 #include <alloca.h>
 #include <dlfcn.h>
@@ -16,7 +16,6 @@
 #include <sys/epoll.h>
 #include <sys/time.h>
 #include <time.h>
-#include <ucontext.h>
 #include <unistd.h>
 
 #define CALLED __attribute__((noinline))
@@ -126,17 +125,6 @@ CALLED void work_until_input(void)
         once(NULL);
 }
 
-static void run_on_fiber(void)
-{
-    static char stack[16 << 10];
-    static ucontext_t host, fiber;
-    getcontext(&fiber);
-    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
-    fiber.uc_link = &host;
-    makecontext(&fiber, work_until_input, 0);
-    swapcontext(&host, &fiber);
-}
-
 int main(int argc, char **argv)
 {
     const char *way = argv[1];
@@ -163,8 +151,6 @@ int main(int argc, char **argv)
             doze();
     else if (strcmp(way, "epoll") == 0)
         await_input();
-    else if (strcmp(way, "fiber") == 0)
-        run_on_fiber();
     else
         work_until_input();
 #ifndef IS_STATIC
