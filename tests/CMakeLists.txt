@@ -13,7 +13,7 @@ endforeach()
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script ${end_to_end_tests})
     get_filename_component(name ${script} NAME_WE)
-    add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+    add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
     if(name MATCHES "chaos|damage") # For `make test-thorough`.

@@ -24,9 +24,8 @@ static void post_pieces(enum hd_event_kind kind, const void *stack_pointer, stru
         return;
     char *data = hd_slot_data(reservation.slot);
     reservation.slot->split = first.size;
-    memcpy(data, first.bytes, first.size);
-    if (second.size)
-        memcpy(data + first.size, second.bytes, second.size);
+    hd_copy_piece(data, first);
+    hd_copy_piece(data + first.size, second);
     hd_commit(reservation, stack_pointer);
 }
 
@@ -46,7 +45,7 @@ static __attribute__((noinline)) void post_text(const char *text, enum hd_event_
     struct hd_slot *slot = hd_begin_event(ring, position, slots);
     slot->ticks = ticks;
     slot->size = slot->split = piece.size;
-    memcpy(hd_slot_data(slot), piece.bytes, piece.size);
+    hd_copy_piece(hd_slot_data(slot), piece);
     HD_STORE(slot->header, hd_event_header(hd_lap_tag(position), kind, (uintptr_t)stack_pointer));
     for (uint32_t ahead = 0; ahead < slots && ahead < PREFETCHED_SLOTS; ahead += 2)
         __builtin_prefetch(slot + PREFETCHED_SLOTS + ahead, 1);

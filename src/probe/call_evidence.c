@@ -1,4 +1,6 @@
 // Entries from unknown callers, and the copy of the stack that goes with them.
+//
+// The steps are not inlined, so that the stack holds the frame of only one at a time.
 #include "probe/calls.h"
 #include "probe/cpu.h"
 #include "probe/stack_copy.h"
@@ -25,7 +27,7 @@ static bool has_large_frame(const struct hd_call *call, uintptr_t stack_pointer)
     return word == end;
 }
 
-static bool is_signal_handler(const struct hd_call *call)
+static __attribute__((noinline)) bool is_signal_handler(const struct hd_call *call)
 {
     static uint64_t known_return;
     uint64_t code[2] = {0};
@@ -59,29 +61,41 @@ static void look_through_signal(const struct hd_call *call, uintptr_t stack_poin
     evidence->handler_frame = (uintptr_t)(word + 1);
 }
 
-/** Apart, so that its stack is free again during a wait for room. */
-static __attribute__((noinline)) struct hd_evidence choose_evidence(struct hd_control *control,
-                                                                    struct hd_ring *ring,
-                                                                    const struct hd_call *call,
-                                                                    uintptr_t stack_pointer)
+/** The copy is not to be spent on the function's own frame. */
+static __attribute__((noinline)) void pass_over_frame(struct hd_control *control,
+                                                      struct hd_ring *ring,
+                                                      const struct hd_call *call,
+                                                      struct hd_evidence *evidence)
 {
-    struct hd_evidence evidence = {.program_counter = call->hook - 1,
-                                   .stack_pointer =
-                                       stack_pointer + (call->function ? 0 : sizeof(uint64_t)),
-                                   .frame_pointer = call->frame_pointer,
-                                   .copied_from = stack_pointer,
-                                   .follows_jump = ring->call_trail == HD_TRAIL_OF_JUMP};
-    if (!HD_RETURN_IS_PUSHED)
-        return evidence;
+    const uintptr_t stack_pointer = evidence->copied_from;
     const struct hd_question question = {
         HD_ASK_FRAME, 0, {call->hook, stack_pointer, call->frame_pointer}};
-    if (is_signal_handler(call))
-        look_through_signal(call, stack_pointer, &evidence);
-    else if (has_large_frame(call, stack_pointer) && hd_ask(control, ring, question) &&
-             ring->answer[0] > stack_pointer + SAVED_REGISTERS)
-        evidence.copied_from =
-            ring->answer[0] - SAVED_REGISTERS; // The copy is not to be spent on it.
-    return evidence;
+    if (hd_ask(control, ring, question) && ring->answer[0] > stack_pointer + SAVED_REGISTERS)
+        evidence->copied_from = ring->answer[0] - SAVED_REGISTERS;
+}
+
+static bool is_on_own_stack(const struct hd_ring *ring, const struct hd_evidence *evidence)
+{
+    return ring->stack_top + ABOVE_STACK_TOP - evidence->copied_from - 1 < HD_LARGEST_STACK_COPY;
+}
+
+static uint32_t size_of_copy(const struct hd_ring *ring, const struct hd_evidence *evidence)
+{
+    const uint64_t own_size = ring->stack_top + ABOVE_STACK_TOP - evidence->copied_from;
+    const uint32_t most =
+        evidence->handler_frame && !evidence->follows_jump ? HANDLER_COPY : HD_LARGEST_STACK_COPY;
+    return is_on_own_stack(ring, evidence) && own_size < most ? own_size : most;
+}
+
+static __attribute__((noinline)) void fill_event(const struct hd_ring *ring, struct hd_slot *slot,
+                                                 const struct hd_call *call,
+                                                 const struct hd_evidence *evidence)
+{
+    char *data = hd_slot_data(slot);
+    hd_copy_plainly(data, (uintptr_t)call, sizeof *call);
+    hd_copy_plainly(data + sizeof *call, (uintptr_t)evidence, sizeof *evidence);
+    slot->split = hd_copy_stack(data + sizeof *call + sizeof *evidence, evidence->copied_from,
+                                size_of_copy(ring, evidence), is_on_own_stack(ring, evidence));
 }
 
 void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
@@ -93,20 +107,20 @@ void hd_post_with_evidence(struct hd_control *control, struct hd_ring *ring,
     const uint64_t began = hd_ticks(control->uses_cpu_ticks);
     const uint64_t signature =
         hd_call_signature(ring->call_trail, stack_pointer, call->return_address);
-    const struct hd_evidence evidence = choose_evidence(control, ring, call, stack_pointer);
-    const uint64_t own_size = ring->stack_top + ABOVE_STACK_TOP - evidence.copied_from;
-    const bool is_own_stack = own_size - 1 < HD_LARGEST_STACK_COPY;
-    const uint32_t most =
-        evidence.handler_frame && !evidence.follows_jump ? HANDLER_COPY : HD_LARGEST_STACK_COPY;
-    const uint32_t size = is_own_stack && own_size < most ? own_size : most;
-    const struct hd_reservation reservation =
-        heddle_probe_reserve(HD_EVENT_CALL, sizeof *call + sizeof evidence + size);
+    struct hd_evidence evidence = {.program_counter = call->hook - 1,
+                                   .stack_pointer =
+                                       stack_pointer + (call->function ? 0 : sizeof(uint64_t)),
+                                   .frame_pointer = call->frame_pointer,
+                                   .copied_from = stack_pointer,
+                                   .follows_jump = ring->call_trail == HD_TRAIL_OF_JUMP};
+    if (HD_RETURN_IS_PUSHED && is_signal_handler(call))
+        look_through_signal(call, stack_pointer, &evidence);
+    else if (HD_RETURN_IS_PUSHED && has_large_frame(call, stack_pointer))
+        pass_over_frame(control, ring, call, &evidence);
+    const struct hd_reservation reservation = heddle_probe_reserve(
+        HD_EVENT_CALL, sizeof *call + sizeof evidence + size_of_copy(ring, &evidence));
     if (reservation.slot) {
-        char *data = hd_slot_data(reservation.slot);
-        hd_copy_plainly(data, (uintptr_t)call, sizeof *call);
-        hd_copy_plainly(data + sizeof *call, (uintptr_t)&evidence, sizeof evidence);
-        reservation.slot->split = hd_copy_stack(data + sizeof *call + sizeof evidence,
-                                                evidence.copied_from, size, is_own_stack);
+        fill_event(ring, reservation.slot, call, &evidence);
         ring->call_trail = hd_entry_trail(call->hook, stack_pointer);
         hd_commit(reservation, (const void *)stack_pointer);
         if (!evidence.handler_frame && !evidence.follows_jump) // Those may come from anywhere.

@@ -1,5 +1,7 @@
 """What the tests on real programs share: building them, recording them and reading reports."""
 import concurrent.futures
+import contextlib
+import filecmp
 import functools
 import hashlib
 import json
@@ -67,6 +69,12 @@ def build(source, *flags, compiler="cc", name=None):
     draft = output.with_name(f"{output.name}-{os.getpid()}")
     subprocess.run([compiler, *usual, PROGRAMS / source, "-o", draft, *flags], check=True,
                    cwd=output.parent)
+    # A test in another process may be recording the old file, and would see that it has changed.
+    with contextlib.suppress(FileExistsError):
+        os.link(draft, output)
+    if filecmp.cmp(draft, output, shallow=False):
+        draft.unlink()
+        return output
     return draft.replace(output)
 
 

@@ -34,7 +34,8 @@ HAZARDS = {
     "thread_churn": {"main": 1, "worker": 2000},
     "reset_signals": {"round": 4},
     "sigwait": {"work": 40},
-    "full_stack": {"cramped": 100},
+    "full_stack": {"cramped": 100,
+                   "a name that is too long for the quickest ways to write an event": 100},
     **{f"signal_stacks {way}": {"main": 1}
        for way in ("big", "small", "masked", "suspend", "guard")},
     "asan_gcc": {"work": 100},

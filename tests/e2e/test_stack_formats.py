@@ -1,5 +1,7 @@
 """Folded stacks, perf's text and data, speedscope and V8's profiles."""
 import json
+import os
+import shutil
 
 from harness import build, has_perf, need, need_tool
 from profile_samples import PERF_SCRIPT, SPEEDSCOPE, V8
@@ -68,7 +70,9 @@ class RealPerf(ImportCase):
         self.env["HOME"] = str(self.folder)  # For its cache of binaries.
 
     def perf_record(self, *flags, output="perf.data"):
-        program = build("sampling/split.c", "-fno-omit-frame-pointer")
+        # Without a build id, a file whose status has changed since is not trusted. Another test's
+        # perf would change it, by linking it into its cache.
+        program = shutil.copy(build("sampling/split.c", "-fno-omit-frame-pointer"), self.folder)
         self.command("sh", "-c", '"$@" >piped', "sh", "perf", "record", "-q", "-e", "cpu-clock:u",
                      "-F", 2000, "-o", output, *flags, "--", "sh", "-c",
                      f"{program} 2 40 work >/dev/null")
@@ -102,6 +106,10 @@ class RealPerf(ImportCase):
         self.assertIn("--threads", self.heddle("report", "folder", status=1).stderr)
 
     def test_a_recording_that_was_killed(self):
+        # perf writes one CPU's records after another's, so the cut could take the mappings.
+        allowed = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, allowed)
+        os.sched_setaffinity(0, [min(allowed)])
         self.perf_record("-g")
         whole = self.report("flat", "--metric=samples", inputs=["perf.data"])["total"]
         data = (self.folder / "perf.data").read_bytes()

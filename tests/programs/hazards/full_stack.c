@@ -12,6 +12,7 @@ static __attribute__((noinline)) void work(void)
         BEGIN("cramped");
         burn(1);
         END("cramped");
+        VISIT("a name that is too long for the quickest ways to write an event");
     }
 }
 
