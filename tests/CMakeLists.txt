@@ -10,6 +10,23 @@ foreach(source ${unit_tests})
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 
+# Both sides of the rings are compiled again for ThreadSanitizer, whose older versions cannot cope
+# with the address randomisation of newer kernels.
+if(NOT HEDDLE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+    get_target_property(writing heddle_static SOURCES)
+    list(TRANSFORM writing PREPEND ../src/probe/)
+    file(GLOB reading ../src/collect/ring*.c ../src/collect/drain*.c)
+    add_executable(test_races races/test_races.c ${writing} ${reading}
+        ../src/collect/collector.c ../src/collect/events.c ../src/collect/stalls.c)
+    heddle_own_code(test_races)
+    target_include_directories(test_races PRIVATE ../include)
+    target_compile_definitions(test_races PRIVATE HD_WRITES_PORTABLY HD_PROGRAM_FROM_LIBRARIES="")
+    target_compile_options(test_races PRIVATE -fsanitize=thread -O1 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+    target_link_options(test_races PRIVATE -fsanitize=thread LINKER:--wrap=shmat,--wrap=syscall)
+    target_link_libraries(test_races PRIVATE heddle_core heddle_dependency::CMOCKA)
+    add_test(NAME races/test_races COMMAND setarch -R $<TARGET_FILE:test_races>)
+endif()
+
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(script ${end_to_end_tests})
     get_filename_component(name ${script} NAME_WE)

@@ -114,6 +114,8 @@ INLINED size_t take_calls(struct stretch *stretch, bool by_fentry, bool is_gener
         __builtin_prefetch(slot + PREFETCH_SLOTS);
         const uint64_t header = HD_LOAD(slot->header),
                        stack_pointer = hd_header_stack_pointer(header);
+        if (HD_UNLIKELY(hd_header_tag(header) != tag))
+            break;
         const int64_t time = hd_time_of(&scale, slot->ticks);
         if (HD_UNLIKELY(time >= until))
             break;

@@ -26,6 +26,8 @@ static __attribute__((noinline)) size_t take_short_names(struct hd_pen *shared_p
     for (const struct hd_slot *last = first + stretch->slots; slot < last; slot++) {
         __builtin_prefetch(slot + PREFETCH_SLOTS);
         const uint16_t header = HD_LOAD(slot->header);
+        if (HD_UNLIKELY(hd_header_tag(header) != hd_header_tag(begin)))
+            break;
         const int64_t time = hd_time_of(&scale, slot->ticks);
         if (HD_UNLIKELY(time >= until))
             break;
@@ -91,8 +93,10 @@ static __attribute__((noinline)) size_t take_any_names(struct hd_pen *shared_pen
         __builtin_prefetch(slot + PREFETCH_SLOTS);
         const uint64_t header = HD_LOAD(slot->header);
         const enum hd_event_kind kind = hd_header_kind(header);
+        if (hd_header_tag(header) != tag)
+            break;
         const int64_t time = hd_time_of(&stretch.scale, slot->ticks);
-        if (hd_header_tag(header) != tag || time >= stretch.until)
+        if (time >= stretch.until)
             break;
         if (kind == HD_EVENT_END_INNERMOST && hd_region_name(pen.current).size &&
             !pen.current->watched) {

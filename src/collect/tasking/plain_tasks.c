@@ -200,8 +200,10 @@ static __attribute__((flatten)) size_t take_some(struct hd_runner *runner, struc
     for (; slot < first + most; slot++) {
         __builtin_prefetch(slot + PREFETCH_SLOTS);
         const uint64_t header = HD_LOAD(slot->header);
+        if (hd_header_tag(header) != tag)
+            break;
         hot.time = hd_time_of(&scale, slot->ticks);
-        if (hd_header_tag(header) != tag || hot.time < hot.steps.time || hot.time >= until ||
+        if (hot.time < hot.steps.time || hot.time >= until ||
             !take(&hot, hd_header_kind(header), slot->name[0], slot->name[1]))
             break;
     }
