@@ -21,3 +21,16 @@ int32_t hd_utf8_next(const char **text)
     *text += extra;
     return character;
 }
+
+void hd_append_valid_text(struct hd_buffer *buffer, const char *text)
+{
+    const char *valid = text;
+    for (const char *start; *(start = text);) {
+        if (hd_utf8_next(&text) == HD_INVALID_CHARACTER) {
+            hd_buffer_append(buffer, valid, start - valid);
+            hd_buffer_print(buffer, HD_REPLACEMENT_TEXT);
+            valid = text;
+        }
+    }
+    hd_buffer_append(buffer, valid, text - valid);
+}

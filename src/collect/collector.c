@@ -7,6 +7,7 @@
 #include "collect/patching/patching.h"
 #include "wire/resources.h"
 
+#include <sys/utsname.h>
 #include <unistd.h>
 
 /** What follows a trigger on other threads must not push out what came before it. */
@@ -36,6 +37,12 @@ static void prepare_tracing(struct hd_collector *collector)
     hd_prepare_triggers(collector);
 }
 
+static bool kernel_tells_of_preemption(void)
+{
+    struct utsname system;
+    return uname(&system) != 0 || strverscmp(system.release, "4.17") >= 0;
+}
+
 static bool prepare_resources(struct hd_collector *collector)
 {
     const struct hd_record_options *options = collector->options;
@@ -49,6 +56,10 @@ static bool prepare_resources(struct hd_collector *collector)
     control->reader = scope == 1 ? getpid() : 0;
     collector->resources.follows_switches =
         hd_uses_perf(collector) ? collector->perf.tells_switches : options->watches_blocked;
+    if (options->watches_blocked && hd_uses_perf(collector) && !kernel_tells_of_preemption())
+        hd_builder_problem(collector->builder, "unsupported", HD_NOTE, 0, 1,
+                           "before Linux 4.17 the kernel does not tell of preemption, so `blocked` "
+                           "includes the time that threads waited for a CPU");
     hd_begin_counters(collector);
     return HD_DICT_INIT(collector->resources.tallies, end_of_key);
 }
@@ -215,6 +226,8 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
         enum hd_severity severity;
         const char *message;
     } tallies[] = {
+        {&control->unknown_mpi_sizes, "unknown_size", HD_NOTE,
+         "messages count as empty, because another thread freed their datatype meanwhile"},
         {&control->lost_without_ring, "lost_events", HD_ERROR,
          "events were lost, because their threads could not get a ring of shared memory"},
         {&control->other_versions, "other_version", HD_ERROR,

@@ -3,13 +3,19 @@
 #include "base/running.h"
 #include "collect/resources/resources.h"
 
+#include <errno.h>
+
 enum { MOST_ROUNDS = 16 };
 
 static void join_thread(struct hd_collector *collector, const struct hd_process *process, int tid)
 {
     const int64_t now = hd_now() - collector->timebase.origin;
     struct hd_thread *thread = hd_thread_for(collector, process->pid, tid, now);
-    hd_perf_join(&collector->perf, tid, tid == process->pid);
+    const int failure = hd_perf_join(&collector->perf, tid, tid == process->pid);
+    if (failure)
+        hd_builder_problem(collector->builder, "lost_samples", HD_ERROR, now, 1,
+                           "a thread is not sampled on every CPU: %s%s", strerror(failure),
+                           failure == EMFILE ? " (raise `ulimit -Hn`)" : "");
     if (!thread)
         return;
     hd_read_cpu_time(thread, &thread->cpu.explained);

@@ -46,8 +46,11 @@ struct hd_perf {
 /** With `shares_node` it spares memory. `error` says why not, and what would help. */
 bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool wants_switches,
                   struct hd_error *error);
-/** For a process that runs already: starts one of its threads. That of hd_perf_open comes first. */
-void hd_perf_join(struct hd_perf *perf, int tid, bool is_first);
+/**
+ * For a process that runs already: starts one of its threads. That of hd_perf_open comes first.
+ * Returns 0, or the errno of a failure.
+ */
+int hd_perf_join(struct hd_perf *perf, int tid, bool is_first);
 void hd_perf_close(struct hd_perf *perf);
 
 /** A software event that is disabled, and whose records have our ids and clock. */

@@ -110,7 +110,10 @@ static int open_on_cpu(struct hd_counters *counters, struct hd_counter *counter,
         event = with_stack;
         event.sample_type |= PERF_SAMPLE_PERIOD;
         event.freq = 1;
-        event.sample_freq = hz ? hz : DEFAULT_HZ;
+        // The kernel refuses more, and lowers its limit when interrupts are slow.
+        int64_t most = INT64_MAX;
+        hd_read_number("/proc/sys/kernel/perf_event_max_sample_rate", &most);
+        event.sample_freq = HD_MIN(hz ? hz : DEFAULT_HZ, most);
     }
     if (way >= HD_COUNTS_SWITCHES && !perf->tells_switches)
         return EINVAL;

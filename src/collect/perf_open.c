@@ -252,20 +252,32 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool 
                    "kernel.perf_event_mlock_kb)");
 }
 
-void hd_perf_join(struct hd_perf *perf, int tid, bool is_first)
+/** The last descriptors are left for reading the program's files. */
+static int join_ring(struct hd_perf *perf, const struct hd_perf_ring *ring, int tid)
 {
-    bool with_build_ids = true;
+    enum { SPARE_DESCRIPTORS = 64 };
+    HD_AUTO_CLOSE int fd = open_on_cpu(perf, tid, ring->cpu, ring->size, &(bool){true});
+    if (fd >= 0 && fd >= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
+        return EMFILE;
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)
+        return errno == ESRCH ? 0 : errno; // It may have ended.
+    if (!HD_PUSH(perf->joined_fds, fd))
+        return ENOMEM;
+    ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+    fd = -1;
+    return 0;
+}
+
+int hd_perf_join(struct hd_perf *perf, int tid, bool is_first)
+{
+    int failure = 0;
     HD_EACH(ring, perf->rings) {
-        int fd = is_first ? ring->fd
-                 : hd_perf_holds_samples(perf, ring)
-                     ? open_on_cpu(perf, tid, ring->cpu, ring->size, &with_build_ids)
-                     : -1;
-        if (!is_first && fd >= 0 &&
-            (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0 || !HD_PUSH(perf->joined_fds, fd)))
-            hd_close_at(&fd);
-        if (fd >= 0)
-            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0);
+        if (is_first)
+            ioctl(ring->fd, PERF_EVENT_IOC_ENABLE, 0);
+        else if (hd_perf_holds_samples(perf, ring))
+            failure = join_ring(perf, ring, tid) ?: failure;
     }
+    return failure;
 }
 
 int hd_perf_break_at(const struct hd_perf_ring *ring, int tid, uint64_t address)

@@ -1,5 +1,6 @@
 // The Fuchsia trace format: records of 64-bit words, with small tables of strings and threads.
 #include "base/clock.h"
+#include "base/utf8.h"
 #include "export/formats.h"
 #include "export/trace.h"
 
@@ -54,7 +55,13 @@ static uint64_t inline_reference(struct hd_bytes text)
 
 static void add_text(struct fxt *fxt, struct hd_bytes text)
 {
-    hd_buffer_append(&fxt->body, text.data, text.size);
+    // The size has been told, so the replacement of a byte that is no UTF-8 must take one byte too.
+    for (const char *next = text.data, *end = next + text.size, *start; (start = next) < end;) {
+        if (hd_utf8_next(&next) == HD_INVALID_CHARACTER)
+            hd_buffer_append(&fxt->body, "?", 1);
+        else
+            hd_buffer_append(&fxt->body, start, HD_MIN(next, end) - start);
+    }
     hd_buffer_append(&fxt->body, &(uint64_t){0}, words_of(text) * 8 - text.size);
 }
 

@@ -2,6 +2,7 @@
 #include "analyze/selection.h"
 #include "base/clock.h"
 #include "base/units.h"
+#include "base/utf8.h"
 #include "export/formats.h"
 #include "export/gzip.h"
 #include "export/protobuf.h"
@@ -59,7 +60,7 @@ struct profile {
     struct hd_buffer message, part, numbers;
     uint8_t *location_states;
     bool *function_is_defined;
-    uint64_t *module_limits; // Past the highest address used; 0 for a module that is not.
+    bool *module_is_used;
 };
 
 static void profile_deinit(struct profile *profile)
@@ -74,7 +75,7 @@ static void profile_deinit(struct profile *profile)
     hd_buffer_deinit(&profile->numbers);
     free(profile->location_states);
     free(profile->function_is_defined);
-    free(profile->module_limits);
+    free(profile->module_is_used);
 }
 
 static void put_text(struct profile *profile, struct hd_buffer *message, unsigned field,
@@ -129,8 +130,7 @@ static enum location_state define_location(struct profile *profile, uint32_t id)
         hd_proto_inner(&profile->message, LOCATION_LINE, &profile->part);
     }
     end_message(profile, LOCATION);
-    uint64_t *limit = &profile->module_limits[location->module];
-    *limit = HD_MAX(*limit, location->address | 1) | 0xfff;
+    profile->module_is_used[location->module] = true;
     return DEFINED;
 }
 
@@ -206,10 +206,11 @@ static void put_mappings(struct profile *profile, bool libraries)
     const struct hd_run *run = profile->run;
     for (size_t id = 1; id < run->modules.count; id++) {
         const char *path = hd_run_text(run, run->modules.at[id].path);
-        if (!profile->module_limits[id] || (path[0] == '[' || strstr(path, ".so")) != libraries)
+        if (!profile->module_is_used[id] || (path[0] == '[' || strstr(path, ".so")) != libraries)
             continue;
         hd_proto_number(&profile->message, MAPPING_ID, id);
-        hd_proto_number(&profile->message, MAPPING_LIMIT, profile->module_limits[id] + 1);
+        // Only then does pprof take the addresses for the file's own.
+        hd_proto_number(&profile->message, MAPPING_LIMIT, UINT64_MAX);
         put_text(profile, &profile->message, MAPPING_FILE, path);
         put_text(profile, &profile->message, MAPPING_BUILD_ID,
                  hd_run_text(run, run->modules.at[id].build_id));
@@ -340,7 +341,7 @@ bool hd_export_pprof(struct hd_run *run, const struct hd_query *asked, FILE *out
     profile.location_states = hd_allocate(run->locations.count, sizeof *profile.location_states);
     profile.function_is_defined =
         hd_allocate(run->functions.count, sizeof *profile.function_is_defined);
-    profile.module_limits = hd_allocate(run->modules.count, sizeof *profile.module_limits);
+    profile.module_is_used = hd_allocate(run->modules.count, sizeof *profile.module_is_used);
     if (!hd_gzip_init(&profile.gzip, out) || hd_memory_failed())
         return hd_check_memory(error);
 
@@ -350,7 +351,8 @@ bool hd_export_pprof(struct hd_run *run, const struct hd_query *asked, FILE *out
     put_mappings(&profile, false);
     put_mappings(&profile, true);
     for (uint32_t id = 0; id <= profile.strings.items.count; id++) {
-        hd_proto_bytes(&profile.gzip.pending, STRING_TABLE, hd_interned(&profile.strings, id));
+        hd_append_valid_text(&profile.part, hd_interned(&profile.strings, id).data);
+        hd_proto_inner(&profile.gzip.pending, STRING_TABLE, &profile.part);
         hd_gzip_drain(&profile.gzip, id == profile.strings.items.count);
     }
     return hd_check_memory(error);

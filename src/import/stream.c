@@ -9,10 +9,10 @@
 #include <poll.h>
 #include <unistd.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #define GZIP_MAGIC "\x1f\x8b"
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
-#define PARALLEL_ZSTD_MAGIC "\x50\x2a\x4d\x18"
 enum { PACKED_AT_ONCE = 64 << 10, WANTED_AT_ONCE = 64 << 10, MAGIC_SIZE = 4 };
 
 /** Less than `size` only at the end. */
@@ -50,6 +50,20 @@ static void read_packed(struct hd_stream *stream, size_t size)
     stream->unused.size += read_on(stream, packed->at + stream->unused.size, size);
 }
 
+/** As pzstd begins its files with. */
+static bool is_skippable_frame(struct hd_bytes start)
+{
+    return start.size >= MAGIC_SIZE && (start.data[0] & 0xf0) == 0x50 &&
+           hd_begins(hd_after(start, 1), "\x2a\x4d\x18");
+}
+
+bool hd_zstd_has_failed(size_t result)
+{
+    if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
+        hd_memory_note_failure();
+    return ZSTD_isError(result);
+}
+
 void hd_stream_open(struct hd_stream *stream, const char *path)
 {
     *stream = (struct hd_stream){.fd = strcmp(path, "-") == 0
@@ -64,8 +78,7 @@ void hd_stream_open(struct hd_stream *stream, const char *path)
     read_packed(stream, MAGIC_SIZE);
     if (hd_begins(stream->unused, GZIP_MAGIC))
         stream->packing = HD_GZIP;
-    else if (hd_begins(stream->unused, ZSTD_MAGIC) ||
-             hd_begins(stream->unused, PARALLEL_ZSTD_MAGIC))
+    else if (hd_begins(stream->unused, ZSTD_MAGIC) || is_skippable_frame(stream->unused))
         stream->packing = HD_ZSTD;
     else if (stream->unused.size)
         hd_buffer_append(&stream->window, stream->unused.data, stream->unused.size);
@@ -116,7 +129,7 @@ static void unpack_zstd(struct hd_stream *stream)
     ZSTD_inBuffer in = {stream->unused.data, stream->unused.size, 0};
     ZSTD_outBuffer out = {window->at, window->capacity, window->count};
     const size_t wanted = ZSTD_decompressStream(stream->zstd, &out, &in);
-    if (ZSTD_isError(wanted))
+    if (hd_zstd_has_failed(wanted))
         stream->state = HD_STREAM_DAMAGED;
     else if (!in.pos && out.pos == window->count && wanted)
         stream->state = HD_STREAM_CUT;

@@ -65,3 +65,6 @@ static inline uint64_t hd_stream_file_offset(const struct hd_stream *stream)
 {
     return stream->packing ? stream->file_offset - stream->unused.size : hd_stream_offset(stream);
 }
+
+/** Notes a lack of memory as such. */
+bool hd_zstd_has_failed(size_t result);

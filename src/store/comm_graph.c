@@ -132,10 +132,15 @@ static int compare_begins(const void *a, const void *b, void *calls)
                                             : HD_COMPARE(one, other);
 }
 
+/** A receive has its place by the time that the call which posts it returns. */
+static uint32_t placing_call(const struct hd_channel_end *end)
+{
+    return end->side.done ? end->side.posted : 0;
+}
+
 static int compare_ends(const void *a, const void *b, void *calls)
 {
-    const uint32_t one = ((const struct hd_channel_end *)a)->side.done,
-                   other = ((const struct hd_channel_end *)b)->side.done;
+    const uint32_t one = placing_call(a), other = placing_call(b);
     const struct hd_comm_call *at = calls;
     return !one || !other || at[one].end == at[other].end ? HD_COMPARE(one - 1, other - 1)
                                                           : HD_COMPARE(at[one].end, at[other].end);

@@ -90,7 +90,7 @@ enum hd_mpi_operation_kind {
     HD_OPERATION_COLLECTIVE, // The peer is its root.
 
     // Of a request.
-    HD_OPERATION_START,
+    HD_OPERATION_START,    // `communicator` is its handle from now on, which may be another.
     HD_OPERATION_COMPLETE, // Peer and tag are those of its status.
     HD_OPERATION_CANCEL,   // It may yet complete.
     HD_OPERATION_CANCELLED,

@@ -62,6 +62,13 @@ class Samples(AttachCase):
                            350 * MILLISECOND)
         self.assertEqual(self.report("flat").errors(), {})
 
+    def test_threads_for_which_no_descriptor_is_left_are_counted(self):
+        self.start("epoll", 3)
+        self.attach("100ms", under=("prlimit", f"--nofile={64 + 2 * os.cpu_count()}"))
+        self.assert_unharmed()
+        self.assertEqual([problem["count"] for problem in self.report("threads")["problems"]
+                          if "ulimit -Hn" in problem["message"]], [3])
+
     def test_a_trigger_in_a_thread_that_was_there(self):
         need("--trigger needs no special build" in self.heddle("doctor").stdout, "breakpoints")
         self.start("epoll", 1)

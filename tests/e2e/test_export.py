@@ -1,4 +1,5 @@
 """Exports, as other people's readers see them."""
+import gzip
 
 from harness import PROGRAMS, Case, build, need_tool, regions_program
 from profiles import ImportCase, real_pprof
@@ -49,6 +50,19 @@ class Pprof(ImportCase):
                                ("inlined_caller", "shared_leaf(0.1);")):
             [number] = [number for number, line in enumerate(lines, 1) if call in line]
             self.assertIn(f"{function} {PROGRAMS}/sampling/split.c:{number}", places)
+
+    def test_pprof_finds_the_instructions(self):
+        program = build("sampling/split.c", "-no-pie")
+        self.record(program, 1, 50)
+        self.heddle("export", "--to", "pprof", "-o", "out.pb.gz")
+        self.assertRegex(self.pprof("-disasm=.", program), r"\dms +[\d.]+ms +4[0-9a-f]+: ")
+
+    def test_names_become_valid_utf_8(self):
+        trace = self.write(b'[{"ph":"X","ts":0,"dur":1,"pid":1,"tid":1,"name":"cut \xe3\x83"}]')
+        for form in ("pprof", "fxt"):
+            self.heddle("export", "--to", form, "-o", form, trace)
+        self.assertIn("cut \ufffd\ufffd".encode(), gzip.decompress((self.folder / "pprof").read_bytes()))
+        self.assertIn(b"cut ??", (self.folder / "fxt").read_bytes())
 
     def test_regions_and_labels(self):
         self.record(regions_program(), "phases")

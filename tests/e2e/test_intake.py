@@ -26,6 +26,13 @@ class Intake(ImportCase):
                     self.assertEqual(Report(json.loads(piped)).stacks(), expected)
                     self.assertEqual(self.report("tree", inputs=["packed"]).stacks(), expected)
 
+    def test_zstd_may_begin_with_any_skippable_frame(self):
+        need_tool("zstd")
+        expected = self.stacks_of(ALL["pprof"])
+        self.command("zstd", "input")
+        packed = (self.folder / "input.zst").read_bytes()
+        self.assertEqual(self.stacks_of(b"\x5e\x2a\x4d\x18\1\0\0\0x" + packed), expected)
+
     def test_ordinary_texts_read_like_clean_ones(self):
         for name, text in TEXTS.items():
             gap = "\n\n" if name == "perf" else "\n"  # There a blank line ends a sample.

@@ -74,6 +74,20 @@ class Constructs(TaskCase):
             self.record(constructs(compiler), "undeferred_loop")
             self.assertEqual(self.sql("select count(*) from tasks where critical"), [(4,)])
 
+    def test_a_detached_task_with_if_0_holds_up_its_creator(self):
+        self.record(constructs(), "undeferred_and_detached")
+        self.assertGreaterEqual(self.assert_whole_graph()["span"], 40 * MILLISECOND)
+
+    def test_the_runtimes_idle_helpers_do_no_work(self):
+        self.record(constructs(), "on_helpers")
+        path = self.report("critical-path")
+        self.assertLess(path["work"], 1.5 * path["span"])
+
+    def test_a_null_pointer_is_no_dependence(self):
+        self.record(constructs(), "null_dependence")
+        self.assertEqual([row["kind"] for row in self.report("task-graph")["rows"]],
+                         ["creates"] * 2)
+
     def test_a_parallel_region_counts_toward_its_task_without_its_waits(self):
         for compiler in COMPILERS:
             self.record(constructs(compiler), "region_in_task")

@@ -112,6 +112,39 @@ class Reading(ArchiveCase):
             "self"), {"main": 25, "solve": 300})
         self.assertEqual(self.report("counters", inputs=inputs).row("PAPI_TOT_CYC")["count"], 4)
 
+    def test_fractions_add_up_and_instances_stay_apart(self):
+        archive = Archive(self.folder)
+        archive.process(0, 0)
+        archive.define("MetricMember", 0, *[archive.string("energy")] * 2, 0, 0, otf2.DOUBLE, 1, 0,
+                       archive.string("J"))
+        archive.define("MetricClass", 0, 1, array(ctypes.c_uint32, [0]), 0, 1)
+        for device in (1, 2):
+            archive.define("MetricInstance", device, 0, 0, otf2.SCOPE_NODE, 0)
+        for tick in range(16):
+            for device in (1, 2):
+                archive.event(0, tick, "Metric", device, 1, array(ctypes.c_uint8, [otf2.DOUBLE]),
+                              array(ctypes.c_double, [(tick + 1) // 2 * device / 4]))
+            archive.event(0, tick, "Leave" if tick % 2 else "Enter", archive.region("step"))
+        counters = self.report("counters", inputs=[archive.close()])
+        self.assertEqual(counters.column("max"), {"energy": 2, "energy[2]": 4})
+        self.assertEqual(self.report("flat", "--metric", "energy",
+                                     inputs=[archive.anchor]).column("self"), {"step": 2})
+
+    def test_collectives_keep_their_waits_through_an_export(self):
+        bcast, exscan = 1, 15
+        archive = self.ranks(3)
+        archive.communicator(1, (2, 1, 0))
+        for rank in range(3):
+            archive.visit(rank << 32, "MPI_Bcast", 10 if rank else 100, 110,
+                          ("MpiCollectiveEnd", bcast, 0, 0, 0 if rank else 16, 8))
+            archive.visit(rank << 32, "MPI_Exscan", 250 if rank == 1 else 200, 260,
+                          ("MpiCollectiveEnd", exscan, 1, NONE, 8, 8))
+        self.heddle("export", "--to", "otf2", "-o", "again", archive.close())
+        for source in (archive.anchor, "again"):
+            self.assertEqual(sorted((row["name"], row["rank"], row["total"])
+                                    for row in self.report("waits", inputs=[source])["rows"]),
+                             [("MPI_Bcast", 1, 90), ("MPI_Bcast", 2, 90), ("MPI_Exscan", 0, 50)])
+
     def test_tasks_as_score_p_writes_them(self):
         """`outer` is stolen, creates `inner`, and runs it in a taskwait."""
         archive = Archive(self.folder)

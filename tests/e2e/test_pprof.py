@@ -45,6 +45,12 @@ class Reading(ImportCase):
         self.assertEqual({(row["key"], row["value"]): row["total"] for row in rows},
                          {("tenant", "süd"): 1, ("size", "512"): 1, ("size", "4096"): 2})
 
+    def test_units_under_any_name(self):
+        profile = Profile(("delay", "ms")).sample("a", 3, size=2).sample("b", 1, user="")
+        profile.strings[profile.strings.index("bytes")] = "kilobytes"
+        self.assert_read(profile, {"a": 3_000_000}, "--tagfocus", "size=1kb:4kb")
+        self.assertEqual([row["key"] for row in self.read(profile, view="labels")["rows"]], ["size"])
+
     def test_records_in_any_order_with_any_ids(self):
         big = 2**63 + 5
         records = [field(6, ""), field(6, "f"), field(4, numbers(big), field(4, numbers(7))),
@@ -59,6 +65,8 @@ class Reading(ImportCase):
             field(8, profile.string(".*_mine"))
         ]
         self.assert_read(profile, {"main;work": 5, "main": 5, "main;malloc_mine": 1})
+        profile.others[-1] = field(8, profile.string("(_mine"))
+        self.assertIn("main;malloc_mine", self.read(profile).stacks())
 
     def test_merging(self):
         other = self.write(Profile().sample("main;rest", 1).sample("main;work", 4), "other")

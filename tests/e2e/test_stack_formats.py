@@ -1,7 +1,10 @@
 """Folded stacks, perf's text and data, speedscope and V8's profiles."""
 import json
 import os
+import re
 import shutil
+import struct
+import sys
 
 from harness import build, has_perf, need, need_tool
 from profile_samples import PERF_SCRIPT, SPEEDSCOPE, V8
@@ -97,6 +100,26 @@ class RealPerf(ImportCase):
     def test_its_form_for_pipes(self):
         self.perf_record("-g", output="-")
         self.assert_as_perf("piped")
+
+    def test_the_members_of_a_group_and_a_second_clock(self):
+        self.command("perf", "record", "-qN", "-e", "{cpu-clock,task-clock,page-faults}:Su", "-o",
+                     "group", sys.executable, "-c", "[*range(10**6)]")
+        script = self.command("perf", "script", "-F", "period,event", "-i", "group").stdout
+        for event in ("page-faults", "task-clock"):
+            self.assertEqual(self.report("flat", "-m", event, inputs=["group"])["total"],
+                             sum(map(int, re.findall(rf"(\d+) +{event}", script))))
+
+    def test_a_chain_that_the_kernel_has_cut_is_marked(self):
+        self.perf_record("--call-graph", "fp,1")
+        report = self.report("tree", inputs=["perf.data"])
+        self.assertEqual(report.paths("total")["[truncated]"], report["total"])
+
+    def test_tracing_data_of_twelve_bytes_in_a_pipe(self):
+        self.perf_record(output="-")
+        piped = (self.folder / "piped").read_bytes()
+        tracing = struct.pack("<IHHI", 66, 0, 12, 8) + b"tracing!"
+        self.assertEqual(self.read(piped[:16] + tracing + piped[16:])["rows"],
+                         self.read(piped)["rows"])
 
     def test_what_is_not_read_is_told(self):
         self.perf_record("-g")

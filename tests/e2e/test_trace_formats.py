@@ -66,6 +66,13 @@ class Chrome(ImportCase):
         counter = self.read(trace, view="counters").row("heap used")
         self.assertEqual((counter["min"], counter["max"]), (0.5, 2.5))
 
+    def test_counters_with_ids_and_ends_with_arguments(self):
+        trace = chrome(("B", 0, "a"), ("E", 4, "a", {"args": {"status": 404}}),
+                       *(("C", 1, "queue", {"id": n, "args": {"value": n}}) for n in (1, 2)))
+        report = self.read(trace, view="counters")
+        self.assertEqual((report.column("max"), report.problems()),
+                         ({"queue[1]": 1, "queue[2]": 2}, {"ignored": 1}))
+
     def test_reading_goes_on_after_damage(self):
         trace = chrome(*(("X", 10 * i, name, {"dur": 1}) for i, name in enumerate("abc")))
         report = self.assert_read(trace.replace('"b"', '"b\n'), {"a": 1000, "c": 1000}, corrupt=1)
@@ -86,6 +93,17 @@ class Fxt(ImportCase):
         self.assert_read(FXT + fxt_event(4, 12, "no end") + last, more, bad_record=1)
         self.assert_read(FXT + bytes(32) + last, more, corrupt=1)
         self.assert_read(FXT + fxt_event(4, 20, 77, 21), {**SLICES, "[unknown]": 1000}, undefined=1)
+
+    def test_an_id_belongs_to_its_name(self):
+        events = [fxt_event(kind, ticks, name, 1) for kind, ticks, name in (
+            (5, 20, "read"), (5, 30, "paint"), (7, 40, "read"), (7, 90, "paint"))]
+        self.assert_read(FXT + b"".join(events), {**SLICES, "read": 20_000, "paint": 60_000})
+
+    def test_each_id_of_a_counter_is_a_series(self):
+        readings = [fxt_record(4, 1 | 1 << 4 | 1 << 8 | 1 << 32, 20, 1 | 1 << 4 | 1 << 16 | value << 32, own)
+                    for own, value in ((1, 5), (2, 1000))]
+        self.assertEqual(self.read(FXT + b"".join(readings), view="counters").column("max"),
+                         {"main[1] main": 5, "main[2] main": 1000})
 
 
 class Perfetto(ImportCase):

@@ -106,7 +106,8 @@ static void count_visits(void *state, const struct hd_context *context, struct h
     const struct hd_run *run = tally->run;
     if (!context->span)
         return;
-    const uint32_t function = hd_run_frames(run, run->paths.at[context->span].location).at->function;
+    const uint32_t function =
+        hd_run_frames(run, run->paths.at[context->span].location).at->function;
     if (strcmp(hd_run_text(run, run->functions.at[function].name), HD_OVERHEAD_NAME) != 0)
         tally->visits += amount.count;
 }

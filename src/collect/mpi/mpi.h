@@ -61,7 +61,8 @@ struct hd_mpi_process {
     struct hd_map requests; // Those whose place above was taken.
     struct hd_request *spare_requests;
     HD_VECTOR(struct hd_mpi_site) sites;
-    HD_DICT(struct hd_key_count) siblings; // How many communicators have had each origin.
+    HD_DICT(struct hd_key_count)
+        siblings; // How many communicators, or partitioned requests, have had each origin.
 };
 
 struct hd_key_count {

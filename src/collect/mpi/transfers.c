@@ -1,7 +1,6 @@
 // From what a call has done to steps and traffic, in world ranks.
+#include "base/hash.h"
 #include "collect/mpi/mpi.h"
-
-enum { PARTITIONED_SALT = 1, FIRST_PREPARED_SALT };
 
 static void give_up(struct hd_mpi_thread *caller, const char *which)
 {
@@ -102,16 +101,27 @@ static void begin(struct hd_mpi_thread *caller, struct hd_transfer *transfer)
                     hd_mpi_location(caller->collector, transfer->function), 1);
 }
 
+/** The first send that is prepared with a peer and a tag matches the first receive, for good. */
+static uint64_t turn_of_partitioned(struct hd_mpi_process *process,
+                                    const struct hd_transfer *transfer)
+{
+    const struct hd_comm_step *step = &transfer->step;
+    const uint64_t channel[] = {transfer->communicator->key, step->kind, step->peer, step->tag};
+    struct hd_key_count *prepared =
+        hd_dict_entry(&process->siblings.dict, &(uint64_t){XXH3_64bits(channel, sizeof channel)});
+    return ++prepared->count;
+}
+
 /** These are matched apart from all else on their communicator. */
-static struct hd_communicator *communicator_to_hold(const struct hd_transfer *transfer)
+static struct hd_communicator *communicator_to_hold(struct hd_mpi_process *process,
+                                                    const struct hd_transfer *transfer)
 {
     struct hd_communicator *communicator = transfer->communicator;
     const struct hd_mpi_kind *kind = &hd_mpi_kinds[transfer->function];
     if (kind->role == HD_MPI_PARTITIONED_SEND || kind->role == HD_MPI_PARTITIONED_RECEIVE)
-        return hd_derive_communicator(communicator, PARTITIONED_SALT);
+        return hd_derive_communicator(communicator, turn_of_partitioned(process, transfer) << 32);
     if (kind->form == HD_MPI_PREPARES && transfer->step.kind == HD_COMM_COLLECTIVE)
-        return hd_derive_communicator(communicator,
-                                      FIRST_PREPARED_SALT + communicator->prepared_collectives++);
+        return hd_derive_communicator(communicator, ++communicator->prepared_collectives);
     communicator->users++;
     return communicator;
 }
@@ -137,7 +147,8 @@ static void take_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_oper
     const struct hd_mpi_kind *kind = &hd_mpi_kinds[caller->function];
     request->transfer = transfer;
     request->transfer.step.is_pending = true;
-    request->transfer.communicator = is_followed ? communicator_to_hold(&transfer) : NULL;
+    request->transfer.communicator =
+        is_followed ? communicator_to_hold(caller->process, &transfer) : NULL;
     request->is_persistent = kind->form == HD_MPI_PREPARES;
     request->has_sibling =
         kind->role == HD_MPI_EXCHANGE && operation->kind == HD_OPERATION_RECEIVE && request->older;
@@ -151,18 +162,26 @@ static void end(struct hd_mpi_thread *caller, struct hd_request *request,
     struct hd_transfer *transfer = &request->transfer;
     const struct hd_comm_step *begun = &transfer->step;
     struct hd_comm_step step = {HD_COMM_DONE, .peer = begun->peer, .ticket = begun->ticket};
+    const bool is_wildcard =
+        begun->kind == HD_COMM_RECEIVE && (begun->peer == HD_ANYONE || begun->tag == HD_ANYONE);
     if (operation->kind == HD_OPERATION_FREE_REQUEST) {
         step.kind = request->is_being_cancelled && begun->kind == HD_COMM_RECEIVE
                         ? HD_COMM_CANCELLED
                         : HD_COMM_FORSAKEN;
     } else if (operation->kind == HD_OPERATION_CANCELLED && request->is_being_cancelled) {
         step.kind = HD_COMM_CANCELLED;
-    } else if (begun->kind == HD_COMM_RECEIVE &&
-               (begun->peer == HD_ANYONE || begun->tag == HD_ANYONE)) {
+    } else if (is_wildcard && hd_mpi_kinds[transfer->function].role == HD_MPI_EXCHANGE &&
+               !operation->peer && !operation->tag) { // MPICH 4.0 gives that status for any.
+        step.kind = HD_COMM_FORSAKEN;
+    } else if (is_wildcard) {
         step.peer = hd_world_rank(transfer->communicator, operation->peer);
         step.tag = HD_MAX(operation->tag, 0);
         step.kind = step.peer < 0 ? HD_COMM_CANCELLED : HD_COMM_DONE_FROM;
     }
+    if (HD_UNLIKELY(is_wildcard && step.kind == HD_COMM_FORSAKEN))
+        hd_builder_problem(caller->collector->builder, "unknown_peer", HD_NOTE, caller->begin, 1,
+                           "MPI did not tell which message a wildcard receive took, so later ones "
+                           "of that sender and tag may be paired wrongly");
     hd_log_comm_step(caller->log, caller->thread->track, step);
     if (step.kind == HD_COMM_CANCELLED && begun->kind == HD_COMM_SEND && transfer->is_counted)
         add_traffic(caller, transfer, HD_SENT, begun->peer, -1);
@@ -171,6 +190,19 @@ static void end(struct hd_mpi_thread *caller, struct hd_request *request,
         add_traffic(caller, transfer, HD_RECEIVED, step.peer, 1);
     transfer->step.ticket = 0;
     request->is_being_cancelled = false;
+}
+
+/** Open MPI does that to a buffered send whose last message has not left yet. */
+static void change_handle(struct hd_mpi_thread *caller, struct hd_request *request, uint64_t old,
+                          uint64_t handle)
+{
+    struct hd_request *moved = hd_add_request(caller->process, handle, caller->end);
+    if (!moved)
+        return;
+    moved->transfer = request->transfer;
+    moved->is_persistent = true;
+    request->transfer.communicator = NULL;
+    hd_remove_request(caller->process, old, request);
 }
 
 static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_operation *operation)
@@ -185,6 +217,8 @@ static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_opera
         } else if (operation->kind == HD_OPERATION_START) {
             if (transfer->communicator && !transfer->step.ticket)
                 begin(caller, transfer);
+            if (HD_UNLIKELY(operation->communicator != operation->request))
+                change_handle(caller, request, operation->request, operation->communicator);
         } else {
             if (transfer->step.ticket)
                 end(caller, request, operation);

@@ -121,7 +121,7 @@ static void access_all(struct hd_dependences *table, uint64_t child)
 static void access_each(struct hd_dependences *table, struct hd_runner *runner, uint64_t child)
 {
     HD_EACH(clause, runner->clauses) {
-        if (clause->access == HD_ACCESS_ALL || !clause->address) {
+        if (clause->access == HD_ACCESS_ALL) {
             access_all(table, child);
             return;
         }
@@ -132,7 +132,8 @@ static void access_each(struct hd_dependences *table, struct hd_runner *runner, 
         for (; i < runner->clauses.count && runner->clauses.at[i].address == clause.address; i++)
             if (runner->clauses.at[i].access != clause.access || clause.access > HD_ACCESS_ALL)
                 clause.access = HD_ACCESS_WRITE;
-        access_one(table, clause, child);
+        if (clause.address) // The runtime passes over a null pointer.
+            access_one(table, clause, child);
     }
 }
 

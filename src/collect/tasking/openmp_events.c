@@ -116,6 +116,12 @@ static void finish(const struct hd_task_event *event, struct hd_live_task *task)
         hd_show_runner(own, event->time);
     if (event->detail == HD_SWITCH_DETACHES) {
         task->is_detached = true;
+        if (task->blocked) { // Its creator has waited for its body, and not for its event.
+            const uint64_t signal = hd_new_task_id(runner->collector);
+            hd_show_runner(runner, event->time);
+            hd_log_relation(runner, event->time, HD_TASK_ARRIVE, task->id, signal);
+            hd_log_relation(runner, event->time, HD_TASK_AWAIT, task->blocked, signal);
+        }
         return;
     }
     hd_log_relation(runner, event->time, HD_TASK_END, task->id, 0);

@@ -53,6 +53,7 @@ struct hd_team {
     uint64_t parent; // The task that began it.
     uint32_t site, base;
     bool is_within_task;
+    bool is_runtimes; // libomp's helpers for `target nowait`, which idle until the program ends.
     uint64_t barriers, signal;
     struct hd_caller caller;
     HD_VECTOR(uint64_t) members;

@@ -17,6 +17,8 @@ void hd_begin_team(struct hd_runner *runner, int64_t time, const struct hd_event
                              .base = hd_current_place(runner),
                              .is_within_task =
                                  parent->role == HD_PROGRAM_TASK || parent->is_within_task,
+                             .is_runtimes = !begin.address && parent->role == HD_SERIAL_TASK &&
+                                            runner->thread->tid != runner->thread->process->pid,
                              .caller = begin.caller};
     team->site = hd_directive_for(runner, team->directive, HD_CONSTRUCT_PARALLEL)->site;
     parent->is_in_runtime = true; // Waking threads is neither work nor a wait for any.
@@ -45,6 +47,7 @@ void hd_begin_member(const struct hd_task_event *event)
         task->directive = team->directive;
         task->base = team->base;
         task->is_within_task = team->is_within_task;
+        task->is_in_runtime = team->is_runtimes;
     }
     hd_log_step(runner, (struct hd_task_step){.kind = HD_TASK_CREATE_UNDER,
                                               .time = event->time,

@@ -197,7 +197,7 @@ static void define_metrics(struct scribe *scribe)
                              unit = own_string(scribe, metric->unit);
         DEFINE(MetricMember, id, name, 0, OTF2_METRIC_TYPE_USER, OTF2_METRIC_ABSOLUTE_NEXT,
                OTF2_TYPE_DOUBLE, OTF2_BASE_DECIMAL, 0, unit);
-        DEFINE(MetricClass, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_CPU);
+        DEFINE(MetricClass, id, 1, &id, OTF2_METRIC_ASYNCHRONOUS, OTF2_RECORDER_KIND_UNKNOWN);
     }
 }
 

@@ -92,7 +92,7 @@ static void run_task(struct hd_otf2_writer *writer, struct hd_otf2_thread *threa
 static void write_transfer(struct hd_otf2_writer *writer, struct hd_otf2_thread *thread,
                            const struct hd_otf2_note *note)
 {
-    const uint64_t request = note->request, bytes = note->bytes;
+    const uint64_t request = note->request, bytes = note->bytes, sent = note->receives ? 0 : bytes;
     if (note->kind == HD_NOTE_SEND && request)
         WRITE(MpiIsend, note->peer, note->subject, note->tag, bytes, request);
     else if (note->kind == HD_NOTE_SEND)
@@ -110,10 +110,10 @@ static void write_transfer(struct hd_otf2_writer *writer, struct hd_otf2_thread 
     else if (note->kind == HD_NOTE_COLLECTIVE_BEGIN)
         WRITE(MpiCollectiveBegin);
     else if (request)
-        WRITE(NonBlockingCollectiveComplete, note->operation, note->subject, note->peer, bytes, 0,
-              request);
+        WRITE(NonBlockingCollectiveComplete, note->operation, note->subject, note->peer, sent,
+              bytes - sent, request);
     else
-        WRITE(MpiCollectiveEnd, note->operation, note->subject, note->peer, bytes, 0);
+        WRITE(MpiCollectiveEnd, note->operation, note->subject, note->peer, sent, bytes - sent);
 }
 
 static void write_note(struct hd_otf2_writer *writer, struct hd_otf2_thread *thread,

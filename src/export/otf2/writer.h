@@ -35,6 +35,7 @@ struct hd_otf2_note {
     } kind : 8;
     uint8_t turn; // Among those of one time.
     uint8_t operation;
+    bool receives;    // Its bytes, in a collective.
     uint32_t subject; // A communicator, a region, a task or a metric.
     uint32_t peer, tag;
     uint32_t span;    // That a mark was made in.

@@ -87,12 +87,7 @@ static void bind_text(struct database *database, sqlite3_stmt *insert, int colum
         return;
     }
     database->text.count = 0;
-    for (const char *start; *(start = text);) {
-        if (hd_utf8_next(&text) == HD_INVALID_CHARACTER)
-            hd_buffer_print(&database->text, HD_REPLACEMENT_TEXT);
-        else
-            hd_buffer_append(&database->text, start, text - start);
-    }
+    hd_append_valid_text(&database->text, text);
     sqlite3_bind_text(insert, column, hd_buffer_text(&database->text), -1, SQLITE_TRANSIENT);
 }
 

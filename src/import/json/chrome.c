@@ -11,7 +11,7 @@ struct owner {
 
 struct event {
     char phase;
-    bool has_time, has_duration, is_global;
+    bool has_time, has_duration, has_id, is_global;
     struct owner process, thread;
     int64_t time, duration;
     uint32_t name;
@@ -21,7 +21,7 @@ struct event {
 struct parser {
     struct hd_json *json;
     struct hd_timeline *timeline;
-    struct hd_buffer key;
+    struct hd_buffer id, key;
     int64_t events, strangers;
     struct known_thread {
         int64_t pid, tid;
@@ -64,13 +64,6 @@ static void take_arguments(struct parser *parser)
     }
 }
 
-static inline void mix_into_id(struct hd_json *json, struct event *event, uint64_t salt)
-{
-    struct hd_bytes text;
-    if (hd_json_scalar(json, &text) && event->phase != 'X')
-        event->id += XXH3_64bits_withSeed(text.data, text.size, salt);
-}
-
 enum member {
     NO_MORE,
     PHASE,
@@ -86,6 +79,19 @@ enum member {
     SCOPE,
     OTHER
 };
+
+static inline void mix_into_id(struct parser *parser, struct event *event, enum member part)
+{
+    struct hd_bytes text;
+    if (!hd_json_scalar(parser->json, &text) || event->phase == 'X')
+        return;
+    event->id += XXH3_64bits_withSeed(text.data, text.size, part);
+    if (part == ID) { // A counter is named after it.
+        event->has_id = true;
+        parser->id.count = 0;
+        hd_buffer_append(&parser->id, text.data, text.size);
+    }
+}
 
 static enum member next_member_slowly(struct hd_json *json)
 {
@@ -143,11 +149,11 @@ static inline void take_member(struct parser *parser, struct event *event, enum 
     case ARGUMENTS: take_arguments(parser); break;
     case CATEGORY:
     case ID:
-    case SCOPE: mix_into_id(json, event, member); break;
+    case SCOPE: mix_into_id(parser, event, member); break;
     case SCOPED_ID:
         HD_EACH_MEMBER(scope, json) {
             event->is_global = hd_is(scope, "global");
-            mix_into_id(json, event, ID);
+            mix_into_id(parser, event, ID);
         }
         break;
     default:
@@ -227,7 +233,7 @@ static void take_event(struct parser *parser, const struct event *event, uint64_
     case 'n': take_async(parser, event, HD_SLICE_INSTANT, false); return;
     case 'C':
         hd_add_readings(timeline, hd_intake_process(timeline->intake, event->process.number),
-                        event->time, event->name);
+                        event->time, event->name, event->has_id ? hd_buffer_text(&parser->id) : "");
         return;
     case 'M': take_metadata(parser, event); return;
     default: timeline->ignored++; return;
@@ -279,5 +285,6 @@ void hd_read_chrome_events(struct hd_json *json, struct hd_timeline *timeline, b
     else
         hd_count_flaws(json->intake, "ignored", HD_NOTE, parser.strangers,
                        "an object among the events has no phase, and is skipped");
+    hd_buffer_deinit(&parser.id);
     hd_buffer_deinit(&parser.key);
 }

@@ -150,6 +150,8 @@ struct hd_otf2_archive {
     HD_DICT(struct hd_otf2_string) strings;
     HD_DICT(struct hd_otf2_link) attribute_names, attributes, contexts, metric_instances;
     HD_DICT(struct hd_otf2_link) strict_metrics; // Those that come with every entry and exit.
+    HD_DICT(struct hd_otf2_link)
+        remote_instances; // Of metrics that measure more than their location.
     HD_DICT(struct hd_otf2_link) metric_classes; // Each to the place of its members in `lists`.
     HD_DICT(struct hd_otf2_region) regions;
     HD_DICT(struct hd_otf2_member) members;
@@ -197,7 +199,8 @@ struct hd_otf2_event {
     uint64_t tick;
     enum hd_otf2_event_kind kind;
     uint32_t subject;   // A region, a communicator, a metric's member or a string.
-    uint32_t peer, tag; // A collective's root and pattern; a task's creator and number.
+    uint32_t peer, tag; // A collective's root and pattern; a task's creator and number. A metric's
+                        // peer is its remote instance, or 0.
     uint64_t bytes, request;
     double value;
     bool has_request, is_strict;

@@ -93,9 +93,9 @@ struct hd_otf2_known_communicator {
 };
 
 struct hd_otf2_counter {
-    uint32_t track, member;
+    uint32_t track, member, instance;
     uint32_t readings, amounts; // Metrics.
-    double last;
+    double last, fraction;      // That has not been charged yet.
 };
 
 struct hd_otf2_converter {

@@ -199,6 +199,9 @@ static OTF2_CallbackCode on_instance(void *state, OTF2_MetricRef self, OTF2_Metr
                                      OTF2_LocationRef recorder, OTF2_MetricScope scope_kind,
                                      uint64_t scope)
 {
+    struct hd_otf2_archive *archive = state;
+    if (scope_kind != OTF2_SCOPE_LOCATION || scope != recorder)
+        hd_dict_put(&archive->remote_instances.dict, &(uint64_t){self});
     return DEFINE(metric_instances, self, class);
 }
 

@@ -96,6 +96,7 @@ static enum hd_comm_pattern pattern_of(OTF2_CollectiveOp operation, bool has_dat
     case OTF2_COLLECTIVE_OP_ALLTOALL:
     case OTF2_COLLECTIVE_OP_ALLREDUCE:
     case OTF2_COLLECTIVE_OP_REDUCE_SCATTER_BLOCK: return has_data ? HD_NEEDS_ALL : HD_NEEDS_SOME;
+    case OTF2_COLLECTIVE_OP_EXSCAN:
     case OTF2_COLLECTIVE_OP_SCAN: return has_data ? HD_NEEDS_LOWER : HD_NEEDS_NOBODY;
     default: return HD_NEEDS_SOME;
     }
@@ -167,13 +168,13 @@ CALLBACK(end_receive, MESSAGE, uint64_t request)
 CALLBACK(collective, COLLECTIVE)
 {
     return ADD(HD_OTF2_COLLECTIVE, communicator, root, pattern_of(operation, sent || received),
-               sent);
+               sent ?: received);
 }
 
 CALLBACK(end_collective, COLLECTIVE, uint64_t request)
 {
     return ADD(HD_OTF2_COLLECTIVE, communicator, root, pattern_of(operation, sent || received),
-               sent, REQUEST);
+               sent ?: received, REQUEST);
 }
 
 CALLBACK(metric, OTF2_MetricRef metric, uint8_t count, const OTF2_Type *types,
@@ -192,6 +193,7 @@ CALLBACK(metric, OTF2_MetricRef metric, uint8_t count, const OTF2_Type *types,
         HD_PUSH(source->batch->events,
                 (struct hd_otf2_event){
                     tick, HD_OTF2_METRIC, i < *members ? members[1 + i] : HD_OTF2_NO_REFERENCE,
+                    .peer = hd_dict_find(&archive->remote_instances.dict, &(uint64_t){metric}),
                     .value = types[i] == OTF2_TYPE_DOUBLE  ? values[i].floating_point
                              : types[i] == OTF2_TYPE_INT64 ? (double)values[i].signed_int
                                                            : (double)values[i].unsigned_int,

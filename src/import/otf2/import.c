@@ -63,6 +63,7 @@ static void find_attributes(struct hd_otf2_archive *archive)
     X(contexts)         \
     X(metric_instances) \
     X(strict_metrics)   \
+    X(remote_instances) \
     X(metric_classes)   \
     X(regions) X(members) X(groups) X(communicators) X(locations) X(location_groups)
 

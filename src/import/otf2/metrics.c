@@ -4,6 +4,17 @@
 #include <math.h>
 #include <stdio.h>
 
+/** Instances of one metric measure different things, such as a node's devices. From 1. */
+static size_t ordinal_of(const struct hd_otf2_converter *converter,
+                         const struct hd_otf2_counter *counter)
+{
+    size_t ordinal = 1;
+    for (const struct hd_otf2_counter *other = converter->counters.at + 1;
+         counter->instance && other < counter; other++)
+        ordinal += other->member == counter->member && other->instance != counter->instance;
+    return ordinal;
+}
+
 static void add_metrics(struct hd_otf2_converter *converter, struct hd_otf2_counter *counter,
                         const struct hd_otf2_member *member, bool is_strict)
 {
@@ -12,6 +23,9 @@ static void add_metrics(struct hd_otf2_converter *converter, struct hd_otf2_coun
     char number[32];
     snprintf(number, sizeof number, "[metric %u]", counter->member);
     name = name && *name ? name : number;
+    const size_t ordinal = ordinal_of(converter, counter);
+    HD_AUTO_FREE char *numbered = ordinal > 1 ? hd_format("%s[%zu]", name, ordinal) : NULL;
+    name = numbered ?: name;
     unit = unit && strcmp(unit, "#") != 0 ? unit : "";
     counter->readings =
         hd_builder_metric(converter->builder, hd_bytes_of(name), unit, HD_METRIC_COUNTER);
@@ -26,8 +40,8 @@ void hd_take_otf2_metric(struct hd_otf2_runner *runner, const struct hd_otf2_eve
 {
     struct hd_otf2_converter *converter = runner->converter;
     const struct hd_otf2_member *member = HD_OTF2_FIND(converter->archive->members, event->subject);
-    struct hd_otf2_counter *counter =
-        hd_dict_entry(&converter->counters.dict, (uint32_t[]){runner->track, event->subject});
+    struct hd_otf2_counter *counter = hd_dict_entry(
+        &converter->counters.dict, (uint32_t[]){runner->track, event->subject, event->peer});
     const double value = event->value * (member->is_defined ? member->scale : 1);
     runner->location->flaws[HD_OTF2_UNDEFINED] += !member->is_defined;
     if (!isfinite(value))
@@ -35,7 +49,9 @@ void hd_take_otf2_metric(struct hd_otf2_runner *runner, const struct hd_otf2_eve
     if (!counter->readings)
         add_metrics(converter, counter, member, event->is_strict);
     const uint32_t path = runner->lane ? runner->lane->pen.current->path : 0;
-    const double gain = member->restarts ? value : value - counter->last;
+    const double gain = counter->fraction + (member->restarts ? value : value - counter->last);
+    if (path && gain > 0 && gain < 0x1p62)
+        counter->fraction = gain - floor(gain);
     counter->last = value;
     hd_builder_reading(converter->builder, runner->time,
                        (struct hd_context){counter->readings, runner->track, .span = path}, value);

@@ -100,7 +100,7 @@ static uint64_t take_record(struct hd_perf_file *file, struct hd_bytes record, u
     const uint32_t type = hd_take_integer(&fields, 8);
     const struct hd_bytes body = hd_after(record, fields.pos);
     const uint64_t first =
-        type >= FIRST_OWN_RECORD && body.size >= 8 ? hd_take_integer(&fields, 8) : 0;
+        type >= FIRST_OWN_RECORD ? hd_take_integer(&fields, HD_MIN(body.size, 8)) : 0;
     switch (type) {
     case ATTRIBUTES:
         if (first >> 32 <= body.size && file->events.count < MOST_EVENTS)
@@ -139,7 +139,7 @@ static bool take_packed(struct reader *reader, struct hd_bytes packed, uint64_t 
             !HD_RESERVE(*unpacked, unpacked->count + AT_ONCE))
             return false;
         ZSTD_outBuffer out = {unpacked->at + unpacked->count, AT_ONCE, 0};
-        if (ZSTD_isError(ZSTD_decompressStream(reader->zstd, &out, &in)))
+        if (hd_zstd_has_failed(ZSTD_decompressStream(reader->zstd, &out, &in)))
             return false;
         unpacked->count += made = out.pos;
         size_t taken = 0;
@@ -269,12 +269,24 @@ static void read_whole_file(struct reader *reader)
                 "lack build ids");
 }
 
+/** Where events count their own losses, perf ends with totals that include the lost records. */
+static void tell_losses(const struct hd_perf_file *file)
+{
+    const bool overlap = file->events.count && file->events.at->read_format & HD_PERF_FORMAT_LOST;
+    hd_count_flaws(file->intake, "lost_samples", HD_ERROR,
+                   overlap ? HD_MAX(file->lost_records, file->lost_samples) : file->lost_records,
+                   HD_PERF_LOST_MESSAGE);
+    hd_count_flaws(file->intake, "lost_samples", HD_ERROR, overlap ? 0 : file->lost_samples,
+                   "the kernel lost samples");
+}
+
 static void read_perf_data(struct hd_intake *intake)
 {
     struct reader reader = {.file = {.intake = intake}};
     struct hd_perf_file *file = &reader.file;
     if (hd_intake_begin(intake, 0) && HD_DICT_INIT(file->event_of_id, target) &&
-        HD_DICT_INIT(file->build_ids, target) && HD_DICT_INIT(file->thread_names, target)) {
+        HD_DICT_INIT(file->build_ids, target) && HD_DICT_INIT(file->member_counts, count) &&
+        HD_DICT_INIT(file->thread_names, target)) {
         hd_intake_tell_format(intake, "perf.data");
         const struct hd_bytes start = hd_stream_rest(&intake->stream);
         if (start.size >= PIPE_HEADER_SIZE &&
@@ -285,12 +297,14 @@ static void read_perf_data(struct hd_intake *intake)
             read_whole_file(&reader);
         }
         release(file, UINT64_MAX);
+        tell_losses(file);
         hd_count_flaws(intake, "ignored", HD_NOTE, file->ignored,
                        "a record is of an unknown kind, and is skipped");
     }
     hd_forget_perf_processes(file);
     hd_dict_deinit(&file->event_of_id.dict);
     hd_dict_deinit(&file->build_ids.dict);
+    hd_dict_deinit(&file->member_counts.dict);
     hd_dict_deinit(&file->thread_names.dict);
     void *lists[] = {file->events.at,       file->queue.at,     file->waiting.at,
                      file->stack.frames.at, file->locations.at, reader.unpacked.at};

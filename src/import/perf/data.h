@@ -8,9 +8,12 @@
 
 #include <linux/perf_event.h>
 
+enum { HD_PERF_FORMAT_LOST = 1 << 4 };
+
 struct hd_perf_event {
     uint64_t type, config, period, sample_type, read_format, branch_type, user_registers;
-    bool has_frequency, has_sample_ids;
+    bool has_frequency, has_sample_ids, is_inherited;
+    uint16_t deepest_chain;
     uint32_t name; // A string; 0 if the file does not say.
     uint32_t metric, labels;
 };
@@ -18,6 +21,11 @@ struct hd_perf_event {
 struct hd_perf_link {
     uint64_t id;
     uint32_t target;
+};
+
+/** What a member of a group had counted at its leader's last sample. */
+struct hd_perf_count {
+    uint64_t id, tid, count;
 };
 
 struct hd_perf_process {
@@ -37,7 +45,9 @@ struct hd_perf_file {
     HD_VECTOR(struct hd_perf_event) events;
     HD_DICT(struct hd_perf_link) event_of_id, build_ids,
         thread_names; // By id, by a path's string, by tid.
+    HD_DICT(struct hd_perf_count) member_counts;
     bool is_other_cpu;
+    char clock;
 
     struct hd_buffer queue;
     HD_VECTOR(struct hd_perf_waiting) waiting;
@@ -47,7 +57,7 @@ struct hd_perf_file {
     struct hd_sampled_stack stack;
     hd_id_vector locations;
     uint64_t origin;
-    int64_t ignored;
+    int64_t ignored, lost_records, lost_samples;
 };
 
 static inline uint64_t hd_take_integer(struct hd_cursor *fields, size_t size)

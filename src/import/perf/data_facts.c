@@ -9,10 +9,15 @@ void hd_add_perf_event(struct hd_perf_file *file, struct hd_bytes attributes, st
 {
     struct perf_event_attr attr = {0};
     memcpy(&attr, attributes.data, HD_MIN(attributes.size, sizeof attr));
-    if (!HD_PUSH(file->events, (struct hd_perf_event){
-                                   attr.type, attr.config, attr.sample_period, attr.sample_type,
-                                   attr.read_format, attr.branch_sample_type, attr.sample_regs_user,
-                                   attr.freq, .has_sample_ids = attr.sample_id_all}))
+    enum { DEEPEST_CHAIN_AT = 108, USUAL_DEEPEST_CHAIN = 127 }; // Older headers lack that field.
+    uint16_t deepest = 0;
+    if (attributes.size >= DEEPEST_CHAIN_AT + sizeof deepest)
+        memcpy(&deepest, attributes.data + DEEPEST_CHAIN_AT, sizeof deepest);
+    if (!HD_PUSH(file->events,
+                 (struct hd_perf_event){
+                     attr.type, attr.config, attr.sample_period, attr.sample_type, attr.read_format,
+                     attr.branch_sample_type, attr.sample_regs_user, attr.freq, attr.sample_id_all,
+                     attr.inherit, .deepest_chain = deepest ?: USUAL_DEEPEST_CHAIN}))
         return;
     for (; ids.size >= sizeof(uint64_t); ids = hd_after(ids, sizeof(uint64_t)))
         ((struct hd_perf_link *)hd_dict_entry(&file->event_of_id.dict, ids.data))->target =

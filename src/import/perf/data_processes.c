@@ -1,4 +1,5 @@
 // The records of perf.data that tell of processes, threads and their code.
+#include "base/clock.h"
 #include "import/code.h"
 #include "import/perf/data.h"
 
@@ -110,6 +111,11 @@ static void take_fork(struct hd_perf_file *file, struct hd_cursor *fields)
     name_thread(file, pid, tid, *name_of_thread(file, parent_tid));
 }
 
+static int64_t take_count(struct hd_cursor *fields)
+{
+    return (int64_t)(hd_take_integer(fields, 8) & INT64_MAX);
+}
+
 void hd_take_perf_record(struct hd_perf_file *file, struct hd_bytes record, uint64_t offset)
 {
     struct perf_event_header header;
@@ -125,14 +131,9 @@ void hd_take_perf_record(struct hd_perf_file *file, struct hd_bytes record, uint
     case PERF_RECORD_FORK: take_fork(file, &fields); break;
     case PERF_RECORD_LOST:
         hd_take_integer(&fields, 8);
-        hd_count_flaws(file->intake, "lost_samples", HD_ERROR,
-                       (int64_t)(hd_take_integer(&fields, 8) & INT64_MAX), HD_PERF_LOST_MESSAGE);
+        file->lost_records = hd_add(file->lost_records, take_count(&fields));
         break;
-    case LOST_SAMPLES:
-        hd_count_flaws(file->intake, "lost_samples", HD_ERROR,
-                       (int64_t)(hd_take_integer(&fields, 8) & INT64_MAX),
-                       "the kernel lost samples");
-        break;
+    case LOST_SAMPLES: file->lost_samples = hd_add(file->lost_samples, take_count(&fields)); break;
     case PERF_RECORD_THROTTLE:
         hd_count_flaws(file->intake, "throttled", HD_NOTE, 1,
                        "the kernel held sampling back, so amounts are too low");

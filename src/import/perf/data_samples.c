@@ -6,12 +6,15 @@
 
 #include <inttypes.h>
 
-enum { FORMAT_LOST = 1 << 4, BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 };
+enum { BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 };
+/** In a chain: the program's frames come in a later record. */
+#define DEFERRED_FRAMES ((uint64_t)-640)
 
 struct sample {
     uint64_t address, time, period;
     uint32_t pid, tid;
-    struct hd_bytes chain;
+    struct hd_bytes counts, chain;
+    size_t deepest_chain;
     bool has_registers, in_kernel;
     struct hd_registers registers;
     struct hd_memory stack;
@@ -27,14 +30,19 @@ static struct hd_bytes take_words(struct hd_cursor *fields, uint64_t count, uint
     return hd_cursor_take(fields, HD_MIN(count, UINT32_MAX) * each * sizeof(uint64_t), "a sample");
 }
 
-static void skip_counts(struct hd_cursor *fields, uint64_t format)
+static size_t words_of_count(uint64_t format)
+{
+    return 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | HD_PERF_FORMAT_LOST));
+}
+
+static struct hd_bytes take_counts(struct hd_cursor *fields, uint64_t format)
 {
     const uint64_t members = format & PERF_FORMAT_GROUP ? hd_take_integer(fields, 8) : 1;
     take_words(fields,
                __builtin_popcountll(
                    format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)),
                1);
-    take_words(fields, members, 1 + __builtin_popcountll(format & (PERF_FORMAT_ID | FORMAT_LOST)));
+    return take_words(fields, members, words_of_count(format));
 }
 
 static void take_registers(struct hd_cursor *fields, uint64_t mask, struct sample *sample)
@@ -56,6 +64,7 @@ static struct sample parse(const struct hd_perf_event *event, struct hd_cursor *
 {
     const uint64_t type = event->sample_type;
     struct sample sample = {
+        .deepest_chain = event->deepest_chain,
         .in_kernel = (hd_take_integer(fields, 8) >> 32 & PERF_RECORD_MISC_CPUMODE_MASK) ==
                      PERF_RECORD_MISC_KERNEL};
     take_if(fields, type & PERF_SAMPLE_IDENTIFIER);
@@ -72,7 +81,7 @@ static struct sample parse(const struct hd_perf_event *event, struct hd_cursor *
                     : event->has_frequency    ? 1
                                               : event->period;
     if (type & PERF_SAMPLE_READ)
-        skip_counts(fields, event->read_format);
+        sample.counts = take_counts(fields, event->read_format);
     sample.chain = take_words(fields, take_if(fields, type & PERF_SAMPLE_CALLCHAIN), 1);
     if (type & PERF_SAMPLE_RAW)
         hd_cursor_take(fields, hd_take_integer(fields, 4), "a sample");
@@ -105,20 +114,30 @@ static void add_frame(struct hd_sampled_stack *stack, const struct hd_address_sp
 
 /** Code without frame pointers sends the kernel astray, so a chain ends before its first address
  * that is no code. */
-static void follow_chain(struct hd_sampled_stack *stack, const struct hd_address_space *space,
-                         const struct sample *sample)
+static void follow_chain(struct hd_intake *intake, struct hd_sampled_stack *stack,
+                         const struct hd_address_space *space, const struct sample *sample)
 {
     bool is_users = !sample->in_kernel;
+    size_t depth = 0;
     stack->frames.count = 0;
     stack->ending = HD_STACK_WHOLE;
     for (struct hd_bytes rest = sample->chain; rest.size && stack->ending == HD_STACK_WHOLE;
          rest = hd_after(rest, sizeof(uint64_t))) {
         uint64_t address;
         memcpy(&address, rest.data, sizeof address);
-        if (address >= (uint64_t)PERF_CONTEXT_MAX)
+        if (address == DEFERRED_FRAMES) {
+            stack->ending = HD_STACK_TOO_DEEP;
+            hd_count_flaws(intake, "unsupported", HD_ERROR, 1,
+                           "deferred call chains are not read; `perf script | heddle report -` "
+                           "reads them");
+        } else if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             is_users = address == (uint64_t)PERF_CONTEXT_USER;
-        else if (is_users && address)
-            add_frame(stack, space, address - (stack->frames.count > 0));
+        } else {
+            if (++depth >= sample->deepest_chain) // The kernel stops there without a sign.
+                stack->ending = HD_STACK_TOO_DEEP;
+            if (is_users && address)
+                add_frame(stack, space, address - (stack->frames.count > 0));
+        }
     }
     if (!stack->frames.count && !sample->in_kernel)
         add_frame(stack, space, sample->address);
@@ -136,7 +155,7 @@ static uint32_t path_of(struct hd_perf_file *file, struct hd_perf_process *proce
     if (sample->has_registers && sample->stack.size && !file->is_other_cpu)
         hd_unwind(stack, &process->space, &process->jit, sample->registers, &sample->stack);
     else
-        follow_chain(stack, &process->space, sample);
+        follow_chain(intake, stack, &process->space, sample);
     const bool is_whole =
         stack->ending == HD_STACK_WHOLE && !(sample->stack.size && file->is_other_cpu);
     hd_count_flaws(intake, "truncated_stack", HD_NOTE, !is_whole,
@@ -162,8 +181,9 @@ static uint32_t path_of(struct hd_perf_file *file, struct hd_perf_process *proce
         file->locations.at, file->locations.count);
 }
 
-static void name_event(struct hd_intake *intake, struct hd_perf_event *event)
+static void name_event(struct hd_perf_file *file, struct hd_perf_event *event)
 {
+    struct hd_intake *intake = file->intake;
     const char *given = hd_builder_bytes(intake->builder, event->name).data;
     const bool is_clock =
         event->type == PERF_TYPE_SOFTWARE && event->config <= PERF_COUNT_SW_TASK_CLOCK;
@@ -176,8 +196,38 @@ static void name_event(struct hd_intake *intake, struct hd_perf_event *event)
                                          : "cycles")
             : hd_format("event %" PRIu64 "-%" PRIx64, event->type, event->config);
     const bool has_amount = event->sample_type & PERF_SAMPLE_PERIOD || !event->has_frequency;
-    event->metric = hd_perf_metric(intake, hd_bytes_of(has_amount ? name : HD_SAMPLES_METRIC));
+    event->metric =
+        hd_perf_metric(intake, hd_bytes_of(has_amount ? name : HD_SAMPLES_METRIC), &file->clock);
     event->labels = hd_perf_labels(intake, hd_bytes_of(name));
+}
+
+/** With `:S` only a group's leader samples, and tells how far the others have counted. */
+static void take_members(struct hd_perf_file *file, const struct hd_perf_event *leader,
+                         const struct sample *sample, struct hd_context context)
+{
+    const size_t size = words_of_count(leader->read_format) * sizeof(uint64_t);
+    for (size_t at = size; leader->read_format & PERF_FORMAT_ID && at < sample->counts.size;
+         at += size) {
+        struct {
+            uint64_t count, id;
+        } told;
+        memcpy(&told, sample->counts.data + at, sizeof told);
+        const uint32_t place =
+            file->event_of_id.at[hd_dict_find(&file->event_of_id.dict, &told.id)].target;
+        struct hd_perf_count *known =
+            hd_dict_entry(&file->member_counts.dict,
+                          (uint64_t[]){told.id, leader->is_inherited ? sample->tid : 0});
+        if (!place || told.count <= known->count)
+            continue;
+        struct hd_perf_event *member = &file->events.at[place - 1];
+        if (!member->metric)
+            name_event(file, member);
+        context.metric = member->metric;
+        context.labels = member->labels;
+        hd_intake_sample(file->intake, (int64_t)(sample->time - file->origin), context,
+                         (int64_t)HD_MIN(told.count - known->count, INT64_MAX));
+        known->count = told.count;
+    }
 }
 
 void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, struct hd_error *error)
@@ -195,7 +245,7 @@ void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, stru
     if (!process)
         return;
     if (!event->metric)
-        name_event(intake, event);
+        name_event(file, event);
     if (!intake->records && !(event->sample_type & PERF_SAMPLE_TIME))
         hd_builder_forgo_timeline(intake->builder);
     file->origin = intake->records ? file->origin : sample.time;
@@ -209,8 +259,9 @@ void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, stru
                 file->thread_names
                     .at[hd_dict_find(&file->thread_names.dict, &(uint64_t){sample.tid})]
                     .target));
-    hd_intake_sample(intake, (int64_t)(sample.time - file->origin),
-                     (struct hd_context){event->metric, track, path_of(file, process, &sample),
-                                         .labels = event->labels},
+    const struct hd_context context = {event->metric, track, path_of(file, process, &sample),
+                                       .labels = event->labels};
+    hd_intake_sample(intake, (int64_t)(sample.time - file->origin), context,
                      (int64_t)HD_MIN(sample.period, INT64_MAX));
+    take_members(file, event, &sample, context);
 }

@@ -20,11 +20,14 @@ struct hd_bytes hd_perf_event_name(struct hd_bytes event)
     return bare;
 }
 
-uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event)
+uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event, char *clock)
 {
     const struct hd_bytes name = hd_perf_event_name(event);
     const bool is_clock = hd_is(name, "cpu-clock") || hd_is(name, "task-clock");
-    return hd_builder_metric(intake->builder, is_clock ? hd_bytes_of(HD_CPU_METRIC) : name,
+    if (is_clock && !*clock)
+        *clock = *name.data;
+    return hd_builder_metric(intake->builder,
+                             is_clock && *clock == *name.data ? hd_bytes_of(HD_CPU_METRIC) : name,
                              is_clock ? "ns" : "count", HD_METRIC_SAMPLED);
 }
 

@@ -2,8 +2,11 @@
 #pragma once
 #include "import/intake.h"
 
-/** From a name such as "cycles:u" or "cpu/branch-misses,period=50/". Its clocks are `cpu`. */
-uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event);
+/**
+ * From a name such as "cycles:u" or "cpu/branch-misses,period=50/". perf's two clocks measure the
+ * same, so only the first to come is `cpu`. `clock` remembers which, and starts as 0.
+ */
+uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event, char *clock);
 /** The name without its options. */
 struct hd_bytes hd_perf_event_name(struct hd_bytes event);
 

@@ -13,6 +13,7 @@ struct frame {
 };
 
 struct parser {
+    char clock;
     struct hd_intake *intake;
     bool is_in_sample, skips_frames, follows_blank, follows_branch;
     struct hd_context context;
@@ -195,8 +196,8 @@ static void begin_sample(struct parser *parser, const struct hd_script_heading *
     parser->time = time_in_run(parser, heading->time);
     const bool has_amount = heading->period >= 0 && heading->event.size;
     parser->context = (struct hd_context){
-        .metric =
-            hd_perf_metric(intake, has_amount ? heading->event : hd_bytes_of(HD_SAMPLES_METRIC))};
+        .metric = hd_perf_metric(
+            intake, has_amount ? heading->event : hd_bytes_of(HD_SAMPLES_METRIC), &parser->clock)};
     parser->context.track = thread_of(parser, heading);
     parser->context.labels = hd_perf_labels(intake, heading->event);
     parser->value = has_amount ? heading->period : 1;

@@ -30,7 +30,7 @@ static char *compile(struct hd_profile *profile, struct hd_pattern *pattern, uin
     if (text && !(is_tame && hd_pattern_init(pattern, text, &(struct hd_error){0})))
         hd_count_flaws(
             profile->intake, "mended", HD_NOTE, 1,
-            "drop_frames or keep_frames is no pattern that heddle can use, and is not applied");
+            "drop_frames or keep_frames is no pattern that heddle can use, so no frame is dropped");
     return text;
 }
 
@@ -141,6 +141,8 @@ struct hd_converted_location *hd_convert_locations(struct hd_profile *profile)
     HD_AUTO(namer_deinit) struct namer namer = {.profile = profile};
     namer.drop_text = compile(profile, &namer.drop, profile->drop_frames);
     namer.keep_text = compile(profile, &namer.keep, profile->keep_frames);
+    if (namer.keep_text && !namer.keep.set) // What it would have kept must not be dropped.
+        hd_pattern_deinit(&namer.drop);
     for (size_t place = 1; converted && place < profile->locations.count; place++)
         converted[place] = convert(&namer, &profile->locations.at[place]);
     return converted;

@@ -82,8 +82,9 @@ static void read_sample(struct parser *parser, struct hd_bytes message)
             HD_EACH_NUMBER(value, field, &parser->error, HD_PUSH(profile->values, (int64_t)value))
         } else if (field.number == LABEL && parser->labels.count <= HD_MOST_LABELS) {
             read_numbers(parser, field.bytes, label, HD_COUNT(label));
-            HD_PUSH(parser->labels,
-                    (struct hd_profile_label){label[0], label[1], label[2], label[3]});
+            if (label[1] || label[2] || label[3]) // Else its text is empty, and it is none.
+                HD_PUSH(parser->labels,
+                        (struct hd_profile_label){label[0], label[1], label[2], label[3]});
         }
     }
     if (parser->error.kind)

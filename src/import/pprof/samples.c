@@ -19,20 +19,28 @@ struct converter {
     uint32_t *label_sets;
 };
 
+/** Time becomes ns, and sizes become bytes, under all the names that pprof knows. */
 static const char *unit_of(struct hd_bytes name, int64_t *scale)
 {
     static const struct {
-        const char *name;
+        const char *singular, *symbol, *base;
         int64_t scale;
-    } times[] = {{"nanoseconds", 1},
-                 {"microseconds", HD_MICROSECOND},
-                 {"milliseconds", HD_MILLISECOND},
-                 {"seconds", HD_SECOND}};
+    } units[] = {{"nanosecond", "ns", "ns", 1},
+                 {"microsecond", "us", "ns", HD_MICROSECOND},
+                 {"millisecond", "ms", "ns", HD_MILLISECOND},
+                 {"second", "s", "ns", HD_SECOND},
+                 {"byte", "b", "bytes", 1},
+                 {"kilobyte", "kb", "bytes", 1 << 10},
+                 {"megabyte", "mb", "bytes", 1 << 20},
+                 {"gigabyte", "gb", "bytes", 1 << 30}};
     *scale = 1;
-    for (size_t i = 0; i < HD_COUNT(times); i++) {
-        if (hd_is(name, times[i].name)) {
-            *scale = times[i].scale;
-            return "ns";
+    for (size_t i = 0; name.size && i < HD_COUNT(units); i++) {
+        const size_t size = name.size - (name.data[name.size - 1] == 's');
+        if (strcasecmp(name.data, units[i].symbol) == 0 ||
+            (size == strlen(units[i].singular) &&
+             strncasecmp(name.data, units[i].singular, size) == 0)) {
+            *scale = units[i].scale;
+            return units[i].base;
         }
     }
     return name.size ? name.data : "count";
@@ -101,21 +109,28 @@ static uint32_t convert_labels(struct converter *converter, struct hd_bytes list
         const uint32_t key_string = hd_builder_string(builder, key);
         value.count = 0;
         for (size_t earlier = 0; earlier < i; earlier++) {
-            if (set[earlier].key == key_string) { // A key may have several values.
+            if (set[earlier].key == key_string) {
+                hd_count_flaws(converter->intake, "labels_folded", HD_NOTE, 1,
+                               "a label has several values, which are joined by commas");
                 value.count = 0;
                 hd_buffer_print(&value, "%s,", hd_builder_bytes(builder, set[earlier].value).data);
             }
         }
+        int64_t scale, number;
+        const char *unit = unit_of(hd_profile_string(profile, label.unit), &scale);
+        if (__builtin_mul_overflow((int64_t)label.number, scale, &number))
+            number = (int64_t)label.number < 0 ? INT64_MIN : INT64_MAX;
         if (label.text)
             hd_buffer_print(&value, "%s", hd_profile_string(profile, label.text).data);
         else
-            hd_buffer_print(&value, "%" PRId64, (int64_t)label.number);
+            hd_buffer_print(&value, "%" PRId64, number);
         set[i] = hd_builder_label(builder, key, hd_bytes_of(hd_buffer_text(&value)));
         const size_t known = numeric_keys->items.count;
         if (!label.text && hd_intern(numeric_keys, key) > known) {
             HD_AUTO_FREE char *name = hd_format(HD_LABEL_UNIT_PREFIX "%s", key.data);
-            hd_intake_metadata(converter->intake, name,
-                               label.unit ? hd_profile_string(profile, label.unit) : key);
+            hd_intake_metadata(
+                converter->intake, name,
+                label.unit ? hd_bytes_of(strcmp(unit, "ns") == 0 ? "nanoseconds" : unit) : key);
         }
     }
     hd_count_flaws(converter->intake, "labels_folded", HD_NOTE,

@@ -118,6 +118,9 @@ void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_ki
                              .subject = kind == HD_SLICE_END ? name : 0, .kind = kind};
     if (kind != HD_SLICE_END && timeline->arguments.count)
         apply_usual_arguments(timeline, &slice, name);
+    else if (timeline->arguments.count)
+        hd_count_flaws(timeline->intake, "ignored", HD_NOTE, 1,
+                       "the end of a slice has arguments, which do not become labels");
     timeline->arguments.count = 0;
     if (kind != HD_SLICE_END && !slice.subject)
         slice.subject = hd_builder_location_of_name(
@@ -132,7 +135,8 @@ void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_ki
     hd_add_slice(timeline, track, &slice);
 }
 
-void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time, uint32_t name)
+void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time, uint32_t name,
+                     const char *id)
 {
     struct hd_builder *builder = timeline->intake->builder;
     HD_AUTO_BUFFER struct hd_buffer text = {0};
@@ -148,6 +152,8 @@ void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time,
         }
         text.count = 0;
         hd_buffer_print(&text, "%s", hd_builder_bytes(builder, name).data);
+        if (*id)
+            hd_buffer_print(&text, "[%s]", id);
         if (!hd_is(key, "value"))
             hd_buffer_print(&text, "%s%.*s", text.count ? " " : "", (int)key.size, key.data);
         struct hd_slice slice = {time,

@@ -137,18 +137,23 @@ static void take_event(struct parser *parser, uint64_t header)
     } else {
         parser->dangling += !thread.is_defined;
     }
-    take_string(parser, &parser->rest, bits(header, 32, 16));
+    const struct hd_bytes category = take_string(parser, &parser->rest, bits(header, 32, 16));
+    const uint64_t scope = kind >= ASYNC_BEGIN ? XXH3_64bits(category.data, category.size) : 0;
     const uint32_t name = hd_builder_string(
         timeline->intake->builder, take_string(parser, &parser->rest, bits(header, 48, 16)));
     for (uint64_t i = 0; i < bits(header, 20, 4); i++)
         take_argument(parser);
     const int64_t end = kind == WHOLE ? take_time(parser) : time, pid = (int64_t)thread.first;
-    const uint64_t id[] = {thread.first, kind >= ASYNC_BEGIN ? take_word(&parser->rest) : 0};
+    const uint64_t own_id = kind >= ASYNC_BEGIN || kind == COUNTER ? take_word(&parser->rest) : 0;
+    const uint64_t id[] = {thread.first, scope, name, own_id};
     timeline->ignored += kind > ASYNC_END;
     if (kind > ASYNC_END || !hd_cursor_ok(&parser->rest))
         return;
+    char series[24] = "";
+    if (kind == COUNTER && own_id)
+        snprintf(series, sizeof series, "%" PRIu64, own_id);
     if (kind == COUNTER)
-        hd_add_readings(timeline, hd_intake_process(timeline->intake, pid), time, name);
+        hd_add_readings(timeline, hd_intake_process(timeline->intake, pid), time, name, series);
     else
         hd_add_event(
             timeline,

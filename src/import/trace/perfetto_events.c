@@ -150,7 +150,7 @@ static void take_reading(struct hd_perfetto *trace, struct hd_perfetto_track *tr
     hd_add_argument(&trace->timeline, hd_bytes_of(track->name ? "value" : "counter"),
                     hd_bytes_of(text));
     hd_add_readings(&trace->timeline, hd_intake_process(intake, pid_of(trace, track)), time,
-                    track->name);
+                    track->name, "");
 }
 
 /** An event of Chrome's JSON within a packet. */

@@ -82,7 +82,8 @@ bool hd_next_argument(struct hd_bytes *rest, struct hd_bytes *key, struct hd_byt
 void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_kind kind,
                   int64_t time, int64_t duration, uint32_t name);
 /** A reading for each argument that is a number. It uses them up. */
-void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time, uint32_t name);
+void hd_add_readings(struct hd_timeline *timeline, uint32_t track, int64_t time, uint32_t name,
+                     const char *id);
 
 /** The track for an event of something that belongs to no thread, and is known by `id`. */
 uint32_t hd_async_track(struct hd_timeline *timeline, int64_t pid, uint64_t id,

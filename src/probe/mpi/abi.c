@@ -6,9 +6,7 @@ enum { VERSION_ROOM = 64 << 10, LONGEST_VERSION = 120 };
 
 enum hd_mpi_state hd_mpi_state;
 struct hd_mpi_abi hd_mpi_abi;
-const struct hd_control *hd_mpi_control;
-uint64_t hd_freed_mpi_types = 1;
-HD_THREAD_LOCAL struct hd_known_type hd_known_types[HD_CACHED_TYPES];
+struct hd_control *hd_mpi_control;
 
 static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
                                         .handle_size = 4,
@@ -108,14 +106,6 @@ void hd_examine_mpi(void)
         syscall(SYS_munmap, room, VERSION_ROOM);
     HD_INCREASE(hd_freed_mpi_types, 1);
     HD_STORE(hd_mpi_state, is_known ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
-}
-
-void hd_learn_type(struct hd_known_type *known, hd_word type)
-{
-    int64_t size = 0;
-    *known = (struct hd_known_type){type, HD_LOAD(hd_freed_mpi_types), 0};
-    HD_ASK_MPI(Type_size_x, type, (hd_word)&size);
-    known->size = size > 0 ? size : 0;
 }
 
 bool hd_mpi_has_status(int result)

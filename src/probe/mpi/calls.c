@@ -15,12 +15,6 @@ static hd_word only_time(struct hd_mpi_call *call)
     return result;
 }
 
-static hd_word free_type(struct hd_mpi_call *call)
-{
-    HD_INCREASE(hd_freed_mpi_types, 1);
-    return hd_run_mpi_call(call);
-}
-
 static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_TIMED] = only_time,
     [HD_MPI_INIT] = hd_mpi_init,
@@ -35,7 +29,7 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_START... HD_MPI_START_ALL] = hd_mpi_start,
     [HD_MPI_CANCEL] = hd_mpi_cancel,
     [HD_MPI_FREE_REQUEST] = hd_mpi_free_request,
-    [HD_MPI_FREE_TYPE] = free_type,
+    [HD_MPI_FREE_TYPE] = hd_mpi_free_type,
     [HD_MPI_COPY_GROUP... HD_MPI_SPAWN] = hd_mpi_make_group,
     [HD_MPI_FREE_GROUP] = hd_mpi_free_group,
     [HD_MPI_BARRIER... HD_MPI_SCAN] = hd_mpi_collective,
@@ -66,7 +60,7 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
         !hd_passes_over(call->frame, call->stack_pointer, outer.frame))
         return take_inner_call(call);
     if (HD_RARELY(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED)) {
-        hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1]};
+        hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1], 0};
         hd_examine_mpi();
         if (hd_mpi_state == HD_MPI_KNOWN && hd_mpi_control && *hd_mpi_control->run_folder)
             hd_catch_up_with_world(call);

@@ -11,6 +11,7 @@
 extern HD_THREAD_LOCAL struct hd_outer_call {
     const hd_word *frame;
     hd_word return_address;
+    uint64_t freed_types; // When it began.
 } hd_outer_call;
 
 /** Takes a call of any role, in any state. */
@@ -106,6 +107,7 @@ static HD_ALWAYS_INLINE void hd_begin_outer_call(struct hd_mpi_call *call)
 {
     hd_outer_call.frame = call->frame;
     hd_outer_call.return_address = call->frame[1];
+    hd_outer_call.freed_types = HD_LOAD(hd_freed_mpi_types);
     call->head = HD_IN_HEAD(function, call->function.id) |
                  HD_IN_HEAD(site, hd_mpi_site_of(call->frame, call->stack_pointer));
 }

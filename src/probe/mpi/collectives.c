@@ -92,6 +92,16 @@ static uint64_t own_bytes(const struct hd_mpi_call *call, hd_word communicator)
     }
 }
 
+/** That is an error, but MPICH lets it pass, and then the root's arguments may be anything. */
+static bool is_in_place_off_root(const struct hd_mpi_call *call, struct hd_mpi_operation collective)
+{
+    const enum hd_mpi_role role = call->function.role;
+    const size_t buffer = role == HD_MPI_SCATTER ? 3 : role == HD_MPI_SCATTERV ? 4 : 0;
+    return role >= HD_MPI_GATHER && role <= HD_MPI_SCATTERV &&
+           call->arguments[buffer] == hd_mpi_abi.in_place &&
+           collective.peer != own_rank(collective.communicator);
+}
+
 // (..., [root,] communicator[, info][, request])
 hd_word hd_mpi_collective(struct hd_mpi_call *call)
 {
@@ -108,7 +118,9 @@ hd_word hd_mpi_collective(struct hd_mpi_call *call)
         return result;
     collective.request = hd_new_request(call);
     // Between two groups, the root's own has no part of the data.
-    collective.bytes = collective.peer < 0 ? 0 : own_bytes(call, collective.communicator);
+    collective.bytes = collective.peer < 0 || is_in_place_off_root(call, collective)
+                           ? 0
+                           : own_bytes(call, collective.communicator);
     hd_add_operation(call, collective);
     return result;
 }

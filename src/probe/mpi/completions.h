@@ -7,6 +7,8 @@
 /** A request takes its handle and the larger kind of status. */
 enum { HD_FEW_REQUESTS = 32, HD_ROOM_PER_REQUEST = sizeof(hd_word) + 24 };
 
+enum { HD_ROOM_FOR_FEW = (size_t)HD_FEW_REQUESTS * HD_ROOM_PER_REQUEST / sizeof(hd_word) };
+
 /** Room for more requests than a stack should hold. */
 struct hd_request_block {
     size_t size;
@@ -19,6 +21,18 @@ void hd_give_back_block(struct hd_request_block *block);
 extern bool hd_has_cancelled; // Until then no status needs to be asked.
 
 #pragma GCC visibility pop
+
+/** `block` is to be given back unless it is NULL. Without room or an array, `count` becomes 0. */
+static HD_ALWAYS_INLINE hd_word *hd_room_for_requests(hd_word array, int *count, hd_word *few,
+                                                      struct hd_request_block **block)
+{
+    *block = array && *count > HD_FEW_REQUESTS ? hd_borrow_block(*count) : NULL;
+    if (*block)
+        return (*block)->room;
+    if (!array || *count < 0 || *count > HD_FEW_REQUESTS)
+        *count = 0;
+    return few;
+}
 
 /** The requests of a call, as they were before it cleared them. */
 struct hd_completion {
@@ -81,15 +95,10 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
     const bool is_one = call->function.role == HD_MPI_COMPLETE_ONE,
                polls = call->function.form == HD_MPI_POLLS;
     const hd_word array = call->arguments[!is_one];
-    hd_word few[(size_t)HD_FEW_REQUESTS * HD_ROOM_PER_REQUEST / sizeof(hd_word)];
-    struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0],
-                                       .requests = few};
-    struct hd_request_block *block =
-        completion.count > HD_FEW_REQUESTS ? hd_borrow_block(completion.count) : NULL;
-    if (block)
-        completion.requests = block->room;
-    else if (!array || completion.count < 0 || completion.count > HD_FEW_REQUESTS)
-        completion.count = 0;
+    hd_word few[HD_ROOM_FOR_FEW];
+    struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0]};
+    struct hd_request_block *block;
+    completion.requests = hd_room_for_requests(array, &completion.count, few, &block);
     bool any_is_active = false;
     for (int i = 0; i < completion.count; i++) {
         const hd_word request = completion.requests[i] = hd_handle_in(array, i);
@@ -105,8 +114,10 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
 
     const hd_word result = hd_run_mpi_call(call);
     completion.some_have_failed = (int)result && call->function.role >= HD_MPI_COMPLETE_ALL;
-    const bool found =
-        any_is_active && (!(int)result || hd_mpi_has_status((int)result)) && hd_has_found(call);
+    // MPI_Testall may free the requests that have failed, and yet leave its flag at 0.
+    const bool has_failed_some = (int)result && call->function.role == HD_MPI_COMPLETE_ALL;
+    const bool found = any_is_active && (!(int)result || hd_mpi_has_status((int)result)) &&
+                       (hd_has_found(call) || has_failed_some);
     if (polls)
         hd_end_poll(call, found);
     if (found)

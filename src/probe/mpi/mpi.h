@@ -66,7 +66,7 @@ struct hd_mpi_abi {
 
 extern enum hd_mpi_state hd_mpi_state;
 extern struct hd_mpi_abi hd_mpi_abi;
-extern const struct hd_control *hd_mpi_control;
+extern struct hd_control *hd_mpi_control;
 
 /** At the first call: sets the three above, and tells the collector. */
 void hd_examine_mpi(void);
@@ -144,6 +144,8 @@ static HD_ALWAYS_INLINE hd_word hd_new_request(struct hd_mpi_call *call)
 typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
 // requests.c
 hd_mpi_handler hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
+// types.c
+hd_mpi_handler hd_mpi_free_type;
 // groups.c
 /** For a recording that the program has started itself, perhaps after MPI_Init. */
 void hd_catch_up_with_world(struct hd_mpi_call *call);

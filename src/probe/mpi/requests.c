@@ -39,11 +39,19 @@ void hd_give_back_block(struct hd_request_block *block)
 hd_word hd_mpi_start(struct hd_mpi_call *call)
 {
     const bool has_count = call->function.role == HD_MPI_START_ALL;
+    const hd_word array = call->arguments[has_count];
+    int count = has_count ? (int)call->arguments[0] : 1;
+    hd_word few[HD_FEW_REQUESTS];
+    struct hd_request_block *block;
+    hd_word *before = hd_room_for_requests(array, &count, few, &block);
+    for (int i = 0; i < count; i++)
+        before[i] = hd_handle_in(array, i);
     const hd_word result = hd_run_mpi_call(call);
-    for (int i = 0; !(int)result && i < (has_count ? (int)call->arguments[0] : 1); i++)
-        hd_add_operation(call, (struct hd_mpi_operation){
-                                   .kind = HD_OPERATION_START,
-                                   .request = hd_handle_in(call->arguments[has_count], i)});
+    for (int i = 0; !(int)result && i < count; i++)
+        hd_add_operation(call, (struct hd_mpi_operation){.kind = HD_OPERATION_START,
+                                                         .communicator = hd_handle_in(array, i),
+                                                         .request = before[i]});
+    hd_give_back_block(block);
     return result;
 }
 

@@ -45,6 +45,39 @@ static void doacross(void)
     }
 }
 
+static void undeferred_and_detached(void)
+{
+    omp_event_handle_t event = 0;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    {
+#pragma omp task if (0) detach(event)
+        spin_ms(20);
+        spin_ms(20);
+        omp_fulfill_event(event);
+    }
+}
+
+static void on_helpers(void)
+{
+#pragma omp target nowait
+    usleep(1000);
+#pragma omp taskwait
+    usleep(200000);
+}
+
+static void null_dependence(void)
+{
+    static int *volatile nothing;
+    int *optional = nothing;
+#pragma omp parallel num_threads(2)
+#pragma omp single
+    for (int i = 0; i < 2; i++) {
+#pragma omp task depend(in : optional[0])
+        spin_ms(1);
+    }
+}
+
 static void detached(void)
 {
     static int token;
@@ -201,6 +234,9 @@ int main(int argc, char **argv)
 #ifdef __clang__
         {"detached", detached},
         {"doacross", doacross},
+        {"undeferred_and_detached", undeferred_and_detached},
+        {"on_helpers", on_helpers},
+        {"null_dependence", null_dependence},
 #endif
         {"serial", serial},
         {"locks", locks},

@@ -1,0 +1,193 @@
+// corners NAME...: what the standard, or one MPI, allows and few programs do. For two ranks.
+#include <mpi.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+
+enum { LARGE = 100000, LATE_US = 200000 };
+
+static int rank, value;
+static char large[LARGE];
+
+static void send_to(int target, int tag) { MPI_Send(&value, 1, MPI_INT, target, tag, WORLD); }
+
+static void receive_from(int source, int tag)
+{
+    MPI_Recv(&value, 1, MPI_INT, source, tag, WORLD, MPI_STATUS_IGNORE);
+}
+
+/** Open MPI gives the request a new handle while its last message is still in the buffer. */
+static void restarted_request(void)
+{
+    enum { TIMES = 10 };
+    static char buffer[2 * TIMES * LARGE];
+    if (rank) {
+        receive_from(0, 1);
+        for (int i = 0; i < TIMES; i++)
+            MPI_Recv(large, LARGE, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
+    MPI_Request request;
+    MPI_Buffer_attach(buffer, sizeof buffer);
+    MPI_Bsend_init(large, LARGE, MPI_CHAR, 1, 0, WORLD, &request);
+    for (int i = 0; i < TIMES; i++) {
+        MPI_Start(&request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    MPI_Request_free(&request);
+    send_to(1, 1);
+}
+
+static void *free_when_told(void *type)
+{
+    receive_from(1, 1);
+    MPI_Type_free(type);
+    send_to(1, 1);
+    return NULL;
+}
+
+static void freed_type(void)
+{
+    if (rank) {
+        MPI_Probe(0, 0, WORLD, MPI_STATUS_IGNORE);
+        send_to(0, 1);
+        receive_from(0, 1);
+        MPI_Recv(large, LARGE, MPI_CHAR, 0, 0, WORLD, MPI_STATUS_IGNORE);
+        return;
+    }
+    MPI_Datatype type;
+    MPI_Type_contiguous(LARGE, MPI_CHAR, &type);
+    MPI_Type_commit(&type);
+    pthread_t other;
+    pthread_create(&other, NULL, free_when_told, &(MPI_Datatype){type});
+    MPI_Ssend(large, 1, type, 1, 0, WORLD);
+    pthread_join(other, NULL);
+}
+
+static void in_place_off_root(void)
+{
+    const int counts[] = {1, 0}, places[] = {0, 1};
+    MPI_Gatherv(MPI_IN_PLACE, 0, MPI_INT, rank ? NULL : large, rank ? NULL : counts,
+                rank ? NULL : places, MPI_INT, 0, WORLD);
+}
+
+static void failed_test(void)
+{
+    if (rank) {
+        MPI_Send(large, 2, MPI_INT, 0, 2, WORLD);
+        receive_from(0, 3);
+        send_to(0, 3);
+        return;
+    }
+    MPI_Request requests[2];
+    MPI_Status statuses[2];
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Irecv(large, 1, MPI_INT, 1, 2, WORLD, &requests[0]);
+    MPI_Irecv(large + 8, 1, MPI_INT, 1, 3, WORLD, &requests[1]);
+    for (int is_done = false; MPI_Testall(2, requests, &is_done, statuses) == MPI_SUCCESS;)
+        continue;
+    send_to(1, 3);
+    MPI_Waitall(2, requests, statuses);
+}
+
+static void *receive_once(void *unused)
+{
+    receive_from(1, 4);
+    return unused;
+}
+
+/** The second request gets the late message, though it is the first to be waited for. */
+static void threads_and_order(void)
+{
+    if (rank) {
+        send_to(0, 4);
+        send_to(0, 4);
+        usleep(LATE_US);
+        send_to(0, 4);
+        return;
+    }
+    pthread_t other;
+    pthread_create(&other, NULL, receive_once, NULL);
+    pthread_join(other, NULL);
+    MPI_Request requests[2];
+    for (size_t i = 0; i < 2; i++)
+        MPI_Irecv(large + 8 * i, 1, MPI_INT, 1, 4, WORLD, &requests[i]);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+}
+
+static void freed_wildcard(void)
+{
+    if (rank) {
+        send_to(0, 5);
+        return;
+    }
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, &request);
+    for (int is_done = false; !is_done;)
+        MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+    MPI_Request_free(&request);
+}
+
+#if MPI_VERSION >= 4
+/** The pair that was prepared first is started last, and late. */
+static void partitions(void)
+{
+    MPI_Request requests[2];
+    for (size_t i = 0; i < 2; i++) {
+        if (rank)
+            MPI_Precv_init(large + 8 * i, 1, 8, MPI_CHAR, 0, 6, WORLD, MPI_INFO_NULL, &requests[i]);
+        else
+            MPI_Psend_init(large + 8 * i, 1, 8, MPI_CHAR, 1, 6, WORLD, MPI_INFO_NULL, &requests[i]);
+    }
+    if (rank)
+        MPI_Startall(2, requests);
+    for (int i = 0; i < 2; i++) {
+        MPI_Request *request = &requests[rank ? i : 1 - i];
+        if (!rank) {
+            usleep(i * LATE_US);
+            MPI_Start(request);
+            MPI_Pready(0, *request);
+        }
+        MPI_Wait(request, MPI_STATUS_IGNORE);
+        MPI_Request_free(request);
+    }
+}
+
+static void wildcard_exchange(void)
+{
+    MPI_Request request;
+    MPI_Isendrecv(&value, 1, MPI_INT, !rank, 7, large, 1, MPI_INT, MPI_ANY_SOURCE, 7, WORLD,
+                  &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+#endif
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } cases[] = {
+#if MPI_VERSION >= 4
+        {"partitions", partitions},
+        {"wildcard_exchange", wildcard_exchange},
+#endif
+        {"restarted_request", restarted_request},
+        {"freed_type", freed_type},
+        {"in_place_off_root", in_place_off_root},
+        {"failed_test", failed_test},
+        {"threads_and_order", threads_and_order},
+        {"freed_wildcard", freed_wildcard},
+    };
+    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+    MPI_Comm_rank(WORLD, &rank);
+    for (int word = 1; word < argc; word++)
+        for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+            if (strcmp(argv[word], cases[i].name) == 0)
+                cases[i].run();
+    return MPI_Finalize();
+}
