@@ -9,8 +9,8 @@ VERSION = $(word 3,$(shell grep "^project.heddle" CMakeLists.txt))
 SANITIZING = -DCMAKE_C_COMPILER=clang -DHEDDLE_SANITIZE=address,undefined
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test test-tools test-sanitized sanitized test-minimal test-thorough lint bench \
-    packages format clean
+.PHONY: all demo test test-tools test-sanitized sanitized test-minimal test-thorough \
+    test-aarch64 fuzz lint bench packages format clean
 
 all:
 	@scripts/install-packages build
@@ -55,6 +55,18 @@ test-minimal:
 test-thorough:
 	@HEDDLE_THOROUGH=1 $(MAKE) test CTEST_FLAGS="-R 'test_(chaos|damage|scale)'"
 
+# Cross-compiled, with little optimisation to save time, and run under qemu-user.
+test-aarch64:
+	@scripts/install-packages aarch64
+	@scripts/install-aarch64-libraries
+	cmake -S . -B $(BUILD)-aarch64 -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake -DCMAKE_BUILD_TYPE=None \
+	    -DCMAKE_C_FLAGS=-Og -DHEDDLE_BUILD_TESTS=ON -DHEDDLE_WARNINGS_AS_ERRORS=ON
+	cmake --build $(BUILD)-aarch64 --parallel $(JOBS)
+	cd $(BUILD)-aarch64 && ctest --output-on-failure --parallel $(JOBS) $(CTEST_FLAGS)
+
+fuzz: test-tools sanitized
+	HEDDLE_BUILD=$(BUILD)-sanitized python3 -B tests/fuzz/campaign $(TARGETS)
+
 lint:
 	@scripts/install-packages build test lint
 	@scripts/install-node-tools
@@ -77,4 +89,4 @@ format:
 	scripts/lint --format
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-minimal build-deb build-archive
+	rm -rf $(BUILD) $(BUILD)-sanitized $(BUILD)-minimal $(BUILD)-aarch64 build-deb build-archive

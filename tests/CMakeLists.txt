@@ -28,9 +28,12 @@ if(NOT HEDDLE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
 endif()
 
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
+if(CMAKE_CROSSCOMPILING)
+    set(end_to_end_tests e2e/emulated.py)
+endif()
 foreach(script ${end_to_end_tests})
     get_filename_component(name ${script} NAME_WE)
-    add_test(NAME e2e/${name} COMMAND Python3::Interpreter -B -m unittest ${name}
+    add_test(NAME e2e/${name} COMMAND "${Python3_EXECUTABLE}" -B -m unittest ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/e2e")
     set_tests_properties(e2e/${name} PROPERTIES ENVIRONMENT "HEDDLE_BUILD=${PROJECT_BINARY_DIR}" TIMEOUT 600)
     if(name MATCHES "chaos|damage") # For `make test-thorough`.

@@ -135,10 +135,14 @@ void hd_ring_reset(struct hd_ring_reader *reader)
 {
     enum { FEW_SLOTS = 256 }; // Cheaper to clear than to give back and fault in again.
     struct hd_ring *ring = reader->ring;
-    if (reader->position <= FEW_SLOTS && HD_LOAD(ring->head) == reader->position)
+    if (reader->position <= FEW_SLOTS && HD_LOAD(ring->head) == reader->position) {
         memset(ring->slots, 0, reader->position * sizeof *ring->slots);
-    else if (madvise(ring->slots, sizeof ring->slots, MADV_REMOVE) != 0)
-        memset(ring->slots, 0, sizeof ring->slots);
+    } else {
+        ring->slots->ticks = 1; // An emulator may say that it has cleared them, and not do it.
+        hd_ring_release(reader);
+        if (ring->slots->ticks)
+            memset(ring->slots, 0, sizeof ring->slots);
+    }
     memset(ring, 0, offsetof(struct hd_ring, padding));
     *reader = (struct hd_ring_reader){.ring = ring};
 }
