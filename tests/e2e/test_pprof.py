@@ -49,7 +49,8 @@ class Reading(ImportCase):
         profile = Profile(("delay", "ms")).sample("a", 3, size=2).sample("b", 1, user="")
         profile.strings[profile.strings.index("bytes")] = "kilobytes"
         self.assert_read(profile, {"a": 3_000_000}, "--tagfocus", "size=1kb:4kb")
-        self.assertEqual([row["key"] for row in self.read(profile, view="labels")["rows"]], ["size"])
+        labels = self.read(profile, view="labels")["rows"]
+        self.assertEqual([row["key"] for row in labels], ["size"])
 
     def test_records_in_any_order_with_any_ids(self):
         big = 2**63 + 5

@@ -62,7 +62,7 @@ struct hd_mpi_process {
     struct hd_request *spare_requests;
     HD_VECTOR(struct hd_mpi_site) sites;
     HD_DICT(struct hd_key_count)
-        siblings; // How many communicators, or partitioned requests, have had each origin.
+    siblings; // How many communicators, or partitioned requests, have had each origin.
 };
 
 struct hd_key_count {

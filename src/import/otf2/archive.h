@@ -151,7 +151,7 @@ struct hd_otf2_archive {
     HD_DICT(struct hd_otf2_link) attribute_names, attributes, contexts, metric_instances;
     HD_DICT(struct hd_otf2_link) strict_metrics; // Those that come with every entry and exit.
     HD_DICT(struct hd_otf2_link)
-        remote_instances; // Of metrics that measure more than their location.
+    remote_instances; // Of metrics that measure more than their location.
     HD_DICT(struct hd_otf2_link) metric_classes; // Each to the place of its members in `lists`.
     HD_DICT(struct hd_otf2_region) regions;
     HD_DICT(struct hd_otf2_member) members;

@@ -8,7 +8,7 @@ OPTIONAL = {
     "lzma": ("LZMA", "xz", "Read the MiniDebugInfo of Fedora and RHEL"),
     "otf2": ("OTF2", "otf2@3:", "Read and write OTF2"),
     "patching": ("ZYDIS", "zydis@4", "Trace calls without a rebuild, on x86-64"),
-    "rust": ("LIBIBERTY", "libiberty", "Demangle Rust's names"),
+    "rust": ("LIBIBERTY", "libiberty+pic", "Demangle Rust's names"),
     "sql": ("SQLITE", "sqlite", "Answer SQL"),
     "viewer": ("MICROHTTPD", "libmicrohttpd", "Serve the viewer"),
 }
