@@ -1,4 +1,4 @@
-"""The manual's scripts are run as they stand, on programs and files that have the names they use."""
+"""The manual's scripts run as they stand, on programs and files that have the names they use."""
 import re
 import shutil
 import subprocess

@@ -100,7 +100,8 @@ class Fxt(ImportCase):
         self.assert_read(FXT + b"".join(events), {**SLICES, "read": 20_000, "paint": 60_000})
 
     def test_each_id_of_a_counter_is_a_series(self):
-        readings = [fxt_record(4, 1 | 1 << 4 | 1 << 8 | 1 << 32, 20, 1 | 1 << 4 | 1 << 16 | value << 32, own)
+        readings = [fxt_record(4, 1 | 1 << 4 | 1 << 8 | 1 << 32, 20,
+                               1 | 1 << 4 | 1 << 16 | value << 32, own)
                     for own, value in ((1, 5), (2, 1000))]
         self.assertEqual(self.read(FXT + b"".join(readings), view="counters").column("max"),
                          {"main[1] main": 5, "main[2] main": 1000})
