@@ -11,6 +11,7 @@ install(FILES cmake/caliper-config.cmake cmake/caliper-config-version.cmake cmak
     DESTINATION "${caliper_folder}")
 install(FILES README.md LICENSE DESTINATION "${CMAKE_INSTALL_DOCDIR}")
 install(DIRECTORY docs DESTINATION "${CMAKE_INSTALL_DOCDIR}")
+install(FILES examples/heat.c DESTINATION "${CMAKE_INSTALL_DOCDIR}/examples")
 
 set(completions packaging/completions)
 install(FILES ${completions}/heddle.bash RENAME heddle

@@ -52,7 +52,8 @@ static bool take_demangle(void *reading, const char *value, struct hd_error *err
     return ((struct hd_reading *)reading)->demangles = true;
 }
 
-bool hd_take_place(hd_places *places, const char *value, struct hd_error *error)
+/** For a file or a folder, which must be there. */
+static bool take_place(hd_places *places, const char *value, struct hd_error *error)
 {
     if (access(value, R_OK) != 0)
         return hd_fail(error, HD_WRONG_CALL, "cannot read '%s': %m", value);
@@ -61,12 +62,12 @@ bool hd_take_place(hd_places *places, const char *value, struct hd_error *error)
 
 bool hd_take_source_path(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_place(&query_of(reading)->source_folders, value, error);
+    return take_place(&query_of(reading)->source_folders, value, error);
 }
 
 static bool take_binary(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_place(&query_of(reading)->binaries, value, error);
+    return take_place(&query_of(reading)->binaries, value, error);
 }
 
 bool hd_take_sort(void *reading, const char *value, struct hd_error *error)

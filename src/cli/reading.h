@@ -26,8 +26,6 @@ extern const struct hd_option hd_track_and_time_options[], hd_naming_options[];
 bool hd_uses_profile_options(const struct hd_reading *reading);
 bool hd_take_pattern(struct hd_pattern *pattern, const char *value, struct hd_error *error);
 bool hd_take_sort(void *reading, const char *value, struct hd_error *error);
-/** For a file or a folder, which must be there. */
-bool hd_take_place(hd_places *places, const char *value, struct hd_error *error);
 bool hd_take_source_path(void *reading, const char *value, struct hd_error *error);
 #define HD_SOURCE_PATH_OPTION                                                          \
     {                                                                                  \

@@ -13,9 +13,9 @@ static void remove_breakpoint(struct hd_triggers *triggers, size_t index)
     *breakpoint = triggers->breakpoints.at[--triggers->breakpoints.count];
 }
 
-static bool lives_on(const struct hd_tasks *tasks, uint64_t lineage)
+static bool lives_on(const struct hd_followed *followed, uint64_t lineage)
 {
-    for (const struct hd_process *process = tasks->processes; process; process = process->next)
+    for (const struct hd_process *process = followed->processes; process; process = process->next)
         for (const struct hd_thread *thread = process->threads;
              thread && process->lineage == lineage; thread = thread->next)
             if (!thread->has_ended)
@@ -26,7 +26,7 @@ static bool lives_on(const struct hd_tasks *tasks, uint64_t lineage)
 void hd_sweep_breakpoints(struct hd_collector *collector)
 {
     for (size_t i = collector->triggers.breakpoints.count; i-- > 0;)
-        if (!lives_on(&collector->tasks, collector->triggers.breakpoints.at[i].lineage))
+        if (!lives_on(&collector->followed, collector->triggers.breakpoints.at[i].lineage))
             remove_breakpoint(&collector->triggers, i);
 }
 

@@ -11,7 +11,7 @@ static bool has_outlived_host(const struct hd_collector *collector, const struct
 {
     if (!fiber->host_depth)
         return false;
-    const struct hd_thread *host = hd_find_thread(&collector->tasks, fiber->host_tid);
+    const struct hd_thread *host = hd_find_thread(&collector->followed, fiber->host_tid);
     if (!host || host->spans.calls.count < fiber->host_depth)
         return true;
     const struct hd_open_call *call = &host->spans.calls.at[fiber->host_depth - 1];

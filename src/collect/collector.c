@@ -95,7 +95,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
         return hd_fail(error, HD_SYSTEM, "cannot write the run: %m");
     hd_builder_clock(collector->builder, hd_clock_identity(),
                      collector->timebase.origin - collector->timebase.namespace_offset);
-    collector->tasks.rank_track =
+    collector->followed.rank_track =
         hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, header.rank, 0);
     collector->start_region = hd_region_key(collector->builder, hd_bytes_of(options->start_at));
     collector->start_realtime = header.start_realtime;
@@ -108,7 +108,7 @@ bool hd_collector_init(struct hd_collector *collector, int run_fd, uint64_t job,
 
 void hd_collector_deinit(struct hd_collector *collector)
 {
-    hd_end_all_tasks(collector, collector->now);
+    hd_end_all_processes(collector, collector->now);
     HD_EACH(inheritance, collector->inheritances)
         hd_inheritance_deinit(inheritance);
     hd_triggers_deinit(collector);
@@ -129,8 +129,8 @@ void hd_collector_deinit(struct hd_collector *collector)
     free(collector->resources.chain_paths.at);
     hd_buffer_deinit(&collector->live.bytes);
     hd_interner_deinit(&collector->libraries);
-    hd_map_deinit(&collector->tasks.process_by_pid);
-    hd_map_deinit(&collector->tasks.thread_by_tid);
+    hd_map_deinit(&collector->followed.process_by_pid);
+    hd_map_deinit(&collector->followed.thread_by_tid);
     free(collector->inheritances.at);
     free(collector->stack.frames.at);
     free(collector->waiting.at);
@@ -248,11 +248,13 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
     }
     hd_settle_running_threads(collector, time);
     hd_flush_resources(collector, time);
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         hd_state_process(collector, process);
     hd_perf_rescue(&collector->perf);
     hd_builder_flush(collector->builder, time);
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         hd_restate_tasks(collector, process, time);
     hd_binaries_trim(collector->binaries);
 }

@@ -8,8 +8,8 @@
 #include "base/heap.h"
 #include "collect/messages.h"
 #include "collect/perf_counters.h"
+#include "collect/processes.h"
 #include "collect/rings.h"
-#include "collect/tasks.h"
 #include "collect/timebase.h"
 #include "collect/triggers.h"
 #include "stacks/code_roles.h"
@@ -68,7 +68,7 @@ struct hd_collector {
     struct hd_timebase timebase;
     struct hd_perf perf;
     struct hd_rings rings;
-    struct hd_tasks tasks;
+    struct hd_followed followed;
     struct hd_binaries *binaries;
     struct hd_namer *namer;
     struct hd_sampled_stack stack;

@@ -183,6 +183,7 @@ void hd_start_recording(struct hd_collector *collector, int64_t time)
     collector->started_at = time;
     hd_builder_metadata(collector->builder, hd_bytes_of("recorded_from"),
                         hd_bytes_of(hd_time_text(time).text));
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         hd_apply_pause(collector, process, time);
 }

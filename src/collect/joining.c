@@ -44,7 +44,7 @@ void hd_join_process(struct hd_collector *collector, struct hd_process *process)
         hd_collect(collector, 0);
         has_found = false;
         HD_EACH(tid, threads) {
-            if (!hd_find_thread(&collector->tasks, (int)*tid)) {
+            if (!hd_find_thread(&collector->followed, (int)*tid)) {
                 join_thread(collector, process, (int)*tid);
                 has_found = true;
             }

@@ -102,7 +102,7 @@ static void on_sample(struct hd_collector *collector, const void *bytes, int64_t
 static void on_switch(struct hd_collector *collector, const struct ids *record, int64_t time,
                       int cpu)
 {
-    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->tid);
+    struct hd_thread *thread = hd_find_thread(&collector->followed, (int)record->tid);
     if (thread && record->header.misc & SWITCHES_OUT)
         hd_switch_out(collector, thread, time, record->header.misc & IS_PREEMPTED);
     else if (thread)
@@ -111,10 +111,11 @@ static void on_switch(struct hd_collector *collector, const struct ids *record, 
 
 static void on_fork(struct hd_collector *collector, const struct task_record *record, int64_t time)
 {
-    const struct hd_thread *creator = hd_find_thread(&collector->tasks, (int)record->parent_tid);
-    const struct hd_process *parent = hd_find_process(&collector->tasks, (int)record->parent_pid);
+    const struct hd_thread *creator = hd_find_thread(&collector->followed, (int)record->parent_tid);
+    const struct hd_process *parent =
+        hd_find_process(&collector->followed, (int)record->parent_pid);
     struct hd_process *process =
-        record->pid == record->tid ? NULL : hd_find_process(&collector->tasks, (int)record->pid);
+        record->pid == record->tid ? NULL : hd_find_process(&collector->followed, (int)record->pid);
     if (!process) {
         process = hd_add_process(collector, parent, (int)record->pid, time);
         if (process && parent) {
@@ -132,7 +133,7 @@ static void on_fork(struct hd_collector *collector, const struct task_record *re
 static void on_exit_of_thread(struct hd_collector *collector, const struct task_record *record,
                               int64_t time)
 {
-    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->tid);
+    struct hd_thread *thread = hd_find_thread(&collector->followed, (int)record->tid);
     if (thread)
         hd_end_thread(collector, thread, time);
 }
@@ -181,7 +182,7 @@ static void on_mapping(struct hd_collector *collector, const struct mapping_reco
 static void on_cpu_time(struct hd_collector *collector, const struct count_record *record,
                         int64_t time)
 {
-    struct hd_thread *thread = hd_find_thread(&collector->tasks, (int)record->ids.tid);
+    struct hd_thread *thread = hd_find_thread(&collector->followed, (int)record->ids.tid);
     if (thread)
         hd_settle_cpu(collector, thread, time, thread->cpu.reported += (int64_t)record->count);
 }
@@ -192,7 +193,8 @@ static void on_loss(struct hd_collector *collector, const struct count_record *r
                        HD_LOST_SAMPLES_MESSAGE);
     // News of mappings may be among the lost, so from now on /proc is asked about unknown code.
     collector->may_lack_mappings = true;
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
             hd_forget_off_cpu(collector, thread, 0);
 }

@@ -46,7 +46,7 @@ void hd_inspect_rings(struct hd_collector *collector)
 static struct hd_thread *owner_of(struct hd_collector *collector, const struct hd_used_ring *ring)
 {
     const struct hd_ring_owner *owner = &ring->owner;
-    struct hd_process *process = hd_find_process(&collector->tasks, owner->pid);
+    struct hd_process *process = hd_find_process(&collector->followed, owner->pid);
     if (!process && hd_uses_perf(collector) && !collector->may_lack_mappings)
         hd_builder_problem(collector->builder, "pid_namespace", HD_NOTE, ring->claim_time, 1,
                            "a process in a pid namespace is listed twice, and its samples are not "
@@ -61,7 +61,7 @@ static struct hd_thread *owner_of(struct hd_collector *collector, const struct h
     if (process->image && process->image != owner->image && process->pid_is_ours)
         hd_end_image(collector, process, ring->claim_time);
     process->image = owner->image;
-    struct hd_thread *thread = hd_find_thread(&collector->tasks, owner->tid);
+    struct hd_thread *thread = hd_find_thread(&collector->followed, owner->tid);
     const bool is_same = thread && thread->process == process && !thread->ring &&
                          (!thread->has_ended || owner->tid == owner->pid);
     return is_same ? thread : hd_add_thread(collector, process, owner->tid, ring->claim_time);

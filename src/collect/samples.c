@@ -166,8 +166,9 @@ void hd_settle_running_threads(struct hd_collector *collector, int64_t time)
     enum { MOST_AT_ONCE = 256 }; // With more threads they take turns.
     if (collector->sampler != HD_SAMPLER_PERF)
         return;
-    const uint32_t turns = collector->tasks.thread_by_tid.count / MOST_AT_ONCE + 1;
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    const uint32_t turns = collector->followed.thread_by_tid.count / MOST_AT_ONCE + 1;
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
             if (!thread->has_ended && (thread->track + collector->pass) % turns == 0)
                 settle_running(collector, thread, time);

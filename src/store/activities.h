@@ -39,11 +39,6 @@ struct hd_activity {
     .sent = -1, .created = -1, .released = -1, .ready = -1, .sender = -1, .bytes = -1, \
     .operation = -1
 
-static inline bool hd_is_transfer(enum hd_activity_kind kind)
-{
-    return kind >= HD_ACTIVITY_COPY && kind <= HD_ACTIVITY_MESSAGE;
-}
-
 const char *hd_activity_kind_name(enum hd_activity_kind kind);
 
 struct hd_builder;

@@ -61,8 +61,6 @@ static inline int64_t hd_point_start(const struct hd_run *run, const struct hd_p
 bool hd_next_point(struct hd_scanner *scanner, uint64_t type, struct hd_cursor *entries,
                    struct hd_point *point);
 
-/** Translates the five ids of a context, in the order of its members. */
-struct hd_context hd_scanner_context(struct hd_scanner *scanner, const uint64_t ids[5]);
 struct hd_context hd_scanner_read_context(struct hd_scanner *scanner, struct hd_cursor *fields);
 
 /** Two hd_record_fn, whose state is the scanner. */

@@ -1,7 +1,8 @@
 // Reads the records of totals.
 #include "store/scan_state.h"
 
-struct hd_context hd_scanner_context(struct hd_scanner *scanner, const uint64_t ids[5])
+/** Translates the five ids of a context, in the order of its members. */
+static struct hd_context context_of(struct hd_scanner *scanner, const uint64_t ids[5])
 {
     struct hd_context context;
     context.metric = hd_scanner_id(scanner, HD_RECORD_METRIC, ids[0]);
@@ -17,7 +18,7 @@ struct hd_context hd_scanner_read_context(struct hd_scanner *scanner, struct hd_
     uint64_t ids[5];
     for (size_t i = 0; i < HD_COUNT(ids); i++)
         ids[i] = hd_cursor_varint(fields, "a context");
-    return hd_scanner_context(scanner, ids);
+    return context_of(scanner, ids);
 }
 
 static void scan_amounts(struct hd_scanner *scanner, struct hd_cursor *contexts,
@@ -33,7 +34,7 @@ static void scan_amounts(struct hd_scanner *scanner, struct hd_cursor *contexts,
         amount.count = (int64_t)hd_cursor_bounded(rows, INT64_MAX, "a count");
         if (!hd_cursor_ok(rows))
             return;
-        const struct hd_context context = hd_scanner_context(scanner, ids);
+        const struct hd_context context = context_of(scanner, ids);
         if (scan->take_amount)
             scan->take_amount(scan->state, &context, amount);
     }

@@ -36,7 +36,7 @@ class Manual(Case):
         packages = next(prefix.rglob("pkgconfig"))
         self.env.update(PATH=f"{prefix}/bin:{self.env['PATH']}", PKG_CONFIG_PATH=str(packages),
                         LD_LIBRARY_PATH=str(packages.parent))
-        shutil.copy(SOURCE / "examples/heat.c", self.folder)
+        shutil.copy(prefix / "share/doc/heddle/examples/heat.c", self.folder)
         said = self.command("sh", "-ec", "".join(scripts_of(SOURCE / "docs/tutorial.md"))).stdout
         self.assertEqual(said.count("53.17 degrees"), 2)
         for shown in (r"residual takes \d+% of the CPU time", r" 35 +sum \+= fabs",

@@ -88,7 +88,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     fill_ring(&collector, 0, data, first, theme);
     fill_ring(&collector, 1, data + first, HD_MIN(size - first, 1 << 20), theme);
     hd_collect(&collector, 0);
-    hd_end_all_tasks(&collector, hd_collect(&collector, 0));
+    hd_end_all_processes(&collector, hd_collect(&collector, 0));
     hd_collector_flush(&collector, collector.now);
     if (options.keep_last)
         hd_save_snapshot(&collector, 0, collector.now, hd_bytes_of("end"));

@@ -89,7 +89,7 @@ static void record(int fd)
         hd_collect(&collector, 0);
     pthread_join(program, NULL);
     hd_collect(&collector, 0);
-    hd_end_all_tasks(&collector, hd_collect(&collector, 0));
+    hd_end_all_processes(&collector, hd_collect(&collector, 0));
     hd_collector_flush(&collector, collector.now);
     hd_builder_finish(collector.builder);
     hd_collector_deinit(&collector);

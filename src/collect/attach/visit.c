@@ -220,7 +220,7 @@ bool hd_visit_for_calls(struct hd_collector *collector, struct hd_process *proce
 
 void hd_end_visit(struct hd_collector *collector)
 {
-    for (struct hd_process *process = collector->tasks.processes; process;
+    for (struct hd_process *process = collector->followed.processes; process;
          process = process->next) {
         struct hd_error error = {0};
         bool lives = false;

@@ -54,7 +54,8 @@ static __attribute__((noinline)) uint32_t add_call_path(struct hd_mpi_thread *ca
     return path;
 }
 
-uint32_t hd_mpi_call_path(struct hd_mpi_thread *caller, struct hd_mpi_head head)
+/** The path of a call: its stack, and then its function. */
+static uint32_t call_path(struct hd_mpi_thread *caller, struct hd_mpi_head head)
 {
     struct hd_mpi_site *site =
         head.site < caller->process->sites.count ? &caller->process->sites.at[head.site] : NULL;
@@ -113,7 +114,7 @@ struct hd_lane *hd_enter_mpi_call(struct hd_mpi_thread *caller, struct hd_mpi_he
     if (HD_UNLIKELY(caller->is_inside))
         give_up_call(caller);
     caller->function = head.function;
-    caller->site = hd_mpi_call_path(caller, head);
+    caller->site = call_path(caller, head);
     caller->stack_pointer = stack_pointer;
     caller->is_inside = true;
     caller->is_stated = false;

@@ -48,7 +48,7 @@ uint64_t hd_join_world(struct hd_mpi_thread *caller, uint32_t rank, uint32_t ran
     struct hd_process *process = caller->thread->process;
     const bool is_as_launched = options->placement.has_rank && options->placement.rank == rank;
     process->rank_track = is_as_launched
-                              ? collector->tasks.rank_track
+                              ? collector->followed.rank_track
                               : hd_builder_add_track(collector->builder, HD_TRACK_RANK, 0, rank, 0);
     if (is_as_launched)
         hd_builder_limit_timeline(collector->builder, options->timeline_size / ranks);

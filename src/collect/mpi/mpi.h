@@ -118,8 +118,6 @@ struct hd_mpi_kind {
 // calls.c
 extern const struct hd_mpi_kind hd_mpi_kinds[HD_MPI_FUNCTION_COUNT];
 uint32_t hd_mpi_location(struct hd_collector *collector, uint32_t function);
-/** The path of a call: its stack, and then its function. */
-uint32_t hd_mpi_call_path(struct hd_mpi_thread *caller, struct hd_mpi_head head);
 /** Returns the lane that the span is in, or NULL. */
 struct hd_lane *hd_enter_mpi_call(struct hd_mpi_thread *caller, struct hd_mpi_head head,
                                   int64_t time, uint64_t stack_pointer);

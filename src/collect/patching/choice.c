@@ -35,7 +35,7 @@ static bool is_untouchable(const struct hd_binary *binary)
            starts_with_any(hd_base_name(binary->path), names);
 }
 
-bool hd_binary_has_hooks(struct hd_binary *binary)
+static bool has_hooks(struct hd_binary *binary)
 {
     if (!binary->knows_hooks)
         binary->has_hooks = !is_untouchable(binary) && hd_elf_has_hooks(binary->code.file.elf);
@@ -47,15 +47,13 @@ bool hd_wants_patches(const struct hd_collector *collector, const struct hd_proc
                       struct hd_binary *binary, bool is_program)
 {
     const struct hd_record_options *options = collector->options;
-    if (is_untouchable(binary) || hd_binary_has_hooks(binary) ||
-        !hd_file_is_chosen(options, binary->path))
+    if (is_untouchable(binary) || has_hooks(binary) || !hd_file_is_chosen(options, binary->path))
         return false;
     if (options->traced_files.count)
         return true;
     // Whoever has built a part with hooks has chosen that. One that is loaded later is traced too.
     HD_EACH(mapping, process->space.mappings)
-        if (!process->space.stub_areas.count && mapping->binary &&
-            hd_binary_has_hooks(mapping->binary))
+        if (!process->space.stub_areas.count && mapping->binary && has_hooks(mapping->binary))
             return false;
     return is_program || options->traced.count;
 }

@@ -109,7 +109,8 @@ static void mute_hot_functions(struct hd_collector *collector, int64_t time)
     for (struct hd_lane *lane = hd_first_lane(collector->builder); lane; lane = lane->next)
         flag_paths(muting, lane);
     muting->has_muted = true;
-    for (struct hd_process *process = collector->tasks.processes; process; process = process->next)
+    for (struct hd_process *process = collector->followed.processes; process;
+         process = process->next)
         hd_set_switches(collector, process, true);
     hd_builder_problem(collector->builder, "muted", HD_NOTE, time, muted,
                        "a tiny, hot function was muted as the program ran: its count and time are "
@@ -131,7 +132,7 @@ static void end_muted_calls(const struct hd_collector *collector, struct hd_span
 void hd_tend_muting(struct hd_collector *collector, int64_t time)
 {
     struct hd_muting *muting = &collector->calls->muting;
-    for (struct hd_process *process = collector->tasks.processes; process && muting->has_muted;
+    for (struct hd_process *process = collector->followed.processes; process && muting->has_muted;
          process = process->next)
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
             end_muted_calls(collector, hd_spans_of(thread, thread->fiber));

@@ -7,7 +7,6 @@
 
 // choice.c
 bool hd_is_c_library(const struct hd_binary *binary);
-bool hd_binary_has_hooks(struct hd_binary *binary);
 /** Whether the options ask for any function of a file in this process. */
 bool hd_wants_patches(const struct hd_collector *collector, const struct hd_process *process,
                       struct hd_binary *binary, bool is_program);

@@ -222,11 +222,11 @@ void hd_look_at_threads(struct hd_collector *collector)
     if (gap < HD_ALERT_SLEEP / 2)
         return;
     resources->looked_at = collector->now;
-    const uint32_t turns = collector->tasks.thread_by_tid.count / MOST_POLLED + 1,
+    const uint32_t turns = collector->followed.thread_by_tid.count / MOST_POLLED + 1,
                    turn = resources->looks++;
     HD_AUTO_BUFFER struct hd_buffer text = {0};
     int sightings = 0;
-    for (struct hd_process *process = collector->tasks.processes; process;
+    for (struct hd_process *process = collector->followed.processes; process;
          process = process->next) {
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
             const struct hd_off_cpu *state = thread->has_ended ? NULL : state_of(thread);

@@ -12,7 +12,6 @@ void hd_tally(struct hd_collector *collector, int64_t time, struct hd_context co
               int64_t value);
 /** Whether so many sums, last written at that time, should be written again. */
 bool hd_is_due(size_t sums, int64_t written_at, int64_t now);
-void hd_write_tallies(struct hd_collector *collector, int64_t time);
 /** The spans that the thread was last seen in. */
 struct hd_context hd_latest_context(const struct hd_thread *thread);
 

@@ -30,7 +30,7 @@ bool hd_is_due(size_t sums, int64_t written_at, int64_t now)
     return sums && now - written_at >= HD_MAX(10 * HD_MILLISECOND, (int64_t)sums * TIME_FOR_A_SUM);
 }
 
-void hd_write_tallies(struct hd_collector *collector, int64_t time)
+static void write_tallies(struct hd_collector *collector, int64_t time)
 {
     struct hd_resources *resources = &collector->resources;
     HD_EACH(tally, resources->tallies)
@@ -48,16 +48,16 @@ void hd_tend_resources(struct hd_collector *collector, int64_t time)
     hd_measure_usage(collector, time);
     if (resources->follows_switches)
         hd_look_at_threads(collector);
-    for (struct hd_process *process = collector->tasks.processes;
+    for (struct hd_process *process = collector->followed.processes;
          process && collector->options->watches_heap; process = process->next)
         hd_write_heap(collector, process, time, false);
     if (hd_is_due(resources->tallies.count - 1, resources->tallied_at, time))
-        hd_write_tallies(collector, time);
+        write_tallies(collector, time);
 }
 
 void hd_flush_resources(struct hd_collector *collector, int64_t time)
 {
-    for (struct hd_process *process = collector->tasks.processes; process;
+    for (struct hd_process *process = collector->followed.processes; process;
          process = process->next) {
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
             hd_write_off_cpu(collector, thread, time);
@@ -67,7 +67,7 @@ void hd_flush_resources(struct hd_collector *collector, int64_t time)
         }
         hd_write_heap(collector, process, time, true);
     }
-    hd_write_tallies(collector, time);
+    write_tallies(collector, time);
 }
 
 void hd_end_thread_resources(struct hd_collector *collector, struct hd_thread *thread, int64_t time)

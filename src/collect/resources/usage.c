@@ -70,10 +70,10 @@ void hd_measure_usage(struct hd_collector *collector, int64_t time)
     if (time < collector->resources.next_measurement)
         return;
     collector->resources.next_measurement = time + HD_MIN(HD_MAX(time, 5 * HD_MILLISECOND), PERIOD);
-    const uint32_t turns = collector->tasks.process_by_pid.count / MOST_AT_ONCE + 1,
+    const uint32_t turns = collector->followed.process_by_pid.count / MOST_AT_ONCE + 1,
                    turn = collector->resources.measurements++;
     HD_AUTO_BUFFER struct hd_buffer text = {0};
-    for (struct hd_process *process = collector->tasks.processes; process;
+    for (struct hd_process *process = collector->followed.processes; process;
          process = process->next) {
         const struct hd_thread *living = process->threads;
         while (living && living->has_ended)

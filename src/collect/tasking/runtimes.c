@@ -19,7 +19,7 @@ void hd_note_library(struct hd_collector *collector, struct hd_process *process,
 
 static const char *name_of(const struct hd_collector *collector, const struct hd_process *process)
 {
-    const struct hd_thread *first = hd_find_thread(&collector->tasks, process->pid);
+    const struct hd_thread *first = hd_find_thread(&collector->followed, process->pid);
     return first && first->process == process && *first->name ? first->name : "a process";
 }
 

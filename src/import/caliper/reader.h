@@ -4,7 +4,6 @@
 #include "store/lane.h"
 
 enum {
-    HD_CALI_IS_VALUE = 1,
     HD_CALI_IS_HIDDEN = 128,
     HD_CALI_IS_NESTED = 256,
     HD_CALI_IS_GLOBAL = 512,

@@ -1,6 +1,7 @@
 #include "import/perf/events.h"
 
-struct hd_bytes hd_perf_event_name(struct hd_bytes event)
+/** The name without its options. */
+static struct hd_bytes name_without_options(struct hd_bytes event)
 {
     struct hd_bytes tail, terms = event;
     const struct hd_bytes unit = hd_take_until(&terms, '/');
@@ -22,7 +23,7 @@ struct hd_bytes hd_perf_event_name(struct hd_bytes event)
 
 uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event, char *clock)
 {
-    const struct hd_bytes name = hd_perf_event_name(event);
+    const struct hd_bytes name = name_without_options(event);
     const bool is_clock = hd_is(name, "cpu-clock") || hd_is(name, "task-clock");
     if (is_clock && !*clock)
         *clock = *name.data;
@@ -34,6 +35,6 @@ uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event, char *c
 uint32_t hd_perf_labels(struct hd_intake *intake, struct hd_bytes event)
 {
     struct hd_label label =
-        hd_builder_label(intake->builder, hd_bytes_of("event"), hd_perf_event_name(event));
+        hd_builder_label(intake->builder, hd_bytes_of("event"), name_without_options(event));
     return event.size ? hd_builder_labels(intake->builder, &label, 1) : 0;
 }

@@ -7,8 +7,6 @@
  * same, so only the first to come is `cpu`. `clock` remembers which, and starts as 0.
  */
 uint32_t hd_perf_metric(struct hd_intake *intake, struct hd_bytes event, char *clock);
-/** The name without its options. */
-struct hd_bytes hd_perf_event_name(struct hd_bytes event);
 
 /** The set with the label "event". */
 uint32_t hd_perf_labels(struct hd_intake *intake, struct hd_bytes event);

@@ -6,27 +6,27 @@
 struct hd_process *hd_add_process(struct hd_collector *collector, const struct hd_process *parent,
                                   int pid, int64_t time)
 {
-    struct hd_tasks *tasks = &collector->tasks;
+    struct hd_followed *followed = &collector->followed;
     struct hd_process *process = hd_allocate(1, sizeof *process);
-    if (!process || !hd_map_set(&tasks->process_by_pid, pid, process)) {
+    if (!process || !hd_map_set(&followed->process_by_pid, pid, process)) {
         free(process);
         return NULL;
     }
     *process = (struct hd_process){.pid = pid,
-                                   .rank_track = parent ? parent->rank_track : tasks->rank_track,
+                                   .rank_track = parent ? parent->rank_track : followed->rank_track,
                                    .usage = {.measured_at = time},
-                                   .next = tasks->processes,
+                                   .next = followed->processes,
                                    .last_end = time};
     process->track =
         hd_builder_add_track(collector->builder, HD_TRACK_PROCESS, process->rank_track, pid, time);
-    return tasks->processes = process;
+    return followed->processes = process;
 }
 
 struct hd_thread *hd_add_thread(struct hd_collector *collector, struct hd_process *process, int tid,
                                 int64_t time)
 {
     struct hd_thread *thread = hd_allocate(1, sizeof *thread);
-    if (!thread || !hd_map_set(&collector->tasks.thread_by_tid, tid, thread)) {
+    if (!thread || !hd_map_set(&collector->followed.thread_by_tid, tid, thread)) {
         free(thread);
         return NULL;
     }
@@ -39,10 +39,10 @@ struct hd_thread *hd_add_thread(struct hd_collector *collector, struct hd_proces
 
 struct hd_thread *hd_thread_for(struct hd_collector *collector, int pid, int tid, int64_t time)
 {
-    struct hd_thread *thread = hd_find_thread(&collector->tasks, tid);
+    struct hd_thread *thread = hd_find_thread(&collector->followed, tid);
     if (thread && thread->process->pid == pid)
         return thread;
-    struct hd_process *process = hd_find_process(&collector->tasks, pid);
+    struct hd_process *process = hd_find_process(&collector->followed, pid);
     if (!process)
         process = hd_add_process(collector, NULL, pid, time);
     return process ? hd_add_thread(collector, process, tid, time) : NULL;
@@ -86,7 +86,7 @@ void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int
 
 void hd_end_image(struct hd_collector *collector, struct hd_process *process, int64_t time)
 {
-    struct hd_thread *first = hd_find_thread(&collector->tasks, process->pid);
+    struct hd_thread *first = hd_find_thread(&collector->followed, process->pid);
     for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
         struct hd_used_ring *ring = thread->ring;
         // If another thread than the first calls exec, it takes that one's id, and keeps its own
@@ -126,8 +126,8 @@ static void forget_thread(struct hd_collector *collector, struct hd_thread *thre
     hd_end_thread_resources(collector, thread, thread->end_time);
     hd_builder_end_track(collector->builder, thread->track, thread->end_time);
     thread->process->last_end = HD_MAX(thread->process->last_end, thread->end_time);
-    if (hd_find_thread(&collector->tasks, thread->tid) == thread)
-        hd_map_remove(&collector->tasks.thread_by_tid, thread->tid);
+    if (hd_find_thread(&collector->followed, thread->tid) == thread)
+        hd_map_remove(&collector->followed.thread_by_tid, thread->tid);
     free(thread);
 }
 
@@ -138,16 +138,16 @@ static void forget_process(struct hd_collector *collector, struct hd_process *pr
     hd_end_heap(collector, process, process->last_end, false);
     hd_end_fibers(collector, process, process->last_end, 0, UINT64_MAX);
     hd_builder_end_track(collector->builder, process->track, process->last_end);
-    if (hd_find_process(&collector->tasks, process->pid) == process)
-        hd_map_remove(&collector->tasks.process_by_pid, process->pid);
+    if (hd_find_process(&collector->followed, process->pid) == process)
+        hd_map_remove(&collector->followed.process_by_pid, process->pid);
     hd_space_clear(&process->space);
     hd_jit_code_deinit(&process->jit);
     free(process);
 }
 
-void hd_sweep_tasks(struct hd_collector *collector, int64_t time)
+void hd_sweep_threads(struct hd_collector *collector, int64_t time)
 {
-    for (struct hd_process **process_link = &collector->tasks.processes, *process;
+    for (struct hd_process **process_link = &collector->followed.processes, *process;
          (process = *process_link);) {
         for (struct hd_thread **link = &process->threads, *thread; (thread = *link);) {
             if (thread->has_ended && thread->end_time < time &&
@@ -167,10 +167,10 @@ void hd_sweep_tasks(struct hd_collector *collector, int64_t time)
     }
 }
 
-size_t hd_end_all_tasks(struct hd_collector *collector, int64_t time)
+size_t hd_end_all_processes(struct hd_collector *collector, int64_t time)
 {
     size_t running = 0;
-    for (struct hd_process *process = collector->tasks.processes; process;
+    for (struct hd_process *process = collector->followed.processes; process;
          process = process->next) {
         bool runs = false;
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next) {
@@ -180,6 +180,6 @@ size_t hd_end_all_tasks(struct hd_collector *collector, int64_t time)
         }
         running += runs;
     }
-    hd_sweep_tasks(collector, INT64_MAX);
+    hd_sweep_threads(collector, INT64_MAX);
     return running;
 }

@@ -1,4 +1,4 @@
-// tasks.h: the processes and threads that the collector follows.
+// processes.h: the processes and threads that the collector follows.
 #pragma once
 #include "base/map.h"
 #include "stacks/address_space.h"
@@ -79,19 +79,19 @@ struct hd_thread {
     int64_t end_time;
 };
 
-struct hd_tasks {
+struct hd_followed {
     struct hd_map process_by_pid, thread_by_tid;
     struct hd_process *processes;
     uint32_t rank_track;
 };
 
-static inline struct hd_thread *hd_find_thread(const struct hd_tasks *tasks, int tid)
+static inline struct hd_thread *hd_find_thread(const struct hd_followed *followed, int tid)
 {
-    return hd_map_get(&tasks->thread_by_tid, tid);
+    return hd_map_get(&followed->thread_by_tid, tid);
 }
-static inline struct hd_process *hd_find_process(const struct hd_tasks *tasks, int pid)
+static inline struct hd_process *hd_find_process(const struct hd_followed *followed, int pid)
 {
-    return hd_map_get(&tasks->process_by_pid, pid);
+    return hd_map_get(&followed->process_by_pid, pid);
 }
 
 // These three yield NULL when memory runs out. A new one takes the id from any old one.
@@ -110,6 +110,6 @@ void hd_end_thread(struct hd_collector *collector, struct hd_thread *thread, int
 /** The process has called exec: all its threads end, and the first may then be revived. */
 void hd_end_image(struct hd_collector *collector, struct hd_process *process, int64_t time);
 /** Forgets threads that ended before `time`, and processes that have no others. */
-void hd_sweep_tasks(struct hd_collector *collector, int64_t time);
+void hd_sweep_threads(struct hd_collector *collector, int64_t time);
 /** Ends and forgets all. Returns how many processes were still running. */
-size_t hd_end_all_tasks(struct hd_collector *collector, int64_t time);
+size_t hd_end_all_processes(struct hd_collector *collector, int64_t time);
