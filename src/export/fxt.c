@@ -28,7 +28,7 @@ enum {
 struct fxt {
     const struct hd_run *run;
     FILE *out;
-    struct hd_buffer body;
+    struct hd_buffer body, key, text;
     uint32_t strings[SOURCE_KEY];
     uint64_t threads[THREAD_PLACES + 1];
 };
@@ -38,8 +38,12 @@ static void add_word(struct fxt *fxt, uint64_t word)
     hd_buffer_append(&fxt->body, &word, sizeof word);
 }
 
-static struct hd_bytes cut_to(const char *text, size_t longest)
+/** As valid UTF-8, which lies in `room`. */
+static struct hd_bytes cut_to(struct hd_buffer *room, const char *whole, size_t longest)
 {
+    room->count = 0;
+    hd_append_valid_text(room, whole);
+    const char *text = hd_buffer_text(room);
     size_t size = strnlen(text, longest);
     for (int back = 0; back < 3 && size && (text[size] & 0xc0) == 0x80;
          back++) // Not within a character.
@@ -55,13 +59,7 @@ static uint64_t inline_reference(struct hd_bytes text)
 
 static void add_text(struct fxt *fxt, struct hd_bytes text)
 {
-    // The size has been told, so the replacement of a byte that is no UTF-8 must take one byte too.
-    for (const char *next = text.data, *end = next + text.size, *start; (start = next) < end;) {
-        if (hd_utf8_next(&next) == HD_INVALID_CHARACTER)
-            hd_buffer_append(&fxt->body, "?", 1);
-        else
-            hd_buffer_append(&fxt->body, start, HD_MIN(next, end) - start);
-    }
+    hd_buffer_append(&fxt->body, text.data, text.size);
     hd_buffer_append(&fxt->body, &(uint64_t){0}, words_of(text) * 8 - text.size);
 }
 
@@ -77,7 +75,7 @@ static void end_record(struct fxt *fxt, unsigned type, uint64_t fields)
 
 static void define_string(struct fxt *fxt, uint64_t index, const char *whole)
 {
-    const struct hd_bytes text = cut_to(whole, LONGEST_NAME);
+    const struct hd_bytes text = cut_to(&fxt->text, whole, LONGEST_NAME);
     add_text(fxt, text);
     end_record(fxt, STRING, index | text.size << 16);
 }
@@ -107,7 +105,7 @@ static uint64_t thread_index(struct fxt *fxt, const struct hd_trace_track *track
 static void begin_argument(struct fxt *fxt, unsigned type, const char *whole_key,
                            size_t value_words, uint64_t high)
 {
-    const struct hd_bytes key = cut_to(whole_key, LONGEST_KEY);
+    const struct hd_bytes key = cut_to(&fxt->key, whole_key, LONGEST_KEY);
     add_word(fxt, type | (1 + words_of(key) + value_words) << 4 | inline_reference(key) << 16 |
                       high << 32);
     add_text(fxt, key);
@@ -117,7 +115,7 @@ static void put_track(void *state, const struct hd_trace_track *track, const cha
 {
     struct fxt *fxt = state;
     const bool is_thread = track->kind != HD_TRACE_PROCESS;
-    const struct hd_bytes name = cut_to(whole_name, LONGEST_NAME);
+    const struct hd_bytes name = cut_to(&fxt->text, whole_name, LONGEST_NAME);
     add_word(fxt, track->tid);
     add_text(fxt, name);
     if (is_thread) {
@@ -157,7 +155,7 @@ static void put_event(void *state, const struct hd_trace_event *event)
         add_word(fxt, STRING_ARGUMENT | 1 << 4 | (uint64_t)SOURCE_KEY << 16 | source << 32);
     for (size_t i = 0; i < event->argument_count; i++) {
         const struct hd_bytes value =
-            cut_to(event->arguments[i].value,
+            cut_to(&fxt->text, event->arguments[i].value,
                    i ? LONGEST_VALUE : LONGEST_NAME); // The first may be a stack.
         begin_argument(fxt, STRING_ARGUMENT, event->arguments[i].key, words_of(value),
                        inline_reference(value));
@@ -199,5 +197,7 @@ bool hd_export_fxt(struct hd_run *run, const struct hd_query *query, FILE *out,
         run, query, &(struct hd_trace_writer){fxt, put_track, put_event, put_counter, NULL, 0},
         error);
     hd_buffer_deinit(&fxt->body);
+    hd_buffer_deinit(&fxt->key);
+    hd_buffer_deinit(&fxt->text);
     return written;
 }

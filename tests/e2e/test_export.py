@@ -61,9 +61,9 @@ class Pprof(ImportCase):
         trace = self.write(b'[{"ph":"X","ts":0,"dur":1,"pid":1,"tid":1,"name":"cut \xe3\x83"}]')
         for form in ("pprof", "fxt"):
             self.heddle("export", "--to", form, "-o", form, trace)
-        self.assertIn("cut \ufffd\ufffd".encode(),
-                      gzip.decompress((self.folder / "pprof").read_bytes()))
-        self.assertIn(b"cut ??", (self.folder / "fxt").read_bytes())
+        for content in (gzip.decompress((self.folder / "pprof").read_bytes()),
+                        (self.folder / "fxt").read_bytes()):
+            self.assertIn("cut \ufffd\ufffd".encode(), content)
 
     def test_regions_and_labels(self):
         self.record(regions_program(), "phases")
