@@ -13,7 +13,7 @@
 /** What follows a trigger on other threads must not push out what came before it. */
 #define LEAD_OF_FLIGHT_RECORDER (10 * HD_MICROSECOND)
 
-/** Reading debug files takes a core from some thread, which would stretch a short run's span. */
+/** Reading debug files takes a core from some thread, which would stretch a short trace. */
 #define QUIET_START (400 * HD_MILLISECOND)
 
 /** A lock that is had sooner was free. */
@@ -208,7 +208,7 @@ int64_t hd_collect(struct hd_collector *collector, int64_t margin)
     hd_retire_rings(collector, horizon);
     hd_rings_replenish(&collector->rings);
     hd_tend_resources(collector, horizon);
-    if (!collector->expects_tasks || now.time > QUIET_START)
+    if (!(collector->expects_tasks || collector->calls) || now.time > QUIET_START)
         hd_namer_collect(collector->namer, 0);
     if (!margin)
         HD_STORE(control->drained_until, now.ticks);

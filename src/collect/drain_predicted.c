@@ -90,7 +90,8 @@ static __attribute__((noinline)) size_t take_any_names(struct hd_pen *shared_pen
     const uint8_t tag = hd_lap_tag(stretch.position);
     struct hd_slot *first = hd_ring_slot(stretch.ring, stretch.position), *slot = first;
     while (slot < first + stretch.slots) {
-        __builtin_prefetch(slot + PREFETCH_SLOTS);
+        __builtin_prefetch(slot + 2 * PREFETCH_SLOTS); // An event may take two lines.
+        __builtin_prefetch(slot + 2 * PREFETCH_SLOTS + 2);
         const uint64_t header = HD_LOAD(slot->header);
         const enum hd_event_kind kind = hd_header_kind(header);
         if (hd_header_tag(header) != tag)

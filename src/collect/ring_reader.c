@@ -90,11 +90,18 @@ static uint32_t unfinished_slots(const struct hd_ring_reader *reader, uint64_t r
     return slots < reserved ? slots : reserved;
 }
 
+/** Even the first of them may still hold data of an earlier lap. */
+static void skip(struct hd_ring_reader *reader, uint32_t slots)
+{
+    for (; slots; slots--)
+        hd_ring_disarm_slot(reader->ring, reader->position++);
+}
+
 bool hd_ring_skip_jumped_over(struct hd_ring_reader *reader)
 {
     const uint64_t before_jump = HD_LOAD(reader->ring->head_at_jump) - reader->position;
     const uint32_t slots = before_jump <= HD_RING_SLOTS ? unfinished_slots(reader, before_jump) : 0;
-    hd_ring_consume(reader, &(struct hd_event){.slots = slots});
+    skip(reader, slots);
     return slots > 0;
 }
 
@@ -122,7 +129,7 @@ bool hd_ring_skip_abandoned(struct hd_ring_reader *reader, int64_t now, bool thr
         return false;
     if (!slots || is_finished(reader, reader->position, &header))
         return false;
-    hd_ring_consume(reader, &(struct hd_event){.slots = slots});
+    skip(reader, slots);
     return true;
 }
 

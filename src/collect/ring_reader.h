@@ -31,14 +31,19 @@ struct hd_event {
     uint32_t slots;
 };
 
+/** Writing takes the cache line from the thread, so it is done only for the next lap's tag. */
+static inline void hd_ring_disarm_slot(struct hd_ring *ring, uint64_t position)
+{
+    struct hd_slot *slot = hd_ring_slot(ring, position);
+    if (__builtin_expect(hd_header_tag(slot->header) == hd_lap_tag(position + HD_RING_SLOTS), 0))
+        slot->header = 0;
+}
+
 /** An event's data lies where headers may lie in the next lap, and must not pass for one. */
 static inline void hd_ring_disarm(struct hd_ring *ring, uint64_t position, uint32_t slots)
 {
-    for (uint32_t i = 1; i < slots; i++) {
-        struct hd_slot *slot = hd_ring_slot(ring, position + i);
-        if (slot->header & HD_TAG_BIT) // Writing would take the cache line from the thread.
-            slot->header = 0;
-    }
+    for (uint32_t i = 1; i < slots; i++)
+        hd_ring_disarm_slot(ring, position + i);
 }
 
 /** False if the next event has not been finished. */

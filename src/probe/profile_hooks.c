@@ -51,7 +51,12 @@ static inline void post_entry(struct hd_call call, uintptr_t stack_pointer)
     slot->ticks = ticks;
     slot->size = sizeof call;
     slot->split = 0;
-    memcpy(hd_slot_data(slot), &call, sizeof call);
+    // Word by word: a CPU is slow to join what it has just stored in parts.
+    volatile struct hd_call *data = (struct hd_call *)hd_slot_data(slot);
+    data->hook = call.hook;
+    data->return_address = call.return_address;
+    data->function = call.function;
+    data->frame_pointer = call.frame_pointer;
     finish(ring, position, HD_EVENT_CALL, hd_entry_trail(call.hook, stack_pointer), stack_pointer);
 }
 

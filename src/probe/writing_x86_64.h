@@ -40,6 +40,20 @@ static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
     return _mm_movemask_epi8(_mm_cmpeq_epi8(least, _mm_setzero_si128())) != 0;
 }
 
+/** Stops soon after the longest name. An aligned load never reaches into the next page. */
+static inline size_t hd_text_size(const char *text)
+{
+    const size_t before = (uintptr_t)text % sizeof(__m128i);
+    const __m128i *at = (const __m128i *)(text - before);
+    unsigned ends = _mm_movemask_epi8(_mm_cmpeq_epi8(*at, _mm_setzero_si128())) >> before << before;
+    while (!ends) {
+        if ((const char *)++at - text > HD_LONGEST_NAME)
+            return HD_LONGEST_NAME + 1;
+        ends = _mm_movemask_epi8(_mm_cmpeq_epi8(*at, _mm_setzero_si128()));
+    }
+    return (const char *)at + __builtin_ctz(ends) - text;
+}
+
 /**
  * The counter's halves, as the CPU gives them. Joining them would cost more than a second store.
  */

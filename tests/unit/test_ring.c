@@ -59,6 +59,20 @@ TEST(old_data_never_passes_for_an_event)
     munmap(reader.ring, sizeof *reader.ring);
 }
 
+TEST(data_that_no_lap_writes_over_never_passes_for_an_event)
+{
+    struct hd_ring_reader reader = new_reader();
+    struct hd_ring *ring = reader.ring;
+    ring->slots[0].header = ring->slots[1].header = hd_lap_tag(UINT64_C(2) * HD_RING_SLOTS);
+    for (int lap = 0; lap < 4; lap++) {
+        assert_false(hd_ring_peek(&reader, &(struct hd_event){0}));
+        ring->head_at_jump = ring->head += HD_RING_SLOTS; // Reserved, and never written.
+        assert_true(hd_ring_skip_jumped_over(&reader));
+        assert_true(reader.position == ring->head);
+    }
+    munmap(ring, sizeof *ring);
+}
+
 TEST(an_abandoned_event_is_skipped_but_a_slow_one_is_awaited)
 {
     struct hd_ring_reader reader = new_reader();
@@ -108,6 +122,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(old_data_never_passes_for_an_event),
+        cmocka_unit_test(data_that_no_lap_writes_over_never_passes_for_an_event),
         cmocka_unit_test(an_abandoned_event_is_skipped_but_a_slow_one_is_awaited),
         cmocka_unit_test(the_data_of_an_abandoned_event_never_passes_for_an_event),
         cmocka_unit_test(a_reset_ring_is_empty),
