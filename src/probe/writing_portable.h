@@ -4,7 +4,6 @@
 #include "wire/ticks.h"
 
 #include <stdbool.h>
-#include <string.h>
 
 static inline uint64_t hd_advance_head(uint64_t *head, uint64_t slots)
 {
@@ -45,7 +44,13 @@ static inline bool hd_load_wide_name(const char *name, hd_short_name parts[3])
     return hd_load_name(name, (char *)parts, HD_WIDE_NAME);
 }
 
-static inline size_t hd_text_size(const char *text) { return strnlen(text, HD_LONGEST_NAME + 1); }
+static inline size_t hd_text_size(const char *text)
+{
+    size_t size = 0;
+    while (size <= HD_LONGEST_NAME && text[size])
+        size++;
+    return size;
+}
 
 typedef uint64_t hd_raw_ticks;
 
