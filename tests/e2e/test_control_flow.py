@@ -23,6 +23,17 @@ def lines_of(tree):
             yield f"{';'.join(f'{name}*{times}' for name, times in path)} {row['count']}\n"
 
 
+def checked_tree(case, name, program, sampler, calls="--calls"):
+    """Records one of the known programs, whose paths and counts must be right."""
+    case.assertEqual(case.record(program, sampler=sampler, flags=[calls]).stdout, "ok\n")
+    tree = case.regions()
+    case.command(sys.executable, FOLDER / "check.py", name, input="".join(lines_of(tree)),
+                 stdin=None)
+    case.assertEqual([row for row in tree["rows"] if row["guessed"]], [])
+    case.assertEqual(tree.errors(), {})
+    return tree
+
+
 class KnownPrograms(Case):
     def setUp(self):
         super().setUp()
@@ -36,12 +47,7 @@ class KnownPrograms(Case):
             built = build_traced(FOLDER / "plugin.c", *flags, "-fPIC", "-shared", f"-DP={plugin}",
                                  hooks=hooks)
             shutil.copy(built, self.folder / f"plugin_{plugin}.so")
-        self.assertEqual(self.record(program, sampler=sampler, flags=["--calls"]).stdout, "ok\n")
-        tree = self.regions()
-        self.command(sys.executable, FOLDER / "check.py", name, input="".join(lines_of(tree)),
-                     stdin=None)
-        self.assertEqual([row for row in tree["rows"] if row["guessed"]], [])
-        self.assertEqual(tree.errors(), {})
+        checked_tree(self, name, program, sampler)
         kinds = [row["kind"] for row in self.report("threads", "-m", "time")["rows"]]
         self.assertEqual(kinds.count("fiber"), EXPECTED[name]["fibers"])
 

@@ -3,14 +3,13 @@ import collections
 import platform
 import re
 import shutil
-import sys
 
 import random_programs
 from harness import (MILLISECOND, PROGRAMS, SOURCE, Case, build, build_traced, each_sampler,
                      is_built_in, need, need_tool, samplers)
 from mpi_harness import SETTINGS
 from test_applications import thermodynamics
-from test_control_flow import EXPECTED, FOLDER, lines_of
+from test_control_flow import EXPECTED, FOLDER, checked_tree
 from test_mpi import MELT
 
 QUERY = """create table t(a, b); with recursive c(x) as (select 1 union all select x + 1 from c
@@ -44,14 +43,9 @@ class KnownPrograms(PatchingCase):
             shutil.copy(build(FOLDER / "plugin.c", "-fPIC", "-shared", f"-DP={plugin}"),
                         self.folder / f"plugin_{plugin}.so")
             calls = "--calls-in=plugin"
-        self.assertEqual(self.record(program, sampler=sampler, flags=[calls]).stdout, "ok\n")
-        tree = self.regions()
-        self.command(sys.executable, FOLDER / "check.py", name, input="".join(lines_of(tree)),
-                     stdin=None)
-        self.assertEqual([row for row in tree["rows"] if row["guessed"] or
-                          (row["bounded"] and not flags and
-                           row["name"] in EXPECTED[name]["calls"])], [])
-        self.assertEqual(tree.errors(), {})
+        tree = checked_tree(self, name, program, sampler, calls)
+        self.assertEqual([row for row in tree["rows"] if row["bounded"] and not flags and
+                          row["name"] in EXPECTED[name]["calls"]], [])
 
     def test_all_twelve(self):
         for turn, name in enumerate(EXPECTED):

@@ -1,5 +1,5 @@
 // cases NAME: small jobs, each with one thing to show.
-#include "spin.h"
+#include "../openmp/spin.h"
 
 #include <heddle.h>
 #include <mpi.h>
