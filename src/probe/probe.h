@@ -2,7 +2,8 @@
 //
 // Everything in this folder runs in the user's process: no malloc, no lock that the program could
 // hold, no stdio, little stack, and errno as found. Calls that a program might hook, such as mmap,
-// go straight to the kernel.
+// go straight to the kernel. A sixth argument of syscall() must be a long: it lies on the stack,
+// where an int leaves half of its word as it was.
 #pragma once
 #include "wire/control.h"
 #include "wire/tasks.h"
@@ -84,7 +85,7 @@ static inline uint64_t hd_post(enum hd_event_kind kind, const void *data, uint32
 static inline void *hd_map_memory(size_t size)
 {
     const long address = syscall(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0L);
     return address == -1 ? NULL : (void *)address;
 }
 

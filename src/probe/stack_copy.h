@@ -25,12 +25,12 @@ static inline size_t hd_copy_stack(char *to, uintptr_t stack_pointer, size_t siz
     enum { PAGE = 4096 };
     const struct iovec local = {to, size}, remote = {(void *)stack_pointer, size};
     const long copied =
-        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0);
+        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1, &remote, 1, 0L);
     if (copied > 0)
         return copied;
     // Where a stack's end is not known, the next page could be another thread's to unmap.
-    const uintptr_t first_page = stack_pointer & -(uintptr_t)PAGE,
-                    end = is_own_stack ? stack_pointer + size : first_page + PAGE;
+    const uintptr_t first_page = stack_pointer & -(uintptr_t)PAGE, wanted = stack_pointer + size,
+                    end = is_own_stack || wanted < first_page + PAGE ? wanted : first_page + PAGE;
     uintptr_t readable = first_page;
     while (readable < end && hd_is_readable(readable))
         readable += PAGE;

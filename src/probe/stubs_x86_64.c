@@ -25,7 +25,7 @@ static bool has_shadow_stack(void)
 static uintptr_t try_at(uintptr_t hint, size_t size, uintptr_t low, uintptr_t high)
 {
     const long start = syscall(SYS_mmap, hint & -(uintptr_t)PAGE, size, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0L);
     if (start == -1)
         return 0;
     const uintptr_t end = start + size;

@@ -10,10 +10,10 @@
 /** Returns when woken, interrupted or out of time, or at once if the word has another value. */
 static inline void hd_futex_wait(uint32_t *word, uint32_t value, const struct timespec *timeout)
 {
-    syscall(SYS_futex, word, FUTEX_WAIT, value, timeout, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAIT, value, timeout, NULL, 0L);
 }
 
 static inline void hd_futex_wake(uint32_t *word)
 {
-    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    syscall(SYS_futex, word, FUTEX_WAKE, INT_MAX, NULL, NULL, 0L);
 }

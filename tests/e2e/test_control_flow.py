@@ -1,4 +1,5 @@
 """Call stacks through fibers, jumps, exceptions and signals, against known answers."""
+import errno
 import json
 import platform
 import shutil
@@ -61,6 +62,12 @@ class KnownPrograms(Case):
                         self.assert_traced_right(name, hooks, sampler)
 
     @each_hook
+    def test_where_the_kernel_will_not_copy_stacks(self):
+        denied = (build("deny_perf.c", "-DDENIED=SYS_process_vm_readv"), errno.EPERM)
+        program = build_traced(FOLDER / "longjmp.c")
+        self.assertEqual(self.record(program, flags=["--calls"], under=denied).stdout, "ok\n")
+        self.assertEqual(self.regions().visits()["main"], 1)
+
     def test_with_frame_pointers(self, hooks):
         for name in ("fibers_asm", "fibers_migrate", "longjmp", "exceptions", "signal_altstack"):
             with self.subTest(name=name):
