@@ -62,12 +62,13 @@ class KnownPrograms(Case):
                         self.assert_traced_right(name, hooks, sampler)
 
     @each_hook
-    def test_where_the_kernel_will_not_copy_stacks(self):
+    def test_where_the_kernel_will_not_copy_stacks(self, hooks):
         denied = (build("deny_perf.c", "-DDENIED=SYS_process_vm_readv"), errno.EPERM)
-        program = build_traced(FOLDER / "longjmp.c")
+        program = build_traced(FOLDER / "longjmp.c", hooks=hooks)
         self.assertEqual(self.record(program, flags=["--calls"], under=denied).stdout, "ok\n")
         self.assertEqual(self.regions().visits()["main"], 1)
 
+    @each_hook
     def test_with_frame_pointers(self, hooks):
         for name in ("fibers_asm", "fibers_migrate", "longjmp", "exceptions", "signal_altstack"):
             with self.subTest(name=name):
