@@ -7,6 +7,7 @@ Otter's OMPT library, for the tasks.
 from __future__ import annotations
 
 import json
+import multiprocessing
 import os
 import pathlib
 import shlex
@@ -39,14 +40,18 @@ def slowdown() -> Iterator[Row]:
     unnamed = [HEDDLE, "record", "--quiet"]
     tools: list[Sequence[str]] = [
         [], QUIETLY, PERF, [*unnamed, "--sampler", "timer"], [], [*unnamed, "--hz", "250"],
-        ["perf", "record", "-q", "-F", "1000", "-o", "bare.data", "--"]]
+        ["perf", "record", "-q", "-F", "1000", "-o", "bare.data", "--"], [*unnamed, "--no-openmp"]]
     command = lammps(400)
     rounds = [cpu_times_on_one_core(tools, command) for _ in range(ROUNDS)]
-    _, ours, theirs, timer, again, slower, bare = (
+    _, ours, theirs, timer, again, slower, bare, unswapped = (
         spread([times[i] / times[0] - 1 for times in rounds], "+.1%") for i in range(len(tools)))
     yield "LAMMPS slowed by", ours, f"perf: {theirs}; perf without stacks: {bare}", "2%"
+    yield "the same with `--no-openmp`", unswapped, "", "2%"
     yield "the same with `--hz 250`", slower, "", "2%"
     yield "the same under the timer", timer, f"no tool: {again}", "2%"
+    rounds = [cpu_times_on_one_core(tools[:3], lammps(4000)) for _ in range(ROUNDS)]
+    ours, theirs = (spread([times[i] / times[0] - 1 for times in rounds], "+.1%") for i in (1, 2))
+    yield "a run of ten times as many steps", ours, f"perf: {theirs}", "2%"
 
 
 def exit_to_report(tool: Sequence[str], reporter: Sequence[str], command: Sequence[str]) -> float:
@@ -255,22 +260,31 @@ def memory() -> Iterator[Row]:
 BENCHMARKS: dict[str, Callable[[], Iterator[Row]]] = {
     each.__name__: each
     for each in (slowdown, turnaround, regions, calls, patching.patching, tasks, memory,
-                 crowds.crowds, crowds.ten_minutes,
                  mpi_jobs.messages, mpi_jobs.bound_ranks, mpi_jobs.many_ranks, legion_runs.legion,
                  profiles.big_pprof, profiles.chrome_json, resources.heap, resources.blocked,
-                 caliper_configs.caliper, viewer.viewer, viewer.billion)}
+                 caliper_configs.caliper, viewer.viewer, viewer.billion, crowds.crowds,
+                 crowds.ten_minutes)}
+
+
+def print_rows(name: str) -> None:
+    for row in BENCHMARKS[name]():
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def main() -> None:
     chosen = sys.argv[2:] or list(BENCHMARKS)
     if not set(chosen) <= set(BENCHMARKS):
         sys.exit(f"choose from {', '.join(BENCHMARKS)}")
-    print("| Measure | heddle | Beside it | Target |\n|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as folder:
-        os.chdir(folder)
-        for name in chosen:
-            for row in BENCHMARKS[name]():
-                print(f"| {' | '.join(row)} |", flush=True)
+    print("| Measure | heddle | Beside it | Target |\n|---|---|---|---|", flush=True)
+    for name in chosen:
+        # Each has a process of its own, since a child's peak memory starts at its parent's size.
+        process = multiprocessing.get_context("fork").Process(target=print_rows, args=(name,))
+        with tempfile.TemporaryDirectory() as folder:
+            os.chdir(folder)
+            process.start()
+            process.join()
+        if process.exitcode:
+            sys.exit(f"{name} has failed")
 
 
 if __name__ == "__main__":

@@ -68,15 +68,19 @@ static bool is_of_openmp(const char *name)
            hd_after(name, "acc_");
 }
 
+static void refuse_checker(struct trial *trial, const char *path)
+{
+    hd_refuse(trial->refusal, "it runs under ", base_name(path), ", which a swap would upset");
+}
+
 static void try_symbol(struct trial *trial, const struct hd_dynamic_symbols *table, size_t index,
                        const char *path)
 {
     const char *name = table->names + table->symbols[index].st_name;
     if (table->symbols[index].st_shndx != SHN_UNDEF) {
         if (hd_same_text(name, "__tsan_init") || hd_same_text(name, "__lsan_init") ||
-            hd_same_text(name, "__asan_init") || hd_after(base_name(path), "vgpreload"))
-            hd_refuse(trial->refusal, "it runs under ", base_name(path),
-                      ", which a swap would upset");
+            hd_same_text(name, "__asan_init"))
+            refuse_checker(trial, path);
         else if (hd_same_text(name, "__kmpc_fork_call") ||
                  (is_of_openmp(name) && hd_symbols_define(&trial->libgomp, name, NULL)))
             hd_refuse(trial->refusal, "", base_name(path),
@@ -105,9 +109,12 @@ static void try_object(struct trial *trial, const char *path, bool is_program)
         hd_refuse(trial->refusal, "what ", path, " needs of libgomp could not be read");
         return;
     }
+    if (hd_after(base_name(path), "vgpreload"))
+        refuse_checker(trial, path);
     bool may_make_tasks = is_program, has_threads = false;
     for (size_t i = 1; i < table.count && !*trial->refusal->text; i++) {
-        try_symbol(trial, &table, i, path);
+        if (!hd_after(table.names + table.symbols[i].st_name, "_Z")) // Most are those of C++.
+            try_symbol(trial, &table, i, path);
         const char *needed =
             table.symbols[i].st_shndx == SHN_UNDEF ? table.names + table.symbols[i].st_name : "";
         may_make_tasks |= hd_after(needed, "GOMP_task") != NULL;
