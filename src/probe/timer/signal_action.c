@@ -57,16 +57,38 @@ static void deliver_to_program(siginfo_t *info, ucontext_t *context)
     }
 }
 
+/**
+ * A tick that sigsuspend has let in ends that wait, and blocks the signal again. One of the
+ * program's own that had queued up behind it must not be left there.
+ */
+static void deliver_next(ucontext_t *context)
+{
+    const uint64_t timers = HD_TIMER_SIGNAL_BIT;
+    siginfo_t next;
+    while (syscall(SYS_rt_sigtimedwait, &timers, &next, &(struct timespec){0}, sizeof timers) > 0) {
+        if (!hd_is_timer_tick(&next)) {
+            deliver_to_program(&next, context);
+            return;
+        }
+    }
+}
+
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     HD_KEEP_ERRNO;
-    if (!hd_is_timer_tick(info))
+    if (!hd_is_timer_tick(info)) {
         deliver_to_program(info, context);
-    else if (hd_sampled && heddle_probe_control())
+        return;
+    }
+    if (hd_sampled && heddle_probe_control())
         hd_take_sample(hd_sampled, context);
     else if (hd_sampled)
         hd_stop_timer(hd_sampled);
+    uint64_t outer_mask;
+    memcpy(&outer_mask, &((ucontext_t *)context)->uc_sigmask, sizeof outer_mask);
+    if (outer_mask & HD_TIMER_SIGNAL_BIT)
+        deliver_next(context);
 }
 
 bool hd_install_handler(void)

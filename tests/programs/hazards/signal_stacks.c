@@ -4,6 +4,10 @@
  * real-time signal in sigsuspend; guard, work below a guard page within the stack. */
 #include "hazard.h"
 
+#include <sys/syscall.h>
+
+enum { TIMERS_SIGNAL = 57 };
+
 static volatile sig_atomic_t caught;
 
 static void with_big_frame(int number)
@@ -52,6 +56,10 @@ static void suspend(void)
     CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++) {
         caught = 0;
+        if (number == TIMERS_SIGNAL) { // Blocked past any wrapper, so that a tick queues up first.
+            CHECK(syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, NULL, sizeof(long)) == 0);
+            burn(15);
+        }
         CHECK(signal(number, counting) != SIG_ERR && raise(number) == 0 && caught == 0);
         sigsuspend(&none);
         CHECK(caught == 1);
