@@ -53,9 +53,13 @@ class Views(Case):
         self.assertEqual(self.report("flat", "--focus", "^sixty$")["total"], sixty)
         self.assertEqual(self.report("flat", "--ignore", r"(?i)^SIX\w{2}$|thirty")["total"],
                          self.flat["total"] - sixty - thirty)
-        hidden = self.report("flat", "--focus", "thirty", "--hide", r"inlined|spend|spin\.h|"
-                             r"libc|vdso|kernel")
-        self.assertEqual(hidden.row("thirty")["self"], thirty)
+        # By name and by file. The few samples beneath them, as in the clock's call, stay there.
+        hidden = self.report("flat", "--focus", "thirty", "--hide", r"^inlined|^spend$|spin\.h")
+        only_hidden = r";thirty(;inlined_outer|;inlined_inner|;spend|;spin_ms|;churn|;clock_ms)*$"
+        moved = sum(amount for path, amount in self.report("tree").stacks().items()
+                    if re.search(only_hidden, path))
+        self.assertEqual([hidden.row("thirty")[key] for key in ("self", "total")], [moved, thirty])
+        self.assertGreater(moved, thirty / 2)
         self.assertEqual(self.report("flat", "--rank", "0,2-3")["total"], self.flat["total"])
         self.assertEqual(self.report("flat", "--rank", "1")["rows"], [])
 
