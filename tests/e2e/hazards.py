@@ -1,4 +1,5 @@
 """Programs that break profilers: their regions, and how they are built."""
+import filecmp
 import functools
 import os
 import shutil
@@ -73,9 +74,12 @@ def build_libraries():
             ("libinner.so", "maphook", "-DCOUNTER=inner_unmaps"),
             ("libouter.so", "maphook", "-DCOUNTER=outer_unmaps", *HERE, "-linner"),
             ("liblife.so", "lifelib")):
-        draft = FOLDER / f"draft-{os.getpid()}"  # Another test may be running the old file.
-        shutil.copy(build(f"hazards/{source}.c", "-O1", "-shared", "-fPIC", *flags), draft)
-        draft.replace(FOLDER / name)
+        built = build(f"hazards/{source}.c", "-O1", "-shared", "-fPIC", *flags)
+        # Another test may be recording the old file, and would see that it has changed.
+        if not ((FOLDER / name).exists() and filecmp.cmp(built, FOLDER / name, shallow=False)):
+            draft = FOLDER / f"draft-{os.getpid()}"
+            shutil.copy(built, draft)
+            draft.replace(FOLDER / name)
 
 
 def build_hazard(name, *hooks, libraries=("-lshim",)):

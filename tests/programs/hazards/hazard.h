@@ -56,13 +56,18 @@ static inline double clock_ms(clockid_t clock)
     return t.tv_sec * 1e3 + t.tv_nsec / 1e6;
 }
 
-/* Use this much CPU time, so that a sampler has something to hit. */
+/* Use about this much CPU time, so that a sampler has something to hit. Not by the thread's CPU
+ * clock: reading that lets a busy kernel end each turn before the tick that drives CPU timers. */
 static inline void burn(double ms)
 {
-    double stop = clock_ms(CLOCK_THREAD_CPUTIME_ID) + ms;
-    while (clock_ms(CLOCK_THREAD_CPUTIME_ID) < stop)
+    const double longest_step = 0.25; /* any more was spent off the CPU */
+    while (ms > 0) {
+        const double began = clock_ms(CLOCK_MONOTONIC);
         for (volatile int i = 0; i < 20000; i++) {
         }
+        const double step = clock_ms(CLOCK_MONOTONIC) - began;
+        ms -= step < longest_step ? step : longest_step;
+    }
 }
 
 static inline int wait_for(pid_t pid)
