@@ -29,6 +29,11 @@ class AttachCase(Case):
         self.addCleanup(self.process.__exit__, None, None, None)
         self.assertEqual(self.process.stdout.readline(), "ready\n")
 
+    def wait_for_state(self, letter):
+        """Of the first thread."""
+        status = pathlib.Path(f"/proc/{self.process.pid}/status")
+        wait_until(lambda: f"State:\t{letter}" in status.read_text())
+
     def assert_unharmed(self):
         self.assertEqual((self.process.communicate()[0], self.process.returncode), ("ok\n", 0))
 
@@ -53,6 +58,7 @@ class Samples(AttachCase):
 
     def test_all_threads_and_a_wait_that_began_before(self):
         self.start("epoll", 2)
+        self.wait_for_state("S")
         self.attach("400ms", "--blocked")
         self.assert_unharmed()
         threads = self.report("threads")["rows"]
@@ -131,10 +137,10 @@ class Calls(AttachCase):
         for number in (signal.SIGINT, signal.SIGKILL):
             recorder = self.stay("--calls", "--mute-hot")
             self.assertNotEqual(code_of(self.process.pid), before)
-            collector = pathlib.Path(f"/proc/{children_of(recorder.pid)['heddle-collect']}/exe")
+            collector = f"/proc/{children_of(recorder.pid)['heddle-collect']}/exe"
             recorder.send_signal(number)
             self.assertEqual(recorder.wait(), 0 if number == signal.SIGINT else -number)
-            wait_until(lambda: not collector.exists())
+            wait_until(lambda: not os.path.exists(collector))  # EACCES, while it is reaped.
             self.assertEqual(code_of(self.process.pid), before)
         self.attach("50ms", "--calls")
         self.assertGreater(self.assert_true_paths(), 0)
@@ -169,6 +175,7 @@ class Calls(AttachCase):
         self.assert_unharmed()
         self.start("busy")
         self.process.send_signal(signal.SIGSTOP)
+        self.wait_for_state("T")
         self.assertIn("is stopped", self.attach(1, "--calls", status=125).stderr)
         self.process.send_signal(signal.SIGCONT)
         self.assertFalse(self.run_folder.exists())

@@ -207,6 +207,8 @@ class Hooks(Case):
                 rounds.run()
             with rounds.collector_stopped():
                 rounds.run()
+            # Until the collector has run again, a whole round more could be lost.
+            wait_until(lambda: "lost_events" in self.regions().errors())
             rounds.run()  # The gap ends at the next event.
             self.wait_for_an_epoch()
             before = self.region_counts()

@@ -41,7 +41,9 @@ class Windows(FlightRecorder):
 
     @each_sampler
     def test_samples_and_regions(self, sampler):
-        self.record(build("sampling/split.c"), sampler=sampler, flags=["--keep-last", "4K"])
+        # Fixed work: on a busy machine, a thread that reads its CPU clock evades the timer.
+        self.record(build("sampling/split.c"), 2, 400, "work", sampler=sampler,
+                    flags=["--keep-last", "4K"])
         flat = self.report("flat")
         self.assertLess(flat["total"], int(flat["run"]["metadata"]["cpu_time"]) / 2)
         self.assertGreater(len(flat["rows"]), 3)
@@ -88,8 +90,8 @@ class Triggers(FlightRecorder):
                 self.record(*command, way, 10, flags=["--trigger", "rare"])
                 self.assertEqual(self.reasons(), [RARE, EXIT])
                 first = self.report("snapshots")["rows"][0]
-                self.assertEqual(first["tid"], max(row["tid"]
-                                                   for row in self.report("threads")["rows"]))
+                latest = max(self.report("threads")["rows"], key=lambda row: row["start"])
+                self.assertEqual(first["tid"], latest["tid"])
 
     def test_in_a_plugin(self):
         need(has_perf(), "perf_event")
