@@ -67,8 +67,10 @@ class Diff(ImportCase):
                          .column("self"), {"old": -3, "計算": 2, "grow": 1, "main": 0})
 
     def test_two_recordings(self):
+        # The gate refuses a run that has lost samples, and the timer loses none.
         for name, milliseconds in (("short", 150), ("long", 450)):
-            self.heddle("record", "-o", name, "--", build("sampling/split.c"), 1, milliseconds)
+            self.heddle("record", "--sampler=timer", "-o", name, "--", build("sampling/split.c"), 1,
+                        milliseconds)
         text = self.heddle("diff", "--view=tree", "--fail-above=50", "short", "long",
                            status=3).stdout
         self.assertRegex(text, r"sixty\b.*slower|slower.*sixty\b")

@@ -42,7 +42,8 @@ class Pprof(ImportCase):
         self.assert_same_figures(("--thread", "split-0"), ("-tagfocus=thread=split-0",))
 
     def test_lines(self):
-        self.record(build("sampling/split.c"), 1, 200)
+        # Passes of 20 ms would keep in step with the timer, which might never see `ten`.
+        self.record(build("sampling/split.c"), 1, 210)
         self.heddle("export", "--to", "pprof", "-o", "out.pb.gz")
         lines = (PROGRAMS / "sampling" / "split.c").read_text().splitlines()
         places = self.top("-lines")

@@ -1,8 +1,10 @@
 """A run survives the death of the program, the launcher or the collector, and a full disk."""
 import json
 import os
+import re
 import select
 import signal
+import time
 
 from harness import (HEDDLE, MILLISECOND, Case, Report, build, children_of, each_sampler, has_perf,
                      need, regions_program, wait_until)
@@ -35,7 +37,7 @@ class Faults(Case):
         return visits, said
 
     def visits_by(self, milliseconds):
-        return max(visits for visits, time in self.progress if time <= milliseconds)
+        return max(visits for visits, clock in self.progress if clock <= milliseconds)
 
     def check(self, status):
         return Report(json.loads(self.heddle("check", "-f", "json", status=status).stdout))
@@ -48,16 +50,19 @@ class Faults(Case):
 
     @each_sampler
     def test_the_collector_is_killed(self, sampler):
+        start = time.monotonic()
         self.start_steady(20_000, "--sampler", sampler)
         killed_at = self.run_until(1700)
         os.kill(self.collector, signal.SIGKILL)
+        latest = time.monotonic() - start
         self.run_until(killed_at + 2000)  # Its ring fills, and it must get past that.
         _, said = self.finish()
         self.assertIn("the collector died", said)
         self.assertGreaterEqual(self.region_counts()["step"], self.visits_by(killed_at - 1000))
         self.assertIn("steady", self.report("flat").column("total"))
         [problem] = [each for each in self.check(1)["problems"] if each["kind"] == "truncated"]
-        self.assertRegex(problem["message"], r"recording ended at 1\.\d+ s")
+        [ended_at] = re.findall(r"recording ended at ([\d.]+) s", problem["message"])
+        self.assertTrue(1 <= float(ended_at) <= latest, (ended_at, latest))
 
     def test_the_collector_is_terminated(self):
         self.start_steady(1000)
@@ -143,16 +148,17 @@ class Faults(Case):
         self.assertRegex(errors[-1]["message"], r"recording ended at [\d.]+ m?s")
 
     def steady_for_a_while(self):
+        """Six epochs of about 55 kB each. A limit must lie well between one and all."""
         return ("sh", "-c", f"sleep 3 | {regions_program()} steady 5000")
 
     def test_the_file_size_limit_is_reached(self):
-        done = self.record(*self.steady_for_a_while(), under=("prlimit", "--fsize=300000"))
+        done = self.record(*self.steady_for_a_while(), under=("prlimit", "--fsize=150000"))
         self.assert_ended_by_disk(done, "File too large")
 
     def test_the_disk_fills(self):
         private = ("unshare", "--mount", "--map-root-user")
         need(self.command(*private, "true", status=None).returncode == 0, "mount namespaces")
-        script = ('mkdir disk && mount -t tmpfs -o size=300k none disk && "$@" && '
+        script = ('mkdir disk && mount -t tmpfs -o size=150k none disk && "$@" && '
                   "cp -r disk/run.heddle .")
         done = self.command(*private, "sh", "-c", script, "sh", HEDDLE, "record", "-o",
                             "disk/run.heddle", *self.steady_for_a_while())
@@ -172,8 +178,9 @@ class TimelineBudget(Case):
 
     def test_a_range_without_a_timeline_says_what_it_covers(self):
         self.record(regions_program(), "late_start", 1200, flags=("--timeline-size", 0))
-        regions = self.regions("--start", "600ms", "--end", "700ms")
+        # Late in the second epoch, since the first ends late if the collector stalls.
+        regions = self.regions("--start", "900ms", "--end", "950ms")
         covered = regions["covered"]
-        self.assertTrue(covered["start"] <= 600 * MILLISECOND < 700 * MILLISECOND < covered["end"])
+        self.assertTrue(covered["start"] <= 900 * MILLISECOND < 950 * MILLISECOND < covered["end"])
         self.assertIn("range_widened", regions.problems("note"))
         self.assertEqual(regions["total"], covered["end"] - covered["start"])

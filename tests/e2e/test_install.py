@@ -1,7 +1,7 @@
 """The installed tree, moved to a path with a space, as other projects use it."""
 import shlex
 
-from harness import PROGRAMS, Case, each_sampler, need_tool
+from harness import PROGRAMS, Case, each_sampler, need_tool, samplers
 
 PROJECT = f"""
 cmake_minimum_required(VERSION 3.16)
@@ -20,7 +20,7 @@ class Installed(Case):
         self.prefix = self.install().rename(self.folder / "moved here")
         self.env["TMPDIR"] = str(self.folder)
 
-    def assert_records(self, program, sampler="auto"):
+    def assert_records(self, program, sampler):
         done = self.command(self.prefix / "bin" / "heddle", "record", "-q", "--force", "-o",
                             self.run_folder, "--sampler", sampler, program, "phases")
         self.assertEqual(done.stderr, "")
@@ -40,8 +40,8 @@ class Installed(Case):
         (self.folder / "CMakeLists.txt").write_text(PROJECT)
         self.command("cmake", "-S", ".", "-B", "user", f"-DCMAKE_PREFIX_PATH={self.prefix}")
         self.command("cmake", "--build", "user")
-        self.assert_records("user/with_heddle")
-        self.assert_records("user/with_static")
+        for program in ("user/with_heddle", "user/with_static"):
+            self.assert_records(program, samplers()[0])  # `auto` may have a note to print.
 
     def test_the_header_is_clean_in_old_and_new_dialects(self):
         (self.folder / "user.c").write_text(

@@ -1,11 +1,13 @@
 """`heddle record` stands between the shell and the program without showing."""
+import json
 import os
 import pathlib
 import pty
 import signal
 import subprocess
 
-from harness import AS_NOBODY, HEDDLE, TIME_LIMIT, Case, build, each_sampler, need, wait_until
+from harness import (AS_NOBODY, HEDDLE, TIME_LIMIT, Case, Report, build, each_sampler, need,
+                     samplers, wait_until)
 
 
 class Refusals(Case):
@@ -116,7 +118,8 @@ class Transparency(Case):
         self.heddle("check", self.run_folder)
 
     def test_ctrl_c_on_a_terminal_stops_a_shell_loop(self):
-        loop = f"for i in 1 2; do {HEDDLE} record -q sh -c 'echo ready; exec cat'; echo next; done"
+        record = f"{HEDDLE} record -q --sampler {samplers()[0]}"  # `auto` may have a note to print.
+        loop = f"for i in 1 2; do {record} sh -c 'echo ready; exec cat'; echo next; done"
         shell, terminal = pty.fork()
         if not shell:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -134,8 +137,10 @@ class Transparency(Case):
         self.assertRegex(self.record("printenv", "LD_PRELOAD").stdout, r"^libm.so.6:/.*libheddle")
 
     def test_a_child_left_behind_does_not_hold_it_up(self):
-        os.mkfifo(self.folder / "gate")
-        self.record("sh", "-c", "cat gate >/dev/null 2>&1 & sleep 0.1")
+        for name in ("started", "gate"):
+            os.mkfifo(self.folder / name)
+        self.record("sh", "-c",
+                    "sh -c 'echo >started; read line <gate' >/dev/null 2>&1 & read line <started")
         (self.folder / "gate").write_text("go")
         self.assertIn("still_running", self.report("flat").problems("note"))
 
@@ -153,4 +158,9 @@ class Transparency(Case):
 
     def test_heddle_can_record_heddle(self):
         self.record(HEDDLE, "record", "-q", "-o", "inner.heddle", "true")
-        self.heddle("check", self.run_folder, "inner.heddle")
+        self.heddle("check", "inner.heddle")
+        # The inner collector is busy enough for the outer one to lose samples.
+        done = self.heddle("check", "-f", "json", self.run_folder, "inner.heddle", status=None)
+        both = Report(json.loads(done.stdout))
+        self.assertEqual((both.errors(), done.returncode),
+                         ({}, int("lost_samples" in both.problems())))

@@ -29,8 +29,9 @@ class Languages(Case):
         for scheme in ((), ("-Csymbol-mangling-version=v0",)):
             with self.subTest(scheme):
                 self.record(build("names/orbit.rs", *scheme, compiler="rustc"))
-                self.assertRegex(self.report("flat")["rows"][0]["name"],
-                                 r"^<?orbit::sky::Planet>?::advance$")
+                hottest = next(row["name"] for row in self.report("flat")["rows"]
+                               if row["name"] != "[unsampled]")  # Lost samples are there.
+                self.assertRegex(hottest, r"^<?orbit::sky::Planet>?::advance$")
 
     def test_go(self):
         need(has_perf(), "perf_event, since Go programs are static")
@@ -55,7 +56,7 @@ class StrippedFiles(Case):
         self.command("strip", "-o", self.program, self.original)
 
     def names(self):
-        self.record(self.program, 1, 200)
+        self.record(self.program, 1, 210)  # Passes of 20 ms would keep in step with the timer.
         return {row["name"] for row in self.report("flat")["rows"] if row["module"] == "split"}
 
     def test_each_unnamed_function_is_one_entry(self):

@@ -3,7 +3,7 @@ import contextlib
 import re
 import sqlite3
 
-from harness import SOURCE, regions_program
+from harness import MILLISECOND, SOURCE, regions_program
 from tasks_harness import TaskCase, api_program, constructs, workload
 
 
@@ -70,7 +70,14 @@ class Query(TaskCase):
         self.record(workload("diamond"))
         examples = re.search(r"(?s)```sql\n(.*?)```", (SOURCE / "docs" / "sql.md").read_text())[1]
         holding_up, in_solve = examples.split("\n\n")
-        self.assertEqual(self.sql(holding_up)[0][:2], (3, "task diamond.c:21"))
+        # A task that is preempted takes longer, and may move the path.
+        on_path = [(row["name"], row["total"]) for row in self.report("critical-path")["rows"]
+                   if row["tasks"] and row["total"]]
+        rows = self.sql(holding_up)
+        self.assertCountEqual([row[1:] for row in rows], on_path)
+        self.assertEqual(rows, sorted(rows, key=lambda row: -row[2]))
+        times = {row[:2]: row[2] for row in rows}
+        self.assertGreater(times.get((3, "task diamond.c:21"), 0), 39 * MILLISECOND)
         self.assertTrue(self.sql(in_solve.replace("'solve'", "'spin_ms'")))
 
     def test_it_only_reads(self):
@@ -82,7 +89,7 @@ class Query(TaskCase):
         self.assertFalse((self.folder / "made.db").exists())
 
     def test_problems_are_rows(self):
-        self.record(workload("diamond"))
+        self.record(workload("diamond"), flags=("--hz", 0))  # Lost samples would be an error too.
         self.run_file.write_bytes(self.run_file.read_bytes()[:-10])
         self.assertEqual(self.sql("select kind, offset > 0 from problems where severity = 'error'"),
                          [("truncated", 1)])

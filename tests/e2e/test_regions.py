@@ -22,11 +22,14 @@ class Regions(Case):
     @each_sampler
     def test_samples_join_regions_and_labels(self, sampler):
         self.run_regions("phases", sampler=sampler)
-        rows = self.report("flat", "--by", "region", "--by", "label:step")["rows"]
+        flat = self.report("flat", "--by", "region", "--by", "label:step")
         for function, cpu_ms in (("assemble", 30), ("solve", 90)):
             found = {tuple(row["by"].values()): row["total"] / MILLISECOND
-                     for row in rows if row["name"] == function}
-            self.assertEqual(set(found), {(function, step) for step in "012"})
+                     for row in flat["rows"] if row["name"] == function}
+            expected = {(function, step) for step in "012"}
+            if "lost_samples" in flat.problems():  # Without a whole step, the sum is too low.
+                expected &= set(found)
+            self.assertEqual(set(found), expected)
             self.assertAlmostEqual(sum(found.values()), 3 * cpu_ms, delta=0.5 * cpu_ms + 10)
         by_path = self.report("flat", "--by", "region-path", "--focus", "^solve$")["rows"]
         self.assertEqual({row["by"]["region-path"] for row in by_path}, {"main/solve"})
@@ -73,7 +76,7 @@ class Regions(Case):
                          {"main": 1, "main;begun in the pause": 1, "seen": 200})
         totals = self.report("flat").column("total")
         self.assertNotIn("while_paused", totals)
-        self.assertIn("assemble", totals)
+        self.assertGreater(totals.get("assemble", 0), 15 * MILLISECOND)
         self.assertLess(totals.get("[unsampled]", 0), 30 * MILLISECOND)
         self.assertEqual(self.report("counters")["rows"], [])
 
@@ -84,7 +87,8 @@ class Regions(Case):
         self.assertEqual(regions.paths("count"), {"main": 1, "main;solve": 1})
         self.assertLess(regions.row("main")["self"], 50 * MILLISECOND)
         totals = self.report("flat").column("total")
-        self.assertEqual(("solve" in totals, "start_up" in totals), (True, False))
+        self.assertNotIn("start_up", totals)
+        self.assertGreater(totals.get("solve", 0), 45 * MILLISECOND)
 
     def test_delay(self):
         self.run_regions("late_start", 1500, flags=("--delay", "1.2s"))

@@ -21,7 +21,8 @@ from harness import HEDDLE, MILLISECOND, Case, Report, build, regions_program
 class Views(Case):
     def setUp(self):
         super().setUp()
-        self.record(build("sampling/split.c"), 2, 200)
+        # Passes of 20 ms would keep in step with the timer, which might never see `ten`.
+        self.record(build("sampling/split.c"), 2, 210)
         self.flat = self.report("flat")
 
     def test_views_agree(self):
@@ -72,10 +73,12 @@ class Views(Case):
                          thread["busy"])
 
     def test_ranges_add_up(self):
-        before, after = self.report("flat", "--end", "90ms"), self.report("flat", "--start", "90ms")
+        threads = self.report("threads")
+        cut = threads.row("split-0")["start"] // MILLISECOND + 90
+        before, after = (self.report("flat", side, f"{cut}ms") for side in ("--end", "--start"))
         self.assertEqual(before["total"] + after["total"], self.flat["total"])
-        self.assertEqual(before["covered"], {"start": 0, "end": 90 * MILLISECOND})
-        self.assertTrue(0 < before["total"] <= 2 * 92 * MILLISECOND)
+        self.assertEqual(before["covered"], {"start": 0, "end": cut * MILLISECOND})
+        self.assertTrue(0 < before["total"] <= 2 * 92 * MILLISECOND + threads.row("split")["busy"])
 
     def test_a_limit_leaves_a_tree(self):
         self.assertEqual(self.report("flat", "--limit", 2)["rows"], self.flat["rows"][:2])

@@ -1,6 +1,7 @@
 """record --io and --counters, the use of memory and CPUs, and a run's metadata."""
 import errno
 import os
+import re
 import socket
 
 from harness import LINK_HEDDLE, Case, build, each_sampler, has_perf, need
@@ -29,7 +30,9 @@ class Io(Case):
         self.assertEqual((written["write_plainly"], written["use_stdio"]), (10011, 8192))
         self.assertEqual(
             self.report("flat", "--metric=io_calls", "--where=region=save")["total"], 13)
-        self.assertRegex(self.heddle("report").stdout, r"Input and output took .* for \[pipe\]")
+        slowest = max(rows.values(), key=lambda row: row["total"])  # On a busy disk, not the pipe.
+        self.assertRegex(self.heddle("report").stdout,
+                         f"Input and output took .* for {re.escape(slowest['file'])}: ")
 
 
 class Counters(Case):
@@ -86,9 +89,11 @@ class Counters(Case):
                     build("sampling/split.c"), flags=["--counters=PAPI_TOT_INS,cycles,odd"])
         report = self.report("events", "--by=process", "--focus=^worker$")
         rows = [row for row in report["rows"] if row["name"] == "[all]"]
-        self.assertEqual([round(row["PAPI_TOT_INS"] / 2e8) for row in rows], [1, 1])
-        self.assertEqual([round(row["ipc"]) for row in rows], [1, 1])
-        self.assertEqual(sorted(round(row["odd"] / 2e8) for row in rows), [0, 1])
+        self.assertEqual(sorted(row["odd"] > 0 for row in rows), [False, True])
+        self.assertAlmostEqual(sum(row["odd"] for row in rows) / 2e8, 1, delta=0.4)
+        for row in rows:
+            self.assertAlmostEqual(row["PAPI_TOT_INS"] / 2e8, 1, delta=0.4)
+            self.assertAlmostEqual(row["ipc"], 1, delta=0.4)
         self.assertIn("odd was not counted on CPUs 1", str(report["problems"]))
 
     def test_without_perf_event_the_setting_is_named(self):

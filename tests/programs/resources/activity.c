@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <sys/sendfile.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -52,6 +53,7 @@ static void files(void)
     if (fork() == 0)
         _exit(usleep(100000) || write(ends[1], "abc", 3) != 3);
     CHECK(read(ends[0], block, PAGE) == 3);
+    CHECK(wait(NULL) > 0); // Or the run may end before the child's write has returned.
     CHECK(read(99, block, 1) < 0 && errno == EBADF);
 }
 
