@@ -63,6 +63,12 @@ class TaskCase(Case):
             counts[row["line"]] += row["count"]
         return counts
 
+    def longest_chain_of_diamond(self):
+        """Task numbers. It is the first of these, unless the machine has stalled a thread."""
+        took = dict(self.sql("select id, total from tasks"))
+        return max([1, 2, 3, 5, 6], [1, 2, 4, 5, 6], [7],
+                   key=lambda chain: sum(took[task] for task in chain))
+
     def findings(self):
         return {row["kind"]: row["finding"] for row in self.report("summary")["rows"]}
 

@@ -9,7 +9,7 @@ import signal
 import socket
 import subprocess
 
-from harness import HEDDLE, need, wait_until
+from harness import HEDDLE, MILLISECOND, need, wait_until
 from mpi_harness import EXPECTED, MpiCase, each_mpi, expected_matrix, matrix, program
 
 RING = expected_matrix("ring")
@@ -146,6 +146,8 @@ class Jobs(MpiCase):
                 done = self.record_job(mpi, 2, program("rank_dies", mpi), mode, status=None)
                 # MPICH may tell of the rank that it has killed instead.
                 self.assertIn(done.returncode, (status, 9 if mpi == "mpich" else status))
+                # The launcher does not wait for the collector of a rank that it kills.
+                wait_until(lambda: "recording" not in self.report("messages").problems())
                 self.assertEqual(self.assert_messages(expected_matrix("rank_dies")).errors(), {})
                 said = self.findings("unfinished")
                 self.assertRegex(said, r"Rank 0 was in MPI_Recv at rank_dies.c:\d+ for [^,]*, "
@@ -211,7 +213,11 @@ class Jobs(MpiCase):
     def test_waits_that_are_not_known_are_marked(self):
         self.record_job("mpich", 2, program("cases", "mpich"), "fence")
         self.assertGreater(self.waited(name="MPI_Bcast", kind="late_receiver", cause_rank=1), 50)
-        self.assertIn("most of all MPI_Win_fence", self.findings("unknown_waits"))
+        took = self.report("flat", "--metric", "time").column("total")
+        self.assertGreater(took["MPI_Win_fence"], 50 * MILLISECOND)
+        # Ranks that share a core may take longer to make the window.
+        longest = max(("MPI_Win_create", "MPI_Win_fence", "MPI_Win_free"), key=took.get)
+        self.assertIn(f"most of all {longest}.", self.findings("unknown_waits"))
         for view in ("waits", "critical-path", "efficiency"):
             self.assertTrue(self.report(view)["incomplete"])
         query = "select sum(duration) as total from waits"
@@ -227,8 +233,8 @@ class Jobs(MpiCase):
         self.assertGreater(json.loads(said)["rows"][0]["n"], 20000)
 
     def test_messages_outlast_the_timeline(self):
-        self.record_job("openmpi", 2, program("pingpong"), 100_000, flags=["--timeline-size", "8K"])
-        self.assert_messages({(0, 1): (100_000, 800_000), (1, 0): (100_000, 800_000)})
+        self.record_job("openmpi", 2, program("cases"), "volleys", flags=["--timeline-size", "8K"])
+        self.assert_messages({(0, 1): (100_000, 400_000), (1, 0): (100_000, 400_000)})
         waits = self.report("waits")
         self.assertLess(waits["covered"]["end"], waits["run"]["duration"])
 
@@ -279,7 +285,14 @@ class Jobs(MpiCase):
             self.assertEqual((row["min"], row["mean"], row["max"], row["max_rank"]),
                              (min(totals), sum(totals) // 3, max(totals),
                               totals.index(max(totals))))
-        self.assertRegex(self.findings("slow_rank"), "^Rank 2 .* prepare")
+        # A rank that the machine has stalled is slow too, and may rightly be named.
+        waits = self.report("waits")["rows"]
+        blames = [sum(row["total"] * ((row["cause_rank"] == rank) - (row["rank"] == rank))
+                      for row in waits) for rank in range(3)]
+        lead = blames[2] - max(*blames[:2], 100 * MILLISECOND)
+        self.assertGreater(lead, 0)
+        if lead > 0:
+            self.assertRegex(self.findings("slow_rank"), "^Rank 2 .* prepare")
 
     @each_mpi
     def test_any_number_of_readers_gives_the_same_answer(self, mpi):

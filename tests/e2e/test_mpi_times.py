@@ -53,6 +53,8 @@ class Times(MpiCase):
         self.retry(attempt)
 
     def test_threads_within_ranks(self):
+        self.env["OMP_WAIT_POLICY"] = "passive"  # There may be only two cores for four threads.
+
         def attempt():
             self.record_job("mpich", 2, program("hybrid", "mpich"))
             self.assertAlmostEqual(self.waited(name="MPI_Allreduce", rank=0, cause_rank=1), 20,

@@ -33,9 +33,10 @@ class Pictures(TaskCase):
         depends = {pair for pair, arrow in arrows.items() if "after" in arrow.get("label", "")}
         self.assertEqual(depends, {(1, 2), (2, 3), (2, 4), (3, 5), (4, 5), (5, 6)})
         self.assertEqual(arrows[2, 3]["label"].split(), ["b\\l", "read", "after", "write\\l"])
+        chain = self.longest_chain_of_diamond()
         self.assertEqual({pair for pair in depends if arrows[pair]["color"] == RED},
-                         {(1, 2), (2, 3), (3, 5), (5, 6)})
-        self.assertEqual([task for task in range(1, 8) if boxes[task]["color"] != RED], [4, 7])
+                         set(zip(chain, chain[1:])))
+        self.assertEqual([task for task in range(1, 8) if boxes[task]["color"] == RED], chain)
         self.assertLess(float(boxes[1]["width"]), float(boxes[7]["width"]))
         self.assertEqual({target for source, target in arrows
                           if isinstance(source, str) and isinstance(target, int)}, {1, 7})

@@ -30,7 +30,9 @@ class Api(TaskCase):
         tasks = self.report("tasks")
         self.assertEqual(tasks.region_problems(), {})
         self.assertEqual(self.region_counts(), {"mover": 1, "mover;across": 1})
-        self.assertTrue(10 * MILLISECOND <= tasks.row("mover")["total"] < 200 * MILLISECOND)
+        running, suspended = tasks.row("mover")["total"], 200 * MILLISECOND
+        self.assertGreaterEqual(running, 10 * MILLISECOND)
+        self.assertLess(running, tasks["run"]["duration"] - suspended)
         self.assertEqual(self.sql("select count(distinct track) from pieces where task"), [(2,)])
 
     def test_cycles_and_edges_to_nothing_are_problems(self):

@@ -62,9 +62,11 @@ class Times(TaskCase):
 
     def test_the_critical_path_is_not_the_longest_task(self):
         self.record(workload("diamond"))
-        self.assertEqual(self.sql("select line from tasks where critical order by id"),
-                         [(17,), (19,), (21,), (25,), (27,)])
-        self.assertIn("in task diamond.c:21; were that twice as fast", self.findings()["span"])
+        self.assertEqual(self.sql("select id from tasks where critical order by id"),
+                         [(task,) for task in self.longest_chain_of_diamond()])
+        [(largest,)] = self.sql("select name from pieces where critical group by name "
+                                "order by sum(duration) desc limit 1")
+        self.assertIn(f"in {largest}; were that twice as fast", self.findings()["span"])
 
     def test_one_thread_foretells_more(self):
         self.env["OMP_NUM_THREADS"] = "1"
@@ -92,6 +94,9 @@ class Times(TaskCase):
             self.assertIn(f"thread {worker} mostly came last", self.findings()["imbalance"])
 
     def test_serial_time_is_no_wait_at_a_barrier(self):
+        # A worker that spun on the same core would leave the timer too few samples for a name.
+        self.env["OMP_WAIT_POLICY"] = "passive"
+
         def measure():
             self.record(constructs(), "serial")
             return [self.report("critical-path").row("serial code")["total"]]

@@ -33,7 +33,10 @@ def count_in(tile):
 
 
 def descendants(pid):
-    children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    try:
+        children = pathlib.Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    except (FileNotFoundError, ProcessLookupError):  # It has ended since its parent named it.
+        return []
     return [each for child in children for each in (int(child), *descendants(child))]
 
 

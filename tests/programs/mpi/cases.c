@@ -67,6 +67,16 @@ static void chain(void)
     }
 }
 
+/** 100,000 messages each way. On a busy machine, each change of direction takes a time slice. */
+static void volleys(void)
+{
+    for (int i = 0; i < 200000; i++)
+        if (rank == i / 100 % 2)
+            send_to(!rank, 0);
+        else
+            receive_from(!rank, 0);
+}
+
 static void polls(void)
 {
     if (rank == 0) {
@@ -208,6 +218,7 @@ static void fence(void)
     MPI_Win_create(data, 8, 1, MPI_INFO_NULL, WORLD, &window);
     usleep(rank * 100000);
     MPI_Bcast(data, sizeof data, MPI_CHAR, 0, WORLD);
+    MPI_Barrier(WORLD);
     usleep(rank * 100000);
     MPI_Win_fence(0, window);
     MPI_Win_free(&window);
@@ -218,17 +229,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {{"paths", paths},
-                 {"chain", chain},
-                 {"polls", polls},
-                 {"pauses", pauses},
-                 {"collectives", collectives},
-                 {"deadlock", deadlock},
-                 {"halo", halo},
-                 {"overlap", overlap},
-                 {"mismatch", mismatch},
-                 {"jump", jump},
-                 {"fence", fence}};
+    } cases[] = {{"paths", paths},       {"chain", chain},   {"volleys", volleys},
+                 {"polls", polls},       {"pauses", pauses}, {"collectives", collectives},
+                 {"deadlock", deadlock}, {"halo", halo},     {"overlap", overlap},
+                 {"mismatch", mismatch}, {"jump", jump},     {"fence", fence}};
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(WORLD, &rank);
     MPI_Comm_size(WORLD, &size);

@@ -3,6 +3,8 @@
 
 #include <heddle.h>
 #include <omp.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,18 +20,29 @@ static void serial(void)
     }
 }
 
+/** The other thread has to wait, however late it comes. */
+static void hold(const atomic_int *comers)
+{
+    while (*comers < 2)
+        sched_yield();
+    spin_ms(40);
+}
+
 static void locks(void)
 {
+    static atomic_int comers[2];
     omp_lock_t lock;
     omp_init_lock(&lock);
 #pragma omp parallel num_threads(2)
     {
 #pragma omp barrier
+        comers[0]++;
 #pragma omp critical // @critical
-        spin_ms(40);
+        hold(&comers[0]);
 #pragma omp barrier
+        comers[1]++;
         omp_set_lock(&lock); // @lock
-        spin_ms(40);
+        hold(&comers[1]);
         omp_unset_lock(&lock);
     }
 }
