@@ -49,25 +49,90 @@ static void propose(struct hd_comm_graph *graph, uint32_t id, uint32_t cause,
     }
 }
 
+struct arrival {
+    int64_t time;
+    uint32_t call;
+};
+
+static int compare_arrivals(const void *a, const void *b)
+{
+    const struct arrival *one = a, *other = b;
+    return one->time != other->time ? HD_COMPARE(one->time, other->time)
+                                    : HD_COMPARE(one->call, other->call);
+}
+
+struct meeting {
+    struct hd_comm_graph *graph;
+    const struct hd_gathering *gathering;
+    HD_VECTOR(struct arrival) arrivals; // In order, once they are needed.
+};
+
+/** The last member to have come by then. */
+static uint32_t latest_by(struct meeting *meeting, int64_t time)
+{
+    const struct hd_comm_graph *graph = meeting->graph;
+    if (!meeting->arrivals.count) {
+        for (size_t i = 0; i < meeting->gathering->count; i++) {
+            const uint32_t call = graph->visits.at[meeting->gathering->first + i].side.posted;
+            if (hd_is_seen(graph, call))
+                HD_PUSH(meeting->arrivals, (struct arrival){begin_of(graph, call), call});
+        }
+        HD_SORT(meeting->arrivals, compare_arrivals);
+    }
+    size_t low = 0;
+    for (size_t high = meeting->arrivals.count; low < high;) {
+        const size_t middle = (low + high) / 2;
+        if (meeting->arrivals.at[middle].time <= time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? meeting->arrivals.at[low - 1].call : 0;
+}
+
 static void take_need(void *state, const struct hd_visit *visit, uint32_t needed)
 {
-    struct hd_comm_graph *graph = state;
-    if (visit->pattern != HD_NEEDS_SOME ||
-        begin_of(graph, needed) <= graph->calls.at[visit->side.done].end)
-        propose(graph, visit->side.done, needed,
-                visit->pattern == HD_NEEDS_BARRIER ? HD_AT_BARRIER : HD_AT_COLLECTIVE);
+    struct meeting *meeting = state;
+    const int64_t end = meeting->graph->calls.at[visit->side.done].end;
+    if (visit->pattern == HD_NEEDS_SOME && begin_of(meeting->graph, needed) > end)
+        needed = latest_by(meeting, end);
+    propose(meeting->graph, visit->side.done, needed,
+            visit->pattern == HD_NEEDS_BARRIER ? HD_AT_BARRIER : HD_AT_COLLECTIVE);
+}
+
+/** A matched probe posts the receive and waits for the message, but a later call takes that. */
+static void find_matched_probes(struct hd_comm_graph *graph)
+{
+    const struct hd_interner *strings = &graph->run->strings;
+    const uint32_t blocking = hd_interner_find(strings, hd_bytes_of("MPI_Mprobe")),
+                   polling = hd_interner_find(strings, hd_bytes_of("MPI_Improbe"));
+    if (!blocking && !polling)
+        return;
+    HD_EACH(message, graph->messages) {
+        const uint32_t site = graph->calls.at[message->receive.posted].site,
+                       name = site ? hd_leaf_function(graph->run, site)->name : 0;
+        if (!message->peek && name && (name == blocking || name == polling))
+            message->peek = message->receive.posted;
+    }
+}
+
+/** The call with which the receiver became ready for the message. */
+static uint32_t taker_of(const struct hd_message_pair *message)
+{
+    return message->peek == message->receive.posted ? message->receive.done
+                                                    : message->receive.posted;
 }
 
 /** Only a send that is still running when its receive is posted may have waited for that. */
 static void take_late_receiver(struct hd_comm_graph *graph, const struct hd_message_pair *message)
 {
     const struct hd_comm_call *call = &graph->calls.at[message->send.done];
-    const int64_t posted = begin_of(graph, message->receive.posted),
+    const int64_t posted = begin_of(graph, taker_of(message)),
                   waited = hd_end_of_wait(graph, call) - call->begin;
     // In an exchange a late rank posts both at about the same time, and its send is what counts.
     if (posted > call->begin && posted <= call->end &&
         (call->wait_state != HD_LATE_SENDER || posted - call->begin - waited > waited / 8))
-        propose(graph, message->send.done, message->receive.posted, HD_LATE_RECEIVER);
+        propose(graph, message->send.done, taker_of(message), HD_LATE_RECEIVER);
 }
 
 /** The same for a root that gives data to its members, and for a member that gives data to it. */
@@ -90,12 +155,15 @@ static void take_late_takers(struct hd_comm_graph *graph, const struct hd_gather
 
 void hd_find_waits(struct hd_comm_graph *graph)
 {
+    find_matched_probes(graph);
     HD_EACH(message, graph->messages) {
         propose(graph, message->receive.done, message->send.posted, HD_LATE_SENDER);
         propose(graph, message->peek, message->send.posted, HD_LATE_SENDER);
     }
     HD_EACH(gathering, graph->gatherings) {
-        hd_each_need(graph, gathering, take_need, graph);
+        struct meeting meeting = {graph, .gathering = gathering};
+        hd_each_need(graph, gathering, take_need, &meeting);
+        free(meeting.arrivals.at);
         take_late_takers(graph, gathering);
     }
     HD_EACH(message, graph->messages) {
@@ -103,9 +171,9 @@ void hd_find_waits(struct hd_comm_graph *graph)
         // A send that was polled for has waited in those polls.
         const struct hd_comm_call *done = &graph->calls.at[message->send.done];
         if (!done->cause && graph->calls.at[done->previous].is_polls &&
-            begin_of(graph, message->receive.posted) <= done->end &&
-            begin_of(graph, message->receive.posted) > graph->calls.at[message->send.posted].end)
-            propose(graph, message->send.done, message->receive.posted, HD_LATE_RECEIVER);
+            begin_of(graph, taker_of(message)) <= done->end &&
+            begin_of(graph, taker_of(message)) > graph->calls.at[message->send.posted].end)
+            propose(graph, message->send.done, taker_of(message), HD_LATE_RECEIVER);
     }
     // Polls in vain were for what the call after them found.
     for (struct hd_comm_call *call = graph->calls.at + graph->calls.count;

@@ -201,6 +201,8 @@ static void take_need(void *state, const struct hd_visit *visit, uint32_t needed
                     meeting->signal, HD_EDGE_MESSAGE);
         }
         hd_add_edge(weaver->graph, meeting->signal, rest, HD_EDGE_MESSAGE);
+    } else { // It has left before the last came.
+        add_need(weaver, comm->calls.at[visit->side.done].cause, visit->side.done);
     }
 }
 

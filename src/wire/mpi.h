@@ -19,7 +19,8 @@ enum hd_mpi_role {
     HD_MPI_PARTITIONED_SEND,
     HD_MPI_PARTITIONED_RECEIVE,
     HD_MPI_PEEK,
-    HD_MPI_MATCH, // It takes a message out of MPI's queue, and so counts as its receive.
+    HD_MPI_MATCH, // It takes a message out of MPI's queue, and so posts its receive.
+    HD_MPI_RECEIVE_MATCHED,
 
     HD_MPI_COMPLETE_ONE,
     HD_MPI_COMPLETE_ANY,
@@ -73,6 +74,12 @@ enum hd_mpi_function_id {
     HD_MPI_FUNCTION_COUNT
 };
 
+/** These tell that requests are complete, as tests do, but leave them for another call to free. */
+static inline bool hd_mpi_keeps_requests(enum hd_mpi_function_id function)
+{
+    return function >= HD_ID_OF_Request_get_status && function <= HD_ID_OF_Request_get_status_some;
+}
+
 struct hd_mpi_head {
     uint32_t site; // A call stack that an event has told of; 0 if it is not known.
     uint16_t function;
@@ -99,7 +106,8 @@ enum hd_mpi_operation_kind {
     // Of a communicator. Its members come first: `bytes` world ranks from `peer` on, `tag` apart.
     HD_OPERATION_MEMBERS,
     HD_OPERATION_REMOTE_MEMBERS,
-    HD_OPERATION_NEW_GROUP, // `request` is its parent, and `peer` this process's rank in it.
+    HD_OPERATION_NEW_GROUP, // `request` is its parent, `peer` this process's rank in it, and `tag`
+                            // its creation's.
     HD_OPERATION_NEW_COPY,  // It has its parent's members.
     HD_OPERATION_FREE_GROUP,
     HD_OPERATION_WORLD, // `peer` is the rank, `tag` the size, and `request` MPI_COMM_SELF.

@@ -1,12 +1,12 @@
 """What the standard, or one MPI, allows and few programs do."""
 from harness import need
-from mpi_harness import MPIS, MpiCase, matrix, program
+from mpi_harness import MPIS, MpiCase, each_mpi, matrix, program
 
 
 class Corners(MpiCase):
-    def run_cases(self, mpi, *names):
+    def run_cases(self, mpi, *names, ranks=2):
         need(mpi in MPIS, mpi)
-        self.record_job(mpi, 2, program("corners", mpi), *names)
+        self.record_job(mpi, ranks, program("corners", mpi), *names)
 
     def test_a_request_that_changes_its_handle(self):
         self.run_cases("openmpi", "restarted_request")
@@ -31,3 +31,26 @@ class Corners(MpiCase):
         report = self.report("messages")
         self.assertEqual(matrix(report), {(0, 1): (1, 4), (1, 0): (2, 8)})
         self.assertEqual(report["unmatched"], report.problems()["unknown_peer"])
+
+    @each_mpi
+    def test_waits_in_matched_probes_and_in_asking_for_a_status(self, mpi):
+        self.run_cases(mpi, "asked_and_freed", "matched_late")
+        report = self.assert_messages({(0, 1): (1, 100_000), (1, 0): (1, 4)})
+        self.assertNotIn("unknown_peer", report.problems())
+        for name, kind in (("Request_get_status", "late_sender"), ("Mprobe", "late_sender"),
+                           ("Ssend", "late_receiver")):
+            self.assertGreater(self.waited(name=f"MPI_{name}", kind=kind), 20)
+
+    def test_a_collective_that_ends_before_its_last_member_comes(self):
+        self.run_cases("mpich", "sparse_exchange", ranks=3)
+        self.assertGreater(self.waited(rank=0, name="MPI_Alltoallv", cause_rank=1), 100)
+        self.assertGreater(self.report("critical-path")["span"], 200e6)
+
+    def test_communicators_that_threads_make_at_once(self):
+        self.run_cases("openmpi", "groups_at_once")
+        self.assert_messages({(0, 1): (20, 80), (1, 0): (20, 80)})
+
+    def test_what_cannot_be_followed_is_marked(self):
+        for case in ("cancelled_and_freed", "without_a_world"):
+            self.run_cases("mpich", case)
+            self.assertEqual(self.report("waits").problems()["unknown_peer"], 2)

@@ -61,6 +61,15 @@ class Constructs(TaskCase):
         [(made, ended)] = self.sql("select count(*), sum(ended) from tasks")
         self.assertEqual((made, ended), (50, 50))
 
+    def test_discarded_tasks_have_not_run(self):
+        self.env.update(OMP_CANCELLATION="true", OMP_THREAD_LIMIT="1")
+        self.record(constructs(), "cancelled")
+        self.assertEqual(list(self.counts_by_line().values()), [1])
+
+    def test_serial_code_goes_on_after_a_lone_team(self):
+        self.record(constructs(), "lone_team")
+        self.assertGreaterEqual(self.assert_whole_graph()["span"], 70 * MILLISECOND)
+
     def test_what_the_runtime_does_not_tell_is_marked(self):
         for case, compiler in (("doacross", "clang"), ("restarted", "clang"), ("restarted", "gcc")):
             with self.subTest(case=case, compiler=compiler):

@@ -1,6 +1,7 @@
 """Our OTF2 archives, as otf2-print and OTF2's Python package read them, and as we do."""
 import json
 import os
+import re
 
 import mpi_harness
 import tasks_harness
@@ -52,6 +53,14 @@ class Export(mpi_harness.MpiCase, tasks_harness.TaskCase):
                           for inputs in (None, [self.archive])]
                 self.assertAlmostEqual(*waited, delta=waited[0] / 100)
 
+    def test_persistent_collectives_keep_their_kind(self):
+        self.record_job("mpich", 2, mpi_harness.program("corners", "mpich"),
+                        "persistent_collectives")
+        self.export(self.run_folder)
+        printed = self.command("otf2-print", self.archive / "traces.otf2").stdout
+        self.assertEqual(sorted(re.findall(r"COLLECTIVE_COMPLETE .* Operation: (\w+)", printed)),
+                         ["ALLREDUCE"] * 2 + ["BCAST"] * 2)
+
     def test_openmp_programs(self):
         for name in ("fib", "cholesky", "taskgroup_taskloop", "untied_yield", "nested",
                      "imbalance"):
@@ -77,7 +86,7 @@ class Export(mpi_harness.MpiCase, tasks_harness.TaskCase):
         self.record_job("mpich", 2, mpi_harness.program("hybrid", "mpich"))
         whole = self.export(self.run_folder)["kinds"]
         self.assertGreater(whole["ThreadFork"], 0)
-        half = self.report("flat")["run"]["duration"] * 3 // 4
+        [(half,)] = self.sql("select min(start) from spans where name = 'MPI_Allreduce'")
         for flags in (("--rank", "1"), ("--end", f"{half}ns"), ("--focus", "MPI_Init")):
             self.assertLess(self.export(*flags, self.run_folder)["kinds"]["Enter"], whole["Enter"])
 

@@ -69,7 +69,7 @@ static void add_described(struct hd_mpi_thread *caller, const struct hd_mpi_oper
                                           .joins_groups = remote->size > 0,
                                           .peers = remote->size ? *remote : *local};
     // A sum, since each side of two groups has them the other way round.
-    add(caller, operation->communicator, &model, hash_of(local) + hash_of(remote));
+    add(caller, operation->communicator, &model, hash_of(local) + hash_of(remote) + operation->tag);
     for (size_t i = 0; i < HD_COUNT(caller->members); i++)
         caller->members[i].runs.count = caller->members[i].size = 0;
 }

@@ -131,7 +131,7 @@ static void take_transfer(struct hd_mpi_thread *caller, const struct hd_mpi_oper
     struct hd_transfer transfer;
     const bool is_followed = hd_describe_transfer(caller, operation, &transfer);
     if (HD_UNLIKELY(!is_followed) && operation->peer != HD_NO_PEER &&
-        operation->kind <= HD_OPERATION_RECEIVE)
+        operation->kind != HD_OPERATION_PEEK)
         give_up(caller, transfer.communicator
                             ? "with processes outside MPI_COMM_WORLD"
                             : "on communicators that do not stem from MPI_COMM_WORLD");
@@ -178,7 +178,11 @@ static void end(struct hd_mpi_thread *caller, struct hd_request *request,
         step.tag = HD_MAX(operation->tag, 0);
         step.kind = step.peer < 0 ? HD_COMM_CANCELLED : HD_COMM_DONE_FROM;
     }
-    if (HD_UNLIKELY(is_wildcard && step.kind == HD_COMM_FORSAKEN))
+    if (HD_UNLIKELY(request->is_being_cancelled) && operation->kind == HD_OPERATION_FREE_REQUEST)
+        hd_builder_problem(caller->collector->builder, "unknown_peer", HD_NOTE, caller->begin, 1,
+                           "a request was freed before MPI had told whether it was cancelled, so "
+                           "later messages of that peer and tag may be paired wrongly");
+    else if (HD_UNLIKELY(is_wildcard && step.kind == HD_COMM_FORSAKEN))
         hd_builder_problem(caller->collector->builder, "unknown_peer", HD_NOTE, caller->begin, 1,
                            "MPI did not tell which message a wildcard receive took, so later ones "
                            "of that sender and tag may be paired wrongly");
@@ -222,7 +226,8 @@ static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_opera
         } else {
             if (transfer->step.ticket)
                 end(caller, request, operation);
-            if (!request->is_persistent || operation->kind == HD_OPERATION_FREE_REQUEST)
+            if (operation->kind == HD_OPERATION_FREE_REQUEST ||
+                (!request->is_persistent && !hd_mpi_keeps_requests(caller->function)))
                 hd_remove_request(caller->process, operation->request, request);
         }
     }

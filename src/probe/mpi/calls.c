@@ -24,6 +24,7 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_EXCHANGE] = hd_mpi_exchange,
     [HD_MPI_PARTITIONED_SEND... HD_MPI_PARTITIONED_RECEIVE] = hd_mpi_partition,
     [HD_MPI_PEEK... HD_MPI_MATCH] = hd_mpi_probe,
+    [HD_MPI_RECEIVE_MATCHED] = hd_mpi_receive_matched,
     [HD_MPI_COMPLETE_ONE... HD_MPI_COMPLETE_SOME] = hd_mpi_complete,
     [HD_MPI_ASK] = only_time,
     [HD_MPI_START... HD_MPI_START_ALL] = hd_mpi_start,

@@ -66,8 +66,11 @@ static HD_ALWAYS_INLINE void hd_add_completed(struct hd_mpi_call *call,
 static inline int hd_number_at(hd_word argument) { return *(const int *)argument; }
 
 /** A list with no active request counts as nothing found: loops poll those too. */
-static HD_ALWAYS_INLINE bool hd_has_found(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE bool hd_has_found(struct hd_mpi_call *call, bool has_failed)
 {
+    // MPI_Testall may free the requests that have failed, and yet leave its flag at 0.
+    if (has_failed && call->function.role == HD_MPI_COMPLETE_ALL)
+        return true;
     switch (call->function.role) {
     case HD_MPI_COMPLETE_ANY: return hd_number_at(call->arguments[2]) >= 0;
     case HD_MPI_COMPLETE_SOME: return hd_number_at(call->arguments[2]) > 0;
@@ -94,7 +97,10 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
 {
     const bool is_one = call->function.role == HD_MPI_COMPLETE_ONE,
                polls = call->function.form == HD_MPI_POLLS;
-    const hd_word array = call->arguments[!is_one];
+    // MPI_Request_get_status takes the handle itself.
+    const hd_word array = call->function.id == HD_ID_OF_Request_get_status
+                              ? (hd_word)call->arguments
+                              : call->arguments[!is_one];
     hd_word few[HD_ROOM_FOR_FEW];
     struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0]};
     struct hd_request_block *block;
@@ -114,10 +120,8 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
 
     const hd_word result = hd_run_mpi_call(call);
     completion.some_have_failed = (int)result && call->function.role >= HD_MPI_COMPLETE_ALL;
-    // MPI_Testall may free the requests that have failed, and yet leave its flag at 0.
-    const bool has_failed_some = (int)result && call->function.role == HD_MPI_COMPLETE_ALL;
     const bool found = any_is_active && (!(int)result || hd_mpi_has_status((int)result)) &&
-                       (hd_has_found(call) || has_failed_some);
+                       hd_has_found(call, (int)result);
     if (polls)
         hd_end_poll(call, found);
     if (found)

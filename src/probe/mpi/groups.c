@@ -81,6 +81,8 @@ static void describe(struct hd_mpi_call *call, hd_word communicator, hd_word par
 {
     struct hd_mpi_operation made = {
         .kind = HD_OPERATION_NEW_GROUP, .communicator = communicator, .request = parent};
+    // Threads may call MPI_Comm_create_group at once, each with a tag of its own.
+    made.tag = call->function.role == HD_MPI_SELECT_GROUP ? (int)call->arguments[2] : 0;
     hd_word world = 0, group = 0;
     int has_remote_group = false;
     HD_ASK_MPI(Comm_rank, communicator, (hd_word)&made.peer);

@@ -33,6 +33,13 @@ static HD_ALWAYS_INLINE const int *hd_demand_status(struct hd_mpi_call *call,
     return (const int *)*status;
 }
 
+/** That of a matched probe is the handle of its message. */
+static HD_ALWAYS_INLINE hd_word hd_request_of_receive(struct hd_mpi_call *call)
+{
+    return call->function.role == HD_MPI_MATCH ? hd_handle_in(*hd_last_argument(call, 1), 0)
+                                               : hd_new_request(call);
+}
+
 static HD_ALWAYS_INLINE void hd_add_received(struct hd_mpi_call *call,
                                              struct hd_mpi_operation receive, const int *status)
 {
@@ -40,7 +47,7 @@ static HD_ALWAYS_INLINE void hd_add_received(struct hd_mpi_call *call,
         receive.peer = hd_peer(status[hd_mpi_abi.source_offset]);
         receive.tag = status[hd_mpi_abi.tag_offset];
     }
-    receive.request = hd_new_request(call);
+    receive.request = hd_request_of_receive(call);
     hd_add_operation(call, receive);
 }
 

@@ -143,7 +143,7 @@ static HD_ALWAYS_INLINE hd_word hd_new_request(struct hd_mpi_call *call)
  */
 typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
 // requests.c
-hd_mpi_handler hd_mpi_start, hd_mpi_cancel, hd_mpi_free_request;
+hd_mpi_handler hd_mpi_start, hd_mpi_receive_matched, hd_mpi_cancel, hd_mpi_free_request;
 // types.c
 hd_mpi_handler hd_mpi_free_type;
 // groups.c

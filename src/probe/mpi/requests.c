@@ -1,5 +1,6 @@
 // The other calls that take requests, and room for long lists of them.
 #include "probe/mpi/completions.h"
+#include "probe/mpi/messages.h"
 
 enum { SPARE_BLOCKS = 8 };
 
@@ -55,23 +56,28 @@ hd_word hd_mpi_start(struct hd_mpi_call *call)
     return result;
 }
 
+/** For a call that does one thing to the handle at that place. */
+static hd_word act_on(struct hd_mpi_call *call, hd_word place, enum hd_mpi_operation_kind kind)
+{
+    const hd_word request = place ? hd_handle_in(place, 0) : 0, result = hd_run_mpi_call(call);
+    if (hd_has_received(call, result))
+        hd_add_operation(call, (struct hd_mpi_operation){.kind = kind, .request = request});
+    return result;
+}
+
+// (buffer, count, type, message, status or request)
+hd_word hd_mpi_receive_matched(struct hd_mpi_call *call)
+{
+    return act_on(call, call->arguments[3], HD_OPERATION_COMPLETE);
+}
+
 hd_word hd_mpi_cancel(struct hd_mpi_call *call)
 {
     HD_STORE(hd_has_cancelled, true);
-    const hd_word request = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0;
-    const hd_word result = hd_run_mpi_call(call);
-    if (!(int)result)
-        hd_add_operation(
-            call, (struct hd_mpi_operation){.kind = HD_OPERATION_CANCEL, .request = request});
-    return result;
+    return act_on(call, call->arguments[0], HD_OPERATION_CANCEL);
 }
 
 hd_word hd_mpi_free_request(struct hd_mpi_call *call)
 {
-    const hd_word request = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0;
-    const hd_word result = hd_run_mpi_call(call);
-    if (!(int)result)
-        hd_add_operation(
-            call, (struct hd_mpi_operation){.kind = HD_OPERATION_FREE_REQUEST, .request = request});
-    return result;
+    return act_on(call, call->arguments[0], HD_OPERATION_FREE_REQUEST);
 }

@@ -3,6 +3,8 @@
 #include "probe/openmp/openmp.h"
 #include "wire/ticks.h"
 
+#include <stdlib.h>
+
 HD_THREAD_LOCAL uint64_t hd_next_body;
 HD_THREAD_LOCAL struct hd_made_wait *hd_next_wait;
 
@@ -22,6 +24,7 @@ static HD_THREAD_LOCAL struct {
 static ompt_get_task_info_fn *get_task_info;
 static ompt_get_parallel_info_fn *get_parallel_info;
 static const struct hd_control *control;
+static bool may_discard_tasks; // Then one that is to run at once may never start.
 
 static uint64_t word_of(const struct ompt_data *data) { return data ? hd_word_id(data->value) : 0; }
 
@@ -64,7 +67,10 @@ static void on_implicit_task(int endpoint, struct ompt_data *team, struct ompt_d
                              unsigned size, unsigned index, int flags)
 {
     (void)size;
-    // The initial tasks of `teams` have a team, like any implicit one.
+    // The initial tasks of `teams` have a team, like any implicit one. But libomp gives none to a
+    // lone one, which only its index tells from serial code. It is left to be part of that.
+    if (flags & OMPT_TASK_INITIAL && !index && !word_of(endpoint == OMPT_BEGIN ? team : task))
+        return;
     const bool is_serial = flags & OMPT_TASK_INITIAL && !word_of(team);
     if (endpoint == OMPT_BEGIN) {
         const uint64_t id = is_serial ? 0 : heddle_probe_task_id();
@@ -88,7 +94,7 @@ static bool is_truly_undeferred(const struct ompt_data *task, uintptr_t told_fro
         return false;
     struct ompt_data *current = NULL;
     get_task_info(0, NULL, &current, NULL, NULL, NULL);
-    if (current != task && hd_is_runtime_code(told_from))
+    if (current != task && !may_discard_tasks && hd_is_runtime_code(told_from))
         local.tells_of_deferred = told_from;
     return current == task;
 }
@@ -152,9 +158,9 @@ static __attribute__((noinline)) void create_unusual_task(struct ompt_data *task
         detail |= flags & OMPT_TASK_UNDEFERRED && team_size() > 1 ? HD_CREATED_UNDEFERRED : 0;
         directive = routine ? routine | HD_AT_FUNCTION : local.last_group;
     }
-    post_creation(
-        task, flags & OMPT_TASK_UNDEFERRED && !detail && !has_clauses ? HD_CREATED_RUNNING : detail,
-        directive);
+    const bool is_running =
+        flags & OMPT_TASK_UNDEFERRED && !detail && !has_clauses && !may_discard_tasks;
+    post_creation(task, is_running ? HD_CREATED_RUNNING : detail, directive);
 }
 
 static void on_task_create(struct ompt_data *creator, const struct ompt_frame *frame,
@@ -330,6 +336,7 @@ bool hd_register_callbacks(ompt_lookup_fn *lookup)
     get_task_info = (ompt_get_task_info_fn *)lookup("ompt_get_task_info");
     get_parallel_info = (ompt_get_parallel_info_fn *)lookup("ompt_get_parallel_info");
     control = heddle_probe_control();
+    may_discard_tasks = getenv("OMP_CANCELLATION") != NULL;
     bool has_all = set_callback && get_task_info && get_parallel_info && control;
     for (size_t i = 0; has_all && i < sizeof wanted / sizeof *wanted; i++)
         has_all = set_callback(wanted[i].event, wanted[i].callback) == OMPT_SET_ALWAYS ||

@@ -1,4 +1,5 @@
-// corners NAME...: what the standard, or one MPI, allows and few programs do. For two ranks.
+// corners NAME...: what the standard, or one MPI, allows and few programs do. For two ranks, unless
+// it says otherwise.
 #include <mpi.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -122,14 +123,91 @@ static void threads_and_order(void)
 static void freed_wildcard(void)
 {
     if (rank) {
-        send_to(0, 5);
+        MPI_Ssend(&value, 1, MPI_INT, 0, 5, WORLD);
         return;
     }
     MPI_Request request;
     MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 5, WORLD, &request);
+    MPI_Request_free(&request);
+}
+
+static void asked_and_freed(void)
+{
+    MPI_Barrier(WORLD);
+    if (rank) {
+        usleep(LATE_US);
+        send_to(0, 8);
+        return;
+    }
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 8, WORLD, &request);
     for (int is_done = false; !is_done;)
         MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
     MPI_Request_free(&request);
+}
+
+static void cancelled_and_freed(void)
+{
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, !rank, 9, WORLD, &request);
+    MPI_Cancel(&request);
+    MPI_Request_free(&request);
+}
+
+/** First the probe waits for the send, and then the send for the receive. */
+static void matched_late(void)
+{
+    MPI_Barrier(WORLD);
+    if (!rank) {
+        usleep(LATE_US);
+        MPI_Ssend(large, LARGE, MPI_CHAR, 1, 10, WORLD);
+        return;
+    }
+    MPI_Message message;
+    MPI_Mprobe(MPI_ANY_SOURCE, 10, WORLD, &message, MPI_STATUS_IGNORE);
+    usleep(LATE_US);
+    MPI_Mrecv(large, LARGE, MPI_CHAR, &message, MPI_STATUS_IGNORE);
+}
+
+/** For three ranks. The third has no part in it, and comes when the others have left. */
+static void sparse_exchange(void)
+{
+    int counts[3] = {0};
+    const int places[3] = {0};
+    if (rank < 2)
+        counts[!rank] = 1;
+    MPI_Barrier(WORLD);
+    if (rank == 1)
+        usleep(LATE_US);
+    if (rank == 2)
+        receive_from(0, 11);
+    MPI_Alltoallv(&value, counts, places, MPI_INT, large, counts, places, MPI_INT, WORLD);
+    if (rank == 0)
+        send_to(2, 11);
+}
+
+static MPI_Comm selected[2];
+
+static void *select_all(void *made)
+{
+    MPI_Group all;
+    MPI_Comm_group(WORLD, &all);
+    MPI_Comm_create_group(WORLD, all, made == selected, made);
+    MPI_Group_free(&all);
+    return NULL;
+}
+
+static void groups_at_once(void)
+{
+    for (int round = 0; round < 20; round++) {
+        pthread_t other;
+        pthread_create(&other, NULL, select_all, &selected[rank]);
+        select_all(&selected[!rank]);
+        pthread_join(other, NULL);
+        MPI_Sendrecv_replace(&value, 1, MPI_INT, !rank, 0, !rank, 0, *selected, MPI_STATUS_IGNORE);
+        for (size_t i = 0; i < 2; i++)
+            MPI_Comm_free(&selected[i]);
+    }
 }
 
 #if MPI_VERSION >= 4
@@ -164,6 +242,33 @@ static void wildcard_exchange(void)
                   &request);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
+
+static void persistent_collectives(void)
+{
+    MPI_Request requests[2];
+    MPI_Allreduce_init(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL,
+                       &requests[0]);
+    MPI_Bcast_init(large, 8, MPI_CHAR, 1, WORLD, MPI_INFO_NULL, &requests[1]);
+    for (size_t i = 0; i < 2; i++) {
+        MPI_Start(&requests[i]);
+        MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+        MPI_Request_free(&requests[i]);
+    }
+}
+
+static int without_a_world(void)
+{
+    MPI_Session session;
+    MPI_Group all;
+    MPI_Comm made;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    MPI_Comm_create_from_group(all, "all", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &made);
+    MPI_Barrier(made);
+    MPI_Comm_free(&made);
+    MPI_Group_free(&all);
+    return MPI_Session_finalize(&session);
+}
 #endif
 
 int main(int argc, char **argv)
@@ -175,6 +280,7 @@ int main(int argc, char **argv)
 #if MPI_VERSION >= 4
         {"partitions", partitions},
         {"wildcard_exchange", wildcard_exchange},
+        {"persistent_collectives", persistent_collectives},
 #endif
         {"restarted_request", restarted_request},
         {"freed_type", freed_type},
@@ -182,7 +288,16 @@ int main(int argc, char **argv)
         {"failed_test", failed_test},
         {"threads_and_order", threads_and_order},
         {"freed_wildcard", freed_wildcard},
+        {"asked_and_freed", asked_and_freed},
+        {"cancelled_and_freed", cancelled_and_freed},
+        {"matched_late", matched_late},
+        {"sparse_exchange", sparse_exchange},
+        {"groups_at_once", groups_at_once},
     };
+#if MPI_VERSION >= 4
+    if (argc > 1 && strcmp(argv[1], "without_a_world") == 0)
+        return without_a_world();
+#endif
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     for (int word = 1; word < argc; word++)

@@ -214,6 +214,18 @@ static void cancelled(void)
     }
 }
 
+#ifdef __clang__ // With `teams`, a build by gcc would stay on libgomp.
+static void lone_team(void)
+{
+    for (int i = 0; i < 2; i++) {
+#pragma omp teams distribute parallel for num_teams(1)
+        for (int piece = 0; piece < 2; piece++)
+            spin_ms(5);
+        spin_ms(30);
+    }
+}
+#endif
+
 static void restarted(void)
 {
     make_tasks(3);
@@ -250,6 +262,7 @@ int main(int argc, char **argv)
         {"undeferred_and_detached", undeferred_and_detached},
         {"on_helpers", on_helpers},
         {"null_dependence", null_dependence},
+        {"lone_team", lone_team},
 #endif
         {"serial", serial},
         {"locks", locks},
