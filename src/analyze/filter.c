@@ -128,14 +128,18 @@ uint32_t hd_innermost(const struct hd_run *run, uint32_t path, enum hd_function_
     return path;
 }
 
+static bool has_key_text(const struct hd_run *run, struct hd_label label, struct hd_bytes key)
+{
+    const struct hd_bytes own = hd_interned(&run->strings, label.key);
+    return own.size == key.size && memcmp(own.data, key.data, key.size) == 0;
+}
+
 int64_t hd_label_value(const struct hd_run *run, uint32_t set, struct hd_bytes key)
 {
     const struct hd_labels labels = hd_run_labels(run, set);
-    for (size_t i = 0; i < labels.count; i++) {
-        const struct hd_bytes own = hd_interned(&run->strings, labels.at[i].key);
-        if (own.size == key.size && memcmp(own.data, key.data, key.size) == 0)
+    for (size_t i = 0; i < labels.count; i++)
+        if (has_key_text(run, labels.at[i], key))
             return labels.at[i].value;
-    }
     return -1;
 }
 
@@ -143,9 +147,17 @@ static bool holds(const struct hd_run *run, const struct hd_context *context, co
 {
     const struct hd_bytes key = {where, strcspn(where, "=")};
     const char *wanted = where + key.size + 1;
-    const int64_t value = hd_label_value(run, context->labels, key);
-    if (value >= 0)
-        return strcmp(hd_run_text(run, value), wanted) == 0;
+    const struct hd_labels labels = hd_run_labels(run, context->labels);
+    bool has_key = false;
+    for (size_t i = 0; i < labels.count; i++) {
+        if (!has_key_text(run, labels.at[i], key))
+            continue;
+        if (strcmp(hd_run_text(run, labels.at[i].value), wanted) == 0)
+            return true;
+        has_key = true;
+    }
+    if (has_key)
+        return false;
     // Unless the program has a label of that name, "region" and "task" stand for any open one.
     const bool is_task = strncmp(where, "task=", key.size + 1) == 0;
     if (!is_task && strncmp(where, "region=", key.size + 1) != 0)

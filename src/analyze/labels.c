@@ -41,6 +41,8 @@ bool hd_view_labels(struct hd_run *run, const struct hd_query *asked, struct hd_
         const struct hd_group *group = &selection.groups.all.at[id];
         const struct hd_labels labels = hd_run_labels(run, *group->key);
         for (size_t i = 0; i < labels.count; i++) {
+            if (hd_label_form(labels, i) == HD_JOINED_VALUES)
+                continue;
             struct sum *sum = hd_dict_entry(&sums.dict, &labels.at[i]);
             sum->total = hd_add(sum->total, group->total);
         }

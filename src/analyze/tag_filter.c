@@ -55,7 +55,8 @@ static bool any_label_fits(const struct hd_tag_filter *filter, const struct hd_p
         const char *key = hd_run_text(run, labels.at[i].key),
                    *value = hd_run_text(run, labels.at[i].value);
         HD_AUTO_FREE char *both = pattern && !filter->key ? hd_format("%s:%s", key, value) : NULL;
-        if ((!filter->key || strcmp(filter->key, key) == 0) &&
+        if (hd_label_form(labels, i) != HD_JOINED_VALUES &&
+            (!filter->key || strcmp(filter->key, key) == 0) &&
             (pattern ? hd_pattern_matches(pattern, both ? both : value)
                      : hd_parse_integer(value, filter->least, filter->most, &(int64_t){0})))
             return true;

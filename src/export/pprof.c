@@ -173,8 +173,9 @@ static void put_labels(struct profile *profile, const struct sample *sample)
         put_label(profile, "region", hd_run_text(run, sample->key[REGION_KEY] - 1));
     const struct hd_labels labels = hd_run_labels(run, sample->key[LABELS_KEY]);
     for (size_t i = 0; i < labels.count; i++)
-        put_label(profile, hd_run_text(run, labels.at[i].key),
-                  hd_run_text(run, labels.at[i].value));
+        if (hd_label_form(labels, i) != HD_JOINED_VALUES)
+            put_label(profile, hd_run_text(run, labels.at[i].key),
+                      hd_run_text(run, labels.at[i].value));
 }
 
 static void put_sample(struct profile *profile, size_t id)

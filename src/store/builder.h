@@ -87,8 +87,13 @@ uint32_t hd_builder_relabel(struct hd_builder *builder, uint32_t labels, struct 
                             const struct hd_bytes *value);
 struct hd_label hd_builder_label(struct hd_builder *builder, struct hd_bytes key,
                                  struct hd_bytes value);
-/** The set of at most HD_MOST_LABELS, which it reorders. Of those with one key the last holds. */
+/** The set of these, which it reorders. Of those with one key the last holds. */
 uint32_t hd_builder_labels(struct hd_builder *builder, struct hd_label *labels, size_t count);
+/** The same for labels in the order of their keys, which may repeat as hd_label_form tells. */
+uint32_t hd_builder_sorted_labels(struct hd_builder *builder, struct hd_label *labels,
+                                  size_t count);
+/** The labels of two sets. The second has the last word. */
+uint32_t hd_builder_overlay_labels(struct hd_builder *builder, uint32_t under, uint32_t over);
 
 // These make a new id at each call.
 uint32_t hd_builder_add_module(struct hd_builder *builder, struct hd_module module);

@@ -99,25 +99,38 @@ struct hd_label hd_builder_label(struct hd_builder *builder, struct hd_bytes key
 
 uint32_t hd_builder_labels(struct hd_builder *builder, struct hd_label *labels, size_t count)
 {
-    size_t sorted = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct hd_label label = labels[i];
-        size_t place = sorted;
-        while (place && labels[place - 1].key > label.key)
-            place--;
-        if (place && labels[place - 1].key == label.key)
-            place--;
-        else
-            memmove(labels + place + 1, labels + place, (sorted++ - place) * sizeof *labels);
-        labels[place] = label;
+    hd_sort_labels(labels, count);
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (i + 1 == count || labels[i + 1].key != labels[i].key)
+            labels[kept++] = labels[i];
+    return hd_builder_sorted_labels(builder, labels, kept);
+}
+
+uint32_t hd_builder_overlay_labels(struct hd_builder *builder, uint32_t under, uint32_t over)
+{
+    struct hd_label both[2 * HD_MOST_LABELS];
+    const struct hd_bytes first = hd_interned(&builder->label_sets, under),
+                          second = hd_interned(&builder->label_sets, over);
+    memcpy(mempcpy(both, first.data, first.size), second.data, second.size);
+    return hd_builder_labels(builder, both, (first.size + second.size) / sizeof *both);
+}
+
+uint32_t hd_builder_sorted_labels(struct hd_builder *builder, struct hd_label *labels, size_t count)
+{
+    if (count > HD_MOST_LABELS) {
+        hd_builder_problem(builder, "labels_folded", HD_NOTE, builder->latest, 1,
+                           "something has more than %d labels; further ones are left out",
+                           HD_MOST_LABELS);
+        count = HD_MOST_LABELS;
     }
-    if (builder->label_sets.items.count >= HD_MOST_LABEL_SETS && sorted &&
-        !hd_interner_find(&builder->label_sets, bytes_of_set(labels, sorted))) {
+    if (builder->label_sets.items.count >= HD_MOST_LABEL_SETS && count &&
+        !hd_interner_find(&builder->label_sets, bytes_of_set(labels, count))) {
         const uint32_t other = hd_builder_tally(builder, HD_RECORD_LABELS, UINT32_MAX) == 1
                                    ? folded_value(builder, labels->key)
                                    : hd_builder_string(builder, hd_bytes_of(HD_OTHER_NAME));
-        for (size_t i = 0; i < sorted; i++)
+        for (size_t i = 0; i < count; i++)
             labels[i].value = other;
     }
-    return intern_set(builder, labels, sorted);
+    return intern_set(builder, labels, count);
 }

@@ -45,3 +45,14 @@ bool hd_is_synthetic_name(const char *name)
             return true;
     return false;
 }
+
+void hd_sort_labels(struct hd_label *labels, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const struct hd_label label = labels[i];
+        size_t place = i;
+        for (; place && labels[place - 1].key > label.key; place--)
+            labels[place] = labels[place - 1];
+        labels[place] = label;
+    }
+}

@@ -4,6 +4,7 @@
 // nanoseconds from the start of the run. The numbers of all enums here are stored in files.
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /** A binary. `stamp` tells apart versions of a file that has no build id. */
@@ -87,6 +88,9 @@ struct hd_snapshot {
 struct hd_label {
     uint32_t key, value; // Strings.
 };
+
+/** By key. Those of one key keep their order. */
+void hd_sort_labels(struct hd_label *labels, size_t count);
 
 enum hd_track_kind {
     HD_TRACK_RANK,

@@ -117,6 +117,18 @@ struct hd_labels {
     size_t count;
 };
 
+/** A key with several values stands first with all of them, joined by commas, and then with each.
+ */
+enum hd_label_form { HD_ONLY_VALUE, HD_JOINED_VALUES, HD_ONE_OF_SEVERAL };
+
+static inline enum hd_label_form hd_label_form(struct hd_labels labels, size_t index)
+{
+    const struct hd_label *label = &labels.at[index];
+    return index && label[-1].key == label->key                     ? HD_ONE_OF_SEVERAL
+           : index + 1 < labels.count && label[1].key == label->key ? HD_JOINED_VALUES
+                                                                    : HD_ONLY_VALUE;
+}
+
 static inline struct hd_labels hd_run_labels(const struct hd_run *run, uint32_t set)
 {
     if (!set)

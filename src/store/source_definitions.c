@@ -183,14 +183,9 @@ static void read_branch(struct hd_chunk_reader *reader, struct hd_cursor *fields
     }
 }
 
-static int compare_keys(const void *a, const void *b)
-{
-    return HD_COMPARE(((const struct hd_label *)a)->key, ((const struct hd_label *)b)->key);
-}
-
 uint32_t hd_put_labels(struct hd_run *run, struct hd_label *labels, size_t count)
 {
-    qsort(labels, count, sizeof *labels, compare_keys);
+    hd_sort_labels(labels, count);
     return hd_intern(&run->label_sets,
                      (struct hd_bytes){(const char *)labels, count * sizeof *labels});
 }

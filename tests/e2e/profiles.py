@@ -57,6 +57,8 @@ class Profile:
         return self.location_ids[frames]
 
     def label(self, key, value):
+        if isinstance(value, list):
+            return b"".join(self.label(key, each) for each in value)
         if isinstance(value, str):
             return field(3, numbers(self.string(key), self.string(value)))
         return field(3, numbers(self.string(key), 0, value, self.string("bytes")))

@@ -63,6 +63,12 @@ class Blocked(Case):
         self.assertIn("ptrace_scope", str(report["problems"]))
         self.assertRegex(self.heddle("doctor", under=denied).stdout, "limited +live stacks")
 
+    def test_a_kernel_that_does_not_tell_of_preemption(self):
+        need(has_perf(), "perf_event")
+        for under, is_told in (((), False), (("setarch", "--uname-2.6"), True)):
+            self.record("true", under=under)
+            self.assertEqual("before Linux 4.17" in str(self.report("flat")["problems"]), is_told)
+
     def test_a_frame_of_unknown_size(self):
         self.record(activity(), "unknown_frame")
         stacks = self.report("tree", "--metric=blocked", "--no-inlines").stacks()

@@ -20,6 +20,11 @@ IS_SANITIZED = b"__asan_init" in HEDDLE.read_bytes()
 CAPPED = () if IS_SANITIZED else ("prlimit", f"--as={2 << 30}")
 
 
+def in_zstd(content):
+    """A frame of one raw block."""
+    return b"\x28\xb5\x2f\xfd\0\0" + (len(content) << 3 | 1).to_bytes(3, "little") + content
+
+
 class Damage(Case):
     def setUp(self):
         super().setUp()
@@ -27,6 +32,7 @@ class Damage(Case):
         self.inputs = {name: {"input": content} for name, content in {
             **profile_samples.ALL, "cpu": OLD_CPU, "heap": OLD_HEAP,
             "gzip": gzip.compress(profile_samples.PPROF, mtime=0),
+            "zstd": in_zstd(profile_samples.FOLDED.encode()),
             "branches": branch_traces.random_run(1, steps=12).text().encode(),
             "legion": legion_logs.ring_node(0, 1, 2).content()}.items()}
         self.record(regions_program(), "flood", 10, flags=("--hz", 0))
@@ -123,6 +129,20 @@ class Damage(Case):
         cases = [(name, number) for name, done in wholes.items()
                  for number in some_of(range(1, int(done.stderr.split()[-1]) + 1), 15)]
         self.assert_all_pass(check, cases)
+
+    def test_a_lack_of_memory_is_not_taken_for_damage(self):
+        """zstd reports both in the same way."""
+        need(not IS_SANITIZED, "the C library's own allocator")
+        self.env["LD_PRELOAD"] = str(build("faults/starve.c", "-shared", "-fPIC"))
+
+        def read(number):
+            return self.read(("zstd", number), self.inputs["zstd"], FAILING_ALLOCATION=str(number))
+
+        def check(number):
+            done = read(number)
+            assert not re.search("damaged|corrupt", done.stdout + done.stderr), done
+
+        self.assert_all_pass(check, range(1, min(int(read(0).stderr.split()[-1]), 120)))
 
 
 def damaged(content, choose):

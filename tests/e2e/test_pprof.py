@@ -45,6 +45,20 @@ class Reading(ImportCase):
         self.assertEqual({(row["key"], row["value"]): row["total"] for row in rows},
                          {("tenant", "süd"): 1, ("size", "512"): 1, ("size", "4096"): 2})
 
+    def test_a_label_with_several_values(self):
+        profile = Profile().sample("a", 1, tag=["y", "x"], size=[8, 2048]).sample("b", 2, tag="y,x")
+        for flag in ("--tagfocus=tag=^x$", "--tagfocus=size=1kb:4kb", "--where=tag=y"):
+            self.assert_read(profile, {"a": 1}, flag)
+        self.assertEqual({row["by"]["label:size"] for row in self.read(
+            profile, "--by=label:size")["rows"]}, {"8,2048", None})
+        (self.folder / "given").write_bytes(bytes(profile))
+        self.heddle("export", "--to=pprof", "-o", "again", "given")
+        for name in ("given", "again"):
+            rows = self.report("labels", inputs=[name])["rows"]
+            self.assertEqual({row["value"]: row["total"] for row in rows if row["key"] == "tag"},
+                             {"x": 1, "y": 1, "y,x": 2})
+        self.assertIn("tag:[y x]", self.command(real_pprof(), "-raw", "again").stdout)
+
     def test_units_under_any_name(self):
         profile = Profile(("delay", "ms")).sample("a", 3, size=2).sample("b", 1, user="")
         profile.strings[profile.strings.index("bytes")] = "kilobytes"

@@ -96,6 +96,17 @@ class Counters(Case):
             self.assertAlmostEqual(row["ipc"], 1, delta=0.4)
         self.assertIn("odd was not counted on CPUs 1", str(report["problems"]))
 
+    def test_counters_keep_to_the_kernels_highest_rate(self):
+        need(has_perf() and self.command("unshare", "-m", "true", status=None).returncode == 0,
+             "perf_event, and a mount namespace")
+        (self.folder / "rate").write_text("100\n")
+        lowered = 'mount --bind rate /proc/sys/kernel/perf_event_max_sample_rate && exec "$@"'
+        self.record(build("sampling/split.c"), 1, 200, flags=["--counters=task-clock"],
+                    under=("unshare", "-m", "sh", "-c", lowered, "sh"))
+        [(samples,)] = self.sql_over([self.run_folder],
+                                     "select count(*) from samples where metric = 'task-clock'")
+        self.assertAlmostEqual(samples, 20, delta=10)
+
     def test_without_perf_event_the_setting_is_named(self):
         done = self.heddle("record", "--counters=page-faults", "--", "true",
                            under=[build("deny_perf.c"), errno.EACCES])

@@ -65,6 +65,42 @@ class PerfText(ImportCase):
                          bad_record=1)
 
 
+class PerfData(ImportCase):
+    """What Debian's perf is too old to write, or writes only on a busy machine."""
+    IDS = 7 | 7 << 32
+
+    @staticmethod
+    def pack(kind, *words, misc=2):
+        return struct.pack(f"<IHH{len(words)}Q", kind, misc, 8 + 8 * len(words),
+                           *(word % 2**64 for word in words))
+
+    def piped(self, *records, read_format=0):
+        """Of a clock with a period of 1,000. All records but samples end in ids and a time."""
+        event = self.pack(64, 1 | 128 << 32, 0, 1000, 0x27, read_format, 1 << 18, *[0] * 10)
+        mappings = [self.pack(1, self.IDS, start, 0x1000, 0, int.from_bytes(name, "little"),
+                              self.IDS, 0)
+                    for start, name in ((0x1000, b"/outer"), (0x2000, b"/inner"))]
+        return b"".join([b"PERFILE2", struct.pack("<Q", 16), event, *mappings, *records])
+
+    def sample(self, time, *chain, **options):
+        return self.pack(9, 0x2010, self.IDS, time, len(chain), *chain, **options)
+
+    def test_deferred_call_chains(self):
+        kernel, deferred = -128, -640
+        report = self.read(self.piped(
+            self.sample(1, deferred, 51), self.sample(2, kernel, -0x10000, deferred, 52, misc=1),
+            self.sample(3, deferred, 52), self.pack(22, 52, 2, 0x2010, 0x1010, self.IDS, 4)))
+        self.assertEqual(report.stacks(), {"[outer];[inner]": 1000, "[truncated];[inner]": 1000,
+                                           "[outer];[inner];[kernel]": 1000})
+        self.assertEqual(report.errors(), {})
+
+    def test_a_loss_that_is_told_twice_counts_once(self):
+        records = self.sample(1, 0x2010), self.pack(2, 0, 5, 0, 2), self.pack(13, 5, 0, 3)
+        for read_format, lost in ((16, 5), (0, 10)):  # Only with that flag is one the total.
+            report = self.read(self.piped(*records, read_format=read_format))
+            self.assertEqual(report.problems()["lost_samples"], lost)
+
+
 class RealPerf(ImportCase):
     def setUp(self):
         super().setUp()

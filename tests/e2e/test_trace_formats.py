@@ -66,12 +66,18 @@ class Chrome(ImportCase):
         counter = self.read(trace, view="counters").row("heap used")
         self.assertEqual((counter["min"], counter["max"]), (0.5, 2.5))
 
-    def test_counters_with_ids_and_ends_with_arguments(self):
-        trace = chrome(("B", 0, "a"), ("E", 4, "a", {"args": {"status": 404}}),
-                       *(("C", 1, "queue", {"id": n, "args": {"value": n}}) for n in (1, 2)))
-        report = self.read(trace, view="counters")
-        self.assertEqual((report.column("max"), report.problems()),
-                         ({"queue[1]": 1, "queue[2]": 2}, {"ignored": 1}))
+    def test_counters_with_ids(self):
+        trace = chrome(*(("C", 1, "queue", {"id": n, "args": {"value": n}}) for n in (1, 2)))
+        self.assertEqual(self.read(trace, view="counters").column("max"),
+                         {"queue[1]": 1, "queue[2]": 2})
+
+    def test_the_arguments_of_an_end_join_those_of_its_beginning(self):
+        trace = chrome(("B", 0, "get", {"args": {"url": "/", "status": "open"}}), ("B", 1, "wait"),
+                       ("E", 3, "wait"), ("E", 7, "get", {"args": {"status": 404}}),
+                       ("B", 8, "get"), ("E", 9, "get", {"args": {"status": 200}}))
+        self.assert_read(trace, {"get": 5000}, "--where=status=404", "--where=url=/")
+        self.assert_read(trace, {"get": 1000}, "--where=status=200")
+        self.assertEqual(self.read(trace, "--where=status=open")["rows"], [])
 
     def test_reading_goes_on_after_damage(self):
         trace = chrome(*(("X", 10 * i, name, {"dur": 1}) for i, name in enumerate("abc")))
@@ -93,6 +99,10 @@ class Fxt(ImportCase):
         self.assert_read(FXT + fxt_event(4, 12, "no end") + last, more, bad_record=1)
         self.assert_read(FXT + bytes(32) + last, more, corrupt=1)
         self.assert_read(FXT + fxt_event(4, 20, 77, 21), {**SLICES, "[unknown]": 1000}, undefined=1)
+
+    def test_a_thread_that_is_named_without_its_process(self):
+        report = self.read(FXT + fxt_record(7, 2 | 0x8005 << 8, 2, "other"), view="threads")
+        self.assertEqual(report.column("tid"), {"other": 2})
 
     def test_an_id_belongs_to_its_name(self):
         events = [fxt_event(kind, ticks, name, 1) for kind, ticks, name in (

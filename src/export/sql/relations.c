@@ -60,6 +60,8 @@ static char *labels_as_json(const struct hd_run *run, uint32_t set)
     FILE *out = open_memstream(&text, &size);
     const struct hd_labels labels = hd_run_labels(run, set);
     for (size_t i = 0; out && i < labels.count; i++) {
+        if (hd_label_form(labels, i) == HD_ONE_OF_SEVERAL)
+            continue;
         fputc(i ? ',' : '{', out);
         hd_put_json_string(out, hd_run_text(run, labels.at[i].key));
         fputc(':', out);

@@ -297,6 +297,7 @@ static void read_perf_data(struct hd_intake *intake)
             read_whole_file(&reader);
         }
         release(file, UINT64_MAX);
+        hd_end_deferred_samples(file);
         tell_losses(file);
         hd_count_flaws(intake, "ignored", HD_NOTE, file->ignored,
                        "a record is of an unknown kind, and is skipped");

@@ -53,10 +53,14 @@ struct hd_perf_file {
     HD_VECTOR(struct hd_perf_waiting) waiting;
     uint64_t latest, latest_of_last_round;
 
+    struct hd_map deferred; // By cookie, a buffer of the samples that wait for their frames.
+    size_t deferred_size;
+
     struct hd_map processes;
     struct hd_sampled_stack stack;
     hd_id_vector locations;
     uint64_t origin;
+    bool has_origin;
     int64_t ignored, lost_records, lost_samples;
 };
 
@@ -85,7 +89,15 @@ uint64_t hd_time_of_record(struct hd_perf_file *file, struct hd_bytes record);
 
 /** They are to come in order of time. */
 void hd_take_perf_record(struct hd_perf_file *file, struct hd_bytes record, uint64_t offset);
-void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, struct hd_error *error);
+/** `deferred` is NULL at first. If the sample is put off, it comes again with its frames, or with
+ * none. */
+void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record,
+                         const struct hd_bytes *deferred, struct hd_error *error);
+/** False if there is no room for it to wait. */
+bool hd_defer_perf_sample(struct hd_perf_file *file, uint64_t cookie, struct hd_bytes record);
+void hd_take_deferred_chain(struct hd_perf_file *file, struct hd_cursor *fields);
+/** Takes those whose frames have never come. */
+void hd_end_deferred_samples(struct hd_perf_file *file);
 /** NULL when memory runs out. */
 struct hd_perf_process *hd_perf_process(struct hd_perf_file *file, uint32_t pid);
 void hd_forget_perf_processes(struct hd_perf_file *file);

@@ -3,7 +3,13 @@
 #include "import/code.h"
 #include "import/perf/data.h"
 
-enum { LOST_SAMPLES = 13, MISC_DATA = 1 << 13, MISC_EXEC = 1 << 13, MISC_BUILD_ID = 1 << 14 };
+enum {
+    LOST_SAMPLES = 13,
+    DEFERRED_CHAIN = 22,
+    MISC_DATA = 1 << 13,
+    MISC_EXEC = 1 << 13,
+    MISC_BUILD_ID = 1 << 14
+};
 
 struct hd_perf_process *hd_perf_process(struct hd_perf_file *file, uint32_t pid)
 {
@@ -124,7 +130,8 @@ void hd_take_perf_record(struct hd_perf_file *file, struct hd_bytes record, uint
     error.kind = HD_OK;
     struct hd_cursor fields = hd_cursor_over(hd_after(record, sizeof header), &error);
     switch (header.type) {
-    case PERF_RECORD_SAMPLE: hd_take_perf_sample(file, record, &error); break;
+    case PERF_RECORD_SAMPLE: hd_take_perf_sample(file, record, NULL, &error); break;
+    case DEFERRED_CHAIN: hd_take_deferred_chain(file, &fields); break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2: take_mapping(file, header, &fields); break;
     case PERF_RECORD_COMM: take_name(file, header, &fields); break;

@@ -7,8 +7,9 @@
 #include <inttypes.h>
 
 enum { BRANCH_HARDWARE_INDEX = 1 << 17, BRANCH_COUNTERS = 1 << 19 };
-/** In a chain: the program's frames come in a later record. */
+/** In a chain, before a cookie: the program's frames come in a later record. */
 #define DEFERRED_FRAMES ((uint64_t)-640)
+enum { DEEPEST_DEFERRED = 510 }; // What the kernel keeps in a page.
 
 struct sample {
     uint64_t address, time, period;
@@ -16,6 +17,7 @@ struct sample {
     struct hd_bytes counts, chain;
     size_t deepest_chain;
     bool has_registers, in_kernel;
+    bool is_deferred; // Its chain is that of the later record.
     struct hd_registers registers;
     struct hd_memory stack;
 };
@@ -114,23 +116,18 @@ static void add_frame(struct hd_sampled_stack *stack, const struct hd_address_sp
 
 /** Code without frame pointers sends the kernel astray, so a chain ends before its first address
  * that is no code. */
-static void follow_chain(struct hd_intake *intake, struct hd_sampled_stack *stack,
-                         const struct hd_address_space *space, const struct sample *sample)
+static void follow_chain(struct hd_sampled_stack *stack, const struct hd_address_space *space,
+                         const struct sample *sample)
 {
-    bool is_users = !sample->in_kernel;
+    bool is_users = !sample->in_kernel || sample->is_deferred;
     size_t depth = 0;
     stack->frames.count = 0;
-    stack->ending = HD_STACK_WHOLE;
+    stack->ending = sample->is_deferred && !sample->chain.size ? HD_STACK_TOO_DEEP : HD_STACK_WHOLE;
     for (struct hd_bytes rest = sample->chain; rest.size && stack->ending == HD_STACK_WHOLE;
          rest = hd_after(rest, sizeof(uint64_t))) {
         uint64_t address;
         memcpy(&address, rest.data, sizeof address);
-        if (address == DEFERRED_FRAMES) {
-            stack->ending = HD_STACK_TOO_DEEP;
-            hd_count_flaws(intake, "unsupported", HD_ERROR, 1,
-                           "deferred call chains are not read; `perf script | heddle report -` "
-                           "reads them");
-        } else if (address >= (uint64_t)PERF_CONTEXT_MAX) {
+        if (address >= (uint64_t)PERF_CONTEXT_MAX) {
             is_users = address == (uint64_t)PERF_CONTEXT_USER;
         } else {
             if (++depth >= sample->deepest_chain) // The kernel stops there without a sign.
@@ -155,7 +152,7 @@ static uint32_t path_of(struct hd_perf_file *file, struct hd_perf_process *proce
     if (sample->has_registers && sample->stack.size && !file->is_other_cpu)
         hd_unwind(stack, &process->space, &process->jit, sample->registers, &sample->stack);
     else
-        follow_chain(intake, stack, &process->space, sample);
+        follow_chain(stack, &process->space, sample);
     const bool is_whole =
         stack->ending == HD_STACK_WHOLE && !(sample->stack.size && file->is_other_cpu);
     hd_count_flaws(intake, "truncated_stack", HD_NOTE, !is_whole,
@@ -230,7 +227,18 @@ static void take_members(struct hd_perf_file *file, const struct hd_perf_event *
     }
 }
 
-void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, struct hd_error *error)
+static bool find_cookie(struct hd_bytes chain, uint64_t *cookie)
+{
+    uint64_t end[2];
+    if (chain.size < sizeof end)
+        return false;
+    memcpy(end, chain.data + chain.size - sizeof end, sizeof end);
+    *cookie = end[1];
+    return end[0] == DEFERRED_FRAMES;
+}
+
+void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record,
+                         const struct hd_bytes *deferred, struct hd_error *error)
 {
     struct hd_intake *intake = file->intake;
     struct hd_perf_event *event = hd_event_of_record(file, record);
@@ -239,16 +247,24 @@ void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record, stru
         return;
     }
     struct hd_cursor fields = hd_cursor_over(record, error);
-    const struct sample sample = parse(event, &fields);
+    struct sample sample = parse(event, &fields);
     struct hd_perf_process *process =
         hd_cursor_ok(&fields) ? hd_perf_process(file, sample.pid) : NULL;
     if (!process)
         return;
     if (!event->metric)
         name_event(file, event);
-    if (!intake->records && !(event->sample_type & PERF_SAMPLE_TIME))
+    if (!file->has_origin && !(event->sample_type & PERF_SAMPLE_TIME))
         hd_builder_forgo_timeline(intake->builder);
-    file->origin = intake->records ? file->origin : sample.time;
+    file->origin = file->has_origin ? file->origin : sample.time;
+    file->has_origin = true;
+    uint64_t cookie;
+    if ((sample.is_deferred = find_cookie(sample.chain, &cookie))) {
+        if (!deferred && hd_defer_perf_sample(file, cookie, record))
+            return;
+        sample.chain = deferred ? *deferred : (struct hd_bytes){0};
+        sample.deepest_chain = DEEPEST_DEFERRED;
+    }
     const size_t known = intake->tracks.count;
     const uint32_t track = hd_intake_thread(intake, sample.pid, sample.tid);
     if (intake->tracks.count > known)

@@ -94,49 +94,63 @@ static void define_metrics(struct converter *converter)
     hd_intake_metadata(converter->intake, HD_DEFAULT_METRIC_KEY, chosen);
 }
 
-static uint32_t convert_labels(struct converter *converter, struct hd_bytes list,
-                               struct hd_interner *numeric_keys)
+static struct hd_label convert_label(struct converter *converter, struct hd_profile_label label,
+                                     struct hd_interner *numeric_keys)
 {
     struct hd_profile *profile = converter->profile;
     struct hd_builder *builder = converter->intake->builder;
-    struct hd_label set[HD_MOST_LABELS];
-    HD_AUTO_BUFFER struct hd_buffer value = {0};
-    const size_t count = HD_MIN(list.size / sizeof(struct hd_profile_label), HD_MOST_LABELS);
+    const struct hd_bytes key = hd_profile_string(profile, label.key);
+    if (label.text)
+        return hd_builder_label(builder, key, hd_profile_string(profile, label.text));
+    int64_t scale, number;
+    const char *unit = unit_of(hd_profile_string(profile, label.unit), &scale);
+    if (__builtin_mul_overflow((int64_t)label.number, scale, &number))
+        number = (int64_t)label.number < 0 ? INT64_MIN : INT64_MAX;
+    const size_t known = numeric_keys->items.count;
+    if (hd_intern(numeric_keys, key) > known) {
+        HD_AUTO_FREE char *name = hd_format(HD_LABEL_UNIT_PREFIX "%s", key.data);
+        hd_intake_metadata(converter->intake, name,
+                           label.unit ? hd_bytes_of(strcmp(unit, "ns") == 0 ? "nanoseconds" : unit)
+                                      : key);
+    }
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, number);
+    return hd_builder_label(builder, key, hd_bytes_of(text));
+}
+
+static struct hd_label join_values(struct hd_builder *builder, const struct hd_label *labels,
+                                   size_t count)
+{
+    HD_AUTO_BUFFER struct hd_buffer text = {0};
+    for (size_t i = 0; i < count; i++)
+        hd_buffer_print(&text, "%s%s", i ? "," : "",
+                        hd_builder_bytes(builder, labels[i].value).data);
+    return hd_builder_label(builder, hd_builder_bytes(builder, labels->key),
+                            hd_bytes_of(hd_buffer_text(&text)));
+}
+
+static uint32_t convert_labels(struct converter *converter, struct hd_bytes list,
+                               struct hd_interner *numeric_keys)
+{
+    struct hd_builder *builder = converter->intake->builder;
+    struct hd_label given[HD_MOST_LABELS + 1], set[2 * HD_MOST_LABELS];
+    const size_t count = HD_MIN(list.size / sizeof(struct hd_profile_label), HD_COUNT(given));
     for (size_t i = 0; i < count; i++) {
         struct hd_profile_label label;
         memcpy(&label, list.data + i * sizeof label, sizeof label);
-        const struct hd_bytes key = hd_profile_string(profile, label.key);
-        const uint32_t key_string = hd_builder_string(builder, key);
-        value.count = 0;
-        for (size_t earlier = 0; earlier < i; earlier++) {
-            if (set[earlier].key == key_string) {
-                hd_count_flaws(converter->intake, "labels_folded", HD_NOTE, 1,
-                               "a label has several values, which are joined by commas");
-                value.count = 0;
-                hd_buffer_print(&value, "%s,", hd_builder_bytes(builder, set[earlier].value).data);
-            }
-        }
-        int64_t scale, number;
-        const char *unit = unit_of(hd_profile_string(profile, label.unit), &scale);
-        if (__builtin_mul_overflow((int64_t)label.number, scale, &number))
-            number = (int64_t)label.number < 0 ? INT64_MIN : INT64_MAX;
-        if (label.text)
-            hd_buffer_print(&value, "%s", hd_profile_string(profile, label.text).data);
-        else
-            hd_buffer_print(&value, "%" PRId64, number);
-        set[i] = hd_builder_label(builder, key, hd_bytes_of(hd_buffer_text(&value)));
-        const size_t known = numeric_keys->items.count;
-        if (!label.text && hd_intern(numeric_keys, key) > known) {
-            HD_AUTO_FREE char *name = hd_format(HD_LABEL_UNIT_PREFIX "%s", key.data);
-            hd_intake_metadata(
-                converter->intake, name,
-                label.unit ? hd_bytes_of(strcmp(unit, "ns") == 0 ? "nanoseconds" : unit) : key);
-        }
+        given[i] = convert_label(converter, label, numeric_keys);
     }
-    hd_count_flaws(converter->intake, "labels_folded", HD_NOTE,
-                   list.size / sizeof(struct hd_profile_label) > count,
-                   "a sample has more than 64 labels; further ones are left out");
-    return hd_builder_labels(builder, set, count);
+    hd_sort_labels(given, count);
+    size_t size = 0;
+    for (size_t first = 0, end = 0; first < count;) {
+        while (end < count && given[end].key == given[first].key)
+            end++;
+        if (end - first > 1)
+            set[size++] = join_values(builder, given + first, end - first);
+        while (first < end)
+            set[size++] = given[first++];
+    }
+    return hd_builder_sorted_labels(builder, set, size);
 }
 
 /** Turns its frames, in place, into the builder's locations from the root down. */

@@ -116,11 +116,9 @@ void hd_add_event(struct hd_timeline *timeline, uint32_t track, enum hd_slice_ki
     struct hd_builder *builder = timeline->intake->builder;
     struct hd_slice slice = {time, kind == HD_SLICE_WHOLE ? duration : 0,
                              .subject = kind == HD_SLICE_END ? name : 0, .kind = kind};
-    if (kind != HD_SLICE_END && timeline->arguments.count)
+    if (timeline->arguments.count)
         apply_usual_arguments(timeline, &slice, name);
-    else if (timeline->arguments.count)
-        hd_count_flaws(timeline->intake, "ignored", HD_NOTE, 1,
-                       "the end of a slice has arguments, which do not become labels");
+    timeline->has_labelled_ends |= kind == HD_SLICE_END && slice.labels;
     timeline->arguments.count = 0;
     if (kind != HD_SLICE_END && !slice.subject)
         slice.subject = hd_builder_location_of_name(

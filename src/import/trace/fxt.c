@@ -29,9 +29,15 @@ struct entry {
     bool is_defined;
 };
 
+struct thread_name {
+    int64_t tid;
+    uint32_t name;
+};
+
 struct parser {
     struct hd_timeline timeline;
     HD_DICT(struct entry) entries;
+    HD_DICT(struct thread_name) loose_names; // Those that came without their process.
     uint32_t provider;
     struct hd_cursor rest; // Of the record.
     int64_t dangling;
@@ -173,12 +179,31 @@ static void take_object(struct parser *parser, uint64_t header)
         take_argument(parser);
     if (bits(header, 16, 8) == PROCESS)
         hd_intake_name_track(intake, hd_intake_process(intake, id), name);
+    if (bits(header, 16, 8) != THREAD_OBJECT)
+        return;
     uint64_t pid;
     for (struct hd_bytes rest = hd_buffer_bytes(&parser->timeline.arguments), key, value;
-         hd_next_argument(&rest, &key, &value);)
-        if (bits(header, 16, 8) == THREAD_OBJECT && hd_is(key, "process") &&
-            hd_is_number(value, 10, &pid))
+         hd_next_argument(&rest, &key, &value);) {
+        if (hd_is(key, "process") && hd_is_number(value, 10, &pid)) {
             hd_intake_name_track(intake, hd_intake_thread(intake, (int64_t)pid, id), name);
+            return;
+        }
+    }
+    ((struct thread_name *)hd_dict_entry(&parser->loose_names.dict, &id))->name =
+        hd_builder_string(intake->builder, name);
+}
+
+static void give_loose_names(const struct parser *parser)
+{
+    struct hd_intake *intake = parser->timeline.intake;
+    for (size_t id = 1; id < intake->tracks.count; id++) {
+        const struct hd_intake_track *known = &intake->tracks.at[id];
+        const uint32_t place = hd_dict_find(&parser->loose_names.dict, &known->tid);
+        if (place && known->kind == HD_TRACK_THREAD)
+            hd_intake_name_track(
+                intake, known->track,
+                hd_builder_bytes(intake->builder, parser->loose_names.at[place].name));
+    }
 }
 
 static void take_record(struct parser *parser, uint64_t header)
@@ -250,14 +275,17 @@ static void read_records(struct parser *parser)
 static void read_fxt(struct hd_intake *intake)
 {
     struct parser parser = {0};
-    if (hd_timeline_init(&parser.timeline, intake) && HD_DICT_INIT(parser.entries, first)) {
+    if (hd_timeline_init(&parser.timeline, intake) && HD_DICT_INIT(parser.entries, first) &&
+        HD_DICT_INIT(parser.loose_names, name)) {
         hd_intake_tell_format(intake, "FXT");
         read_records(&parser);
+        give_loose_names(&parser);
         hd_count_flaws(intake, "undefined", HD_ERROR, parser.dangling,
                        "a record names a string or a thread that is not defined");
         hd_finish_timeline(&parser.timeline);
     }
     hd_dict_deinit(&parser.entries.dict);
+    hd_dict_deinit(&parser.loose_names.dict);
     hd_timeline_deinit(&parser.timeline);
 }
 

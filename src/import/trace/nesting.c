@@ -2,10 +2,7 @@
 #include "import/trace/timeline.h"
 #include "store/lane.h"
 
-enum {
-    DEEPEST_CROSSING = 64, // Slices further within one that ends are ended with it.
-    ROUNDING = 2,          // Nanoseconds by which a child may outlast its parent.
-};
+enum { ROUNDING = 2 }; // Nanoseconds by which a child may outlast its parent.
 #define OPEN INT64_MAX
 
 struct open_slice {
@@ -38,6 +35,7 @@ struct nester {
                             // plus 1, or 0.
     size_t next_tie;
     uint64_t beginnings;
+    hd_id_vector labels; // By beginning, if any end has some.
     int64_t now, last_whole;
     int64_t crossed, surplus;
 };
@@ -146,7 +144,7 @@ static void leave(struct nester *nester, int64_t time, size_t place)
     for (size_t inner = place + 1; inner < count; inner++) {
         const struct open_slice slice = nester->open.at[inner];
         nester->crossed += slice.end - ROUNDING > time;
-        if (slice.end - ROUNDING > time && inner - place <= DEEPEST_CROSSING)
+        if (slice.end - ROUNDING > time && inner - place <= HD_DEEPEST_CROSSING)
             enter(nester, time, slice, true);
     }
 }
@@ -184,11 +182,10 @@ static void enter_waiting(struct nester *nester, int64_t after)
 
 static void take_end(struct nester *nester, const struct hd_slice *slice)
 {
-    const uint32_t *names = nester->timeline->names.at;
     for (size_t place = nester->open.count;
-         place-- > 0 && nester->open.count - place <= DEEPEST_CROSSING;) {
+         place-- > 0 && nester->open.count - place <= HD_DEEPEST_CROSSING;) {
         const struct open_slice *open = &nester->open.at[place];
-        if (open->end == OPEN && (!slice->subject || names[open->location] == slice->subject)) {
+        if (open->end == OPEN && hd_may_end(nester->timeline, slice, open->location)) {
             leave(nester, slice->time, place);
             return;
         }
@@ -252,12 +249,15 @@ static __attribute__((flatten)) void take(void *state, const struct hd_slice *sl
                     nester->ties.at[nester->next_tie].serial == nester->beginnings
                 ? &nester->ties.at[nester->next_tie++]
                 : NULL;
+        const uint32_t labels = nester->beginnings < nester->labels.count
+                                    ? nester->labels.at[nester->beginnings]
+                                    : slice->labels;
         nester->beginnings++;
         if (tie && tie->end > slice->time) {
             sort_waiting(nester);
             enter_waiting(nester, tie->end);
         }
-        enter(nester, slice->time, (struct open_slice){OPEN, 0, slice->subject, slice->labels},
+        enter(nester, slice->time, (struct open_slice){OPEN, 0, slice->subject, labels},
               slice->goes_on);
     } else if (slice->kind == HD_SLICE_END) {
         take_end(nester, slice);
@@ -277,6 +277,8 @@ void hd_nest_batches(struct hd_timeline *timeline, const struct hd_slice_batch *
         return;
     if (batches->strand != batches[count - 1].strand)
         hd_merge_batches(batches, count, find_ties, &nester);
+    if (timeline->has_labelled_ends)
+        nester.labels = hd_labels_of_beginnings(timeline, batches, count);
     nester.beginnings = 0;
     hd_merge_batches(batches, count, take, &nester);
     end_moment(&nester);
@@ -293,5 +295,6 @@ void hd_nest_batches(struct hd_timeline *timeline, const struct hd_slice_batch *
     free(nester.open.at);
     free(nester.waiting.at);
     free(nester.ties.at);
+    free(nester.labels.at);
     free(nester.open_ties.at);
 }

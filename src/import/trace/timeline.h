@@ -5,7 +5,10 @@
 #pragma once
 #include "import/intake.h"
 
-enum { HD_KNOWN_CHILDREN = 1 << 15 };
+enum {
+    HD_KNOWN_CHILDREN = 1 << 15,
+    HD_DEEPEST_CROSSING = 64, // Slices further within one that ends are ended with it.
+};
 
 enum hd_slice_kind {
     HD_SLICE_BEGIN,
@@ -53,6 +56,7 @@ struct hd_timeline {
     hd_id_vector plain_labels;          // For each of those.
     struct hd_async_tracks *async;
     int64_t ignored, bad_times;
+    bool has_labelled_ends;
     uint32_t *children; // Guesses at a lane's nodes, by a hash of parent and location.
 };
 
@@ -69,6 +73,15 @@ void hd_finish_timeline(struct hd_timeline *timeline);
 typedef void hd_slice_fn(void *state, const struct hd_slice *slice);
 void hd_merge_batches(const struct hd_slice_batch *batches, size_t count, hd_slice_fn *take,
                       void *state);
+/** For each beginning on a track, in order, its labels together with those of its end. */
+hd_id_vector hd_labels_of_beginnings(struct hd_timeline *timeline,
+                                     const struct hd_slice_batch *batches, size_t count);
+/** Whether an end may be that of the slice which began with this location. */
+static inline bool hd_may_end(const struct hd_timeline *timeline, const struct hd_slice *end,
+                              uint32_t location)
+{
+    return !end->subject || timeline->names.at[location] == end->subject;
+}
 /** Of one track. */
 void hd_nest_batches(struct hd_timeline *timeline, const struct hd_slice_batch *batches,
                      size_t count);
