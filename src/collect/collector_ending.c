@@ -14,7 +14,7 @@ bool hd_name_file(struct hd_service *service)
 {
     const int64_t rank = hd_sole_rank(&service->collector);
     if (rank >= 0 && !service->is_named && !service->collector.options->placement.has_rank)
-        return service->is_named = hd_name_run_file(service->folder, service->run_fd, rank);
+        return service->is_named = hd_name_run_file(service->run->folder, service->run_fd, rank);
     return true;
 }
 

@@ -73,6 +73,8 @@ static void read_messages(struct hd_service *service)
         }
     }
     if (status == 0) {
+        if (service->program_pid) // The launcher may have been killed before it came to that.
+            hd_new_run_commit(service->run);
         hd_show_writer_state(service->run_fd, HD_WRITER_ENDING);
         service->launcher_is_gone = true;
         service->orphaned_at = service->collector.now;
@@ -198,7 +200,7 @@ _Noreturn void hd_become_collector(const struct hd_record_options *options,
     hd_detach(&run_fd, &socket);
     service.socket = socket;
     service.run_fd = run_fd;
-    service.folder = run->folder;
+    service.run = run;
 
     struct hd_error refusal = {0}, error = {0};
     struct hd_message ready = {.kind = HD_MESSAGE_READY};

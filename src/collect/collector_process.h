@@ -2,6 +2,7 @@
 #pragma once
 #include "collect/collector.h"
 #include "collect/messages.h"
+#include "store/new_run.h"
 
 #include <poll.h>
 #include <signal.h>
@@ -34,7 +35,7 @@ struct hd_service {
     struct hd_collector collector;
     struct hd_sleeper sleeper;
     int socket, run_fd;
-    const char *folder;
+    const struct hd_new_run *run;
     bool is_named;
     int program_pid;
     uint32_t program_track;

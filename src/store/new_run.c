@@ -233,10 +233,10 @@ static void remove_if_stale(const struct hd_new_run *run, const char *path)
     }
 }
 
-void hd_new_run_commit(struct hd_new_run *run)
+void hd_new_run_commit(const struct hd_new_run *run)
 {
     const struct hd_placement *placement = &run->request.placement;
-    if (!run->request.replaces)
+    if (!run->request.replaces || access(run->file, F_OK) != 0)
         return;
     HD_AUTO(hd_path_list_deinit) hd_path_list old = {0};
     if (!placement->rank || (placement->ranks && placement->ranks <= MOST_RANKS_THAT_CLEAR))

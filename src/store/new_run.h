@@ -26,7 +26,8 @@ struct hd_new_run {
 /** Creates this collector's file, exclusively. */
 bool hd_new_run_create(struct hd_new_run *run, struct hd_run_request request,
                        struct hd_error *error);
-void hd_new_run_commit(struct hd_new_run *run);
+/** Does nothing if the run has been committed or abandoned. */
+void hd_new_run_commit(const struct hd_new_run *run);
 /** Leaves the disk as it was before. */
 void hd_new_run_abandon(struct hd_new_run *run);
 void hd_new_run_deinit(struct hd_new_run *run);

@@ -48,6 +48,7 @@ struct hd_problem {
 typedef void hd_progress_fn(const char *activity, double fraction);
 
 struct hd_run {
+    int64_t waits_since; // For collectors that are ending their files; 0 before the first.
     struct hd_interner strings, label_sets;
     HD_DICT(struct hd_module) modules;
     HD_DICT(struct hd_function) functions;

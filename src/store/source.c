@@ -85,7 +85,7 @@ static bool read_file_header(struct hd_chunk_reader *reader)
     return true;
 }
 
-static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset)
+static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset, bool is_growing)
 {
     struct hd_source *source = reader->source;
     int64_t end = source->last_snapshot, last_epoch = end;
@@ -97,7 +97,7 @@ static void report_missing_end(struct hd_chunk_reader *reader, uint64_t offset)
     }
     source->timeline_end = HD_MIN(source->timeline_end, last_epoch);
     const struct hd_short_text when = end ? hd_time_text(end) : (struct hd_short_text){"its start"};
-    if (hd_writer_state_of(reader->fd) != HD_WRITER_GONE)
+    if (is_growing)
         hd_run_problem(reader->run, "recording", HD_ERROR, source->path, (int64_t)offset,
                        "the run is still being recorded; it is whole up to %s", when.text);
     else
@@ -120,7 +120,7 @@ static void take_chunk(struct hd_chunk_reader *reader, struct hd_chunk chunk, bo
     HD_PUSH(reader->source->chunks, chunk);
 }
 
-static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
+static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size, bool is_growing)
 {
     struct hd_run *run = reader->run;
     struct hd_source *source = reader->source;
@@ -153,24 +153,27 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size)
             suspect ? HD_MIN(next, find_chunk(reader->fd, chunk.offset + 1, next)) : next;
     }
     if (!source->has_end)
-        report_missing_end(reader, chunk.offset);
+        report_missing_end(reader, chunk.offset, is_growing);
     else if (chunk.offset < size)
         hd_run_problem(run, "corrupt", HD_ERROR, source->path, (int64_t)chunk.offset,
                        "stray bytes follow the file's end");
 }
 
-/** A launcher that kills its ranks returns before their collectors have ended their files. */
-static void await_ending_writer(int fd)
+/**
+ * A launcher that kills its ranks returns before their collectors have ended their files. False if
+ * the writer is still there. All files of a run share one patience.
+ */
+static bool await_ending_writer(struct hd_run *run, int fd)
 {
-    static int64_t began;
     for (enum hd_writer_state state; (state = hd_writer_state_of(fd)) != HD_WRITER_GONE;) {
-        __sync_bool_compare_and_swap(&began, 0, hd_now());
+        run->waits_since = run->waits_since ?: hd_now();
         // One that seems at work may not have noticed yet.
         const int64_t patience = state == HD_WRITER_ENDING ? 20 * HD_SECOND : 50 * HD_MILLISECOND;
-        if (hd_now() - __atomic_load_n(&began, __ATOMIC_RELAXED) > patience)
-            return;
+        if (hd_now() - run->waits_since > patience)
+            return false;
         nanosleep(&(struct timespec){.tv_nsec = 2 * HD_MILLISECOND}, NULL);
     }
+    return true;
 }
 
 /** A run may have a hundred thousand files, so each keeps no more room than it needs. */
@@ -189,7 +192,10 @@ static void settle(struct hd_source *source)
         HD_SHRINK(source->ids[table]);
 }
 
-static void load(struct hd_run *run, const struct hd_image *image, uint32_t file, bool is_spooled)
+enum keeping { SPOOLED, CLOSED, GROWING };
+
+static void load(struct hd_run *run, const struct hd_image *image, uint32_t file,
+                 enum keeping keeping)
 {
     const char *path = image->name;
     struct hd_source *source =
@@ -197,7 +203,7 @@ static void load(struct hd_run *run, const struct hd_image *image, uint32_t file
     if (!source)
         return;
     *source = (struct hd_source){.path = hd_copy_text(path, strlen(path)),
-                                 .spool_plus_one = is_spooled ? image->spool + 1 : 0,
+                                 .spool_plus_one = keeping == SPOOLED ? image->spool + 1 : 0,
                                  .origin = image->start,
                                  .file = file,
                                  .timeline_end = HD_LATEST_TIME,
@@ -209,7 +215,7 @@ static void load(struct hd_run *run, const struct hd_image *image, uint32_t file
         HD_PUSH(source->ids[table], 0);
 
     if (!hd_memory_failed() && read_file_header(&reader))
-        walk_chunks(&reader, image->end);
+        walk_chunks(&reader, image->end, keeping == GROWING);
     settle(source);
     run->duration = HD_MAX(run->duration, source->duration);
     if (source->chunks.count || source->snapshots || source->ids[HD_RECORD_TRACK].count > 1)
@@ -220,13 +226,14 @@ static void load(struct hd_run *run, const struct hd_image *image, uint32_t file
 
 void hd_source_load(struct hd_run *run, const char *path, uint32_t file, int fd)
 {
-    await_ending_writer(fd);
+    // Asked before its size is, since a writer that ends in between would leave it looking cut.
+    const enum keeping keeping = await_ending_writer(run, fd) ? CLOSED : GROWING;
     struct stat status;
     if (fstat(fd, &status) == 0)
-        load(run, &(struct hd_image){(char *)path, fd, 0, status.st_size}, file, false);
+        load(run, &(struct hd_image){(char *)path, fd, 0, status.st_size}, file, keeping);
 }
 
 void hd_source_load_image(struct hd_run *run, const struct hd_image *image, uint32_t file)
 {
-    load(run, image, file, true);
+    load(run, image, file, SPOOLED);
 }

@@ -132,6 +132,14 @@ class Faults(Case):
         wait_until(lambda: not self.check(None).errors())
         self.assertEqual(self.region_counts(), {"step": visits})
 
+    def test_the_launcher_is_killed_before_the_run_has_its_name(self):
+        dying = ("env", f"LD_PRELOAD={build('faults/die_at_link.c', '-shared', '-fPIC')}")
+        self.record(regions_program(), "flood", 10, under=dying, status=-signal.SIGKILL)
+        wait_until(lambda: self.run_file.exists() and not self.check(None).errors())
+        counts = self.region_counts()
+        self.record(regions_program(), "flood", 10)
+        self.assertEqual(counts, self.region_counts())
+
     def test_a_run_opens_while_it_grows(self):
         self.start_steady(1000)
         wait_until(self.region_counts)
