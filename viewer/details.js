@@ -162,7 +162,7 @@ export async function describe(selected, arrows, goTo, signal) {
         notes.continued && "It goes on here under another parent.",
         isSpan &&
             selected.end > index.rows.linkedUntil &&
-            `Arrows and waits are known up to ${timeText(index.rows.linkedUntil)}; heddle view --start shows later ones.`,
+            `Arrows, waits and the load of OpenMP outside tasks are known up to ${timeText(index.rows.linkedUntil)}; heddle view --start shows later ones.`,
     ];
     const life = await lifeOf(track, selected, name, signal);
     const metric = isSampled ? model.run?.metric : isTotal ? row?.name : "time";

@@ -97,8 +97,7 @@ static bool add_pieces(struct meter *meter, const struct hd_query *query, struct
         return false;
     meter->busy->range.end = HD_MIN(meter->busy->range.end, graph.covered.end);
     HD_EACH(piece, graph.pieces)
-        if (piece->site && graph.sites.at[piece->site].kind != HD_FUNCTION_MPI &&
-            run->tracks.at[piece->track].kind == HD_TRACK_THREAD)
+        if (hd_is_work_of_thread(&graph, piece))
             add_stretch(meter, piece->track, piece->start, hd_piece_end(piece));
     HD_EACH(wait, graph.waits)
         if (run->tracks.at[wait->track].kind == HD_TRACK_THREAD)

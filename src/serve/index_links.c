@@ -135,5 +135,7 @@ void hd_index_links(struct hd_indexer *indexer)
         link_calls(indexer);
     if (hd_has_task_steps(indexer->run))
         link_tasks(indexer);
+    if (hd_has_task_steps(indexer->run) && indexer->evidence == HD_BY_WORK)
+        hd_index_work(indexer, MOST_CALL_BYTES);
     HD_RADIX_SORT(indexer->links);
 }

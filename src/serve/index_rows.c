@@ -66,6 +66,7 @@ void hd_add_busy_time(struct hd_indexer *indexer, uint32_t id, struct hd_range s
     struct hd_indexed_track *track = &indexer->tracks[id];
     if (!track->busy_row)
         track->busy_row = hd_row_of(indexer, id, HD_ROW_BUSY, 0);
+    stretch.start = HD_MAX(stretch.start, track->busy_known_until);
     if (stretch.start < stretch.end)
         hd_add_loose_box(indexer, track->busy_row,
                          (struct hd_loose_box){stretch.start,

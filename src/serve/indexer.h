@@ -79,7 +79,8 @@ struct hd_indexed_track {
     struct hd_row *spans_row, *samples_row, *busy_row;
     hd_open_boxes spans;
     int64_t busy_since;
-    hd_open_boxes frames; // Of its latest sample, by strip.
+    int64_t busy_known_until; // From the task graph, so that spans count only later.
+    hd_open_boxes frames;     // Of its latest sample, by strip.
     int64_t sampled_until;
 };
 
@@ -157,6 +158,8 @@ void hd_index_total(void *indexer, struct hd_range epoch, const struct hd_contex
 void hd_end_totals(struct hd_indexer *indexer);
 
 void hd_index_links(struct hd_indexer *indexer); // index_links.c
+/** As far as the links reach. */
+void hd_index_work(struct hd_indexer *indexer, uint64_t most_call_bytes); // index_work.c
 /** `rows` are in the order of their strips. */
 void hd_describe_rows(struct hd_indexer *indexer, const struct hd_row_entry *rows, size_t count,
                       FILE *out); // index_description.c

@@ -110,6 +110,12 @@ static inline bool hd_is_delay(const struct hd_task_graph *graph, const struct h
 {
     return graph->sites.at[piece->site].kind == HD_FUNCTION_WAIT;
 }
+static inline bool hd_is_work_of_thread(const struct hd_task_graph *graph,
+                                        const struct hd_piece *piece)
+{
+    return piece->site && graph->sites.at[piece->site].kind != HD_FUNCTION_MPI &&
+           graph->run->tracks.at[piece->track].kind == HD_TRACK_THREAD;
+}
 static inline const char *hd_site_name(const struct hd_task_graph *graph, uint32_t site)
 {
     return site ? hd_run_text(graph->run, graph->sites.at[site].name) : HD_UNKNOWN_NAME;

@@ -150,8 +150,8 @@ class Server(ViewerCase):
 
     def test_loads_are_those_of_the_report(self):
         self.env["OMP_NUM_THREADS"] = "2"
-        # The two differ by a few milliseconds on a busy machine, so the graph must not be short.
-        for program, flags in ((build("openmp/cholesky.c", "-fopenmp", compiler="clang"), ["7"]),
+        for program, flags in ((build("openmp/cholesky.c", "-fopenmp", compiler="clang"), ["4"]),
+                               (build("openmp/imbalance.c", "-fopenmp", compiler="clang"), []),
                                (build("sampling/split.c"), ["2", "50"])):
             self.record(program, *flags)
             server = self.serve()
