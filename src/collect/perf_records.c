@@ -196,7 +196,7 @@ static void on_loss(struct hd_collector *collector, const struct count_record *r
     for (struct hd_process *process = collector->followed.processes; process;
          process = process->next)
         for (struct hd_thread *thread = process->threads; thread; thread = thread->next)
-            hd_forget_off_cpu(collector, thread, 0);
+            hd_doubt_off_cpu(collector, thread);
 }
 
 void hd_handle_perf_record(struct hd_collector *collector, const struct hd_perf_ring *ring,

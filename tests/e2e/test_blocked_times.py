@@ -2,8 +2,9 @@
 import errno
 import os
 import shutil
+import signal
 
-from harness import AS_NOBODY, MILLISECOND, Case, build, each_sampler, has_perf, need
+from harness import AS_NOBODY, MILLISECOND, Case, build, children_of, each_sampler, has_perf, need
 from mpi_harness import LAUNCHERS, SETTINGS, program
 from test_resources import activity
 
@@ -68,6 +69,23 @@ class Blocked(Case):
         for under, is_told in (((), False), (("setarch", "--uname-2.6"), True)):
             self.record("true", under=under)
             self.assertEqual("before Linux 4.17" in str(self.report("flat")["problems"]), is_told)
+
+    def test_a_wait_goes_on_after_lost_samples(self):
+        need(has_perf(), "perf_event")
+        script = "read go; $0 1 150; sleep 0.4; true"
+        record = self.start_recording("sh", "-c", f"echo $$; sh -c '{script}' $0; true",
+                                      build("sampling/split.c"), flags=["--blocked"])
+        waiter = int(record.stdout.readline())
+        collector = children_of(record.pid)["heddle-collect"]
+        os.kill(collector, signal.SIGSTOP)
+        print(file=record.stdin, flush=True)
+        while not record.stdout.readline().startswith("cpu_ms"):
+            pass
+        os.kill(collector, signal.SIGCONT)
+        record.communicate()
+        report = self.report("flat", "--metric=blocked", f"--thread={waiter}")
+        self.assertIn("lost_samples", report.problems())
+        self.assertGreater(report["total"], 200 * MILLISECOND)
 
     def test_a_frame_of_unknown_size(self):
         self.record(activity(), "unknown_frame")

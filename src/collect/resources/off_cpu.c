@@ -20,6 +20,7 @@ struct stretch {
 
 struct hd_off_cpu {
     enum { RUNS, BLOCKED, PREEMPTED } state;
+    bool is_doubted; // News of it may have been lost, so it may not run at all.
     int64_t began;
     struct stretch open; // The part of the wait that has not been written.
     struct sighting {
@@ -122,6 +123,7 @@ void hd_switch_out(struct hd_collector *collector, struct hd_thread *thread, int
         return;
     hd_drain_thread(collector, thread, time);
     state->state = is_preempted ? PREEMPTED : BLOCKED;
+    state->is_doubted = false;
     state->began = time;
     state->open = (struct stretch){time, time, hd_latest_context(thread)};
 }
@@ -145,6 +147,7 @@ void hd_switch_in(struct hd_collector *collector, struct hd_thread *thread, int6
         }
     }
     state->state = RUNS;
+    state->is_doubted = false;
     state->cpu_plus_one = cpu + 1;
 }
 
@@ -215,6 +218,14 @@ static void poll_thread(struct hd_collector *collector, struct hd_thread *thread
     state->turns = numbers[2];
 }
 
+static void settle_doubt(struct hd_collector *collector, struct hd_thread *thread,
+                         struct hd_buffer *text)
+{
+    thread->off_cpu->is_doubted = false;
+    if (sight(collector, thread, 0, text))
+        hd_switch_out(collector, thread, collector->now, false);
+}
+
 void hd_look_at_threads(struct hd_collector *collector)
 {
     struct hd_resources *resources = &collector->resources;
@@ -236,6 +247,8 @@ void hd_look_at_threads(struct hd_collector *collector)
             else if (state && hd_uses_perf(collector) && state->state == BLOCKED &&
                      state->seen.from < state->began && sightings++ < MOST_SIGHTINGS)
                 sight(collector, thread, gap, &text);
+            else if (state && state->is_doubted && sightings++ < MOST_SIGHTINGS)
+                settle_doubt(collector, thread, &text);
         }
     }
     if (sightings > MOST_SIGHTINGS || !hd_uses_perf(collector))
@@ -257,4 +270,14 @@ void hd_forget_off_cpu(struct hd_collector *collector, struct hd_thread *thread,
     if (thread->off_cpu)
         free(thread->off_cpu->unseen.at);
     free(HD_MOVE(thread->off_cpu));
+}
+
+void hd_doubt_off_cpu(struct hd_collector *collector, struct hd_thread *thread)
+{
+    if (!thread->off_cpu)
+        return;
+    hd_write_off_cpu(collector, thread, 0);
+    thread->off_cpu->state = RUNS;
+    thread->off_cpu->cpu_plus_one = 0;
+    thread->off_cpu->is_doubted = true;
 }

@@ -48,6 +48,8 @@ void hd_look_at_threads(struct hd_collector *collector);
 void hd_write_off_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
 /** The thread has ended, or news of it has been lost. */
 void hd_forget_off_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
+/** After a loss of records: gives up its wait, until the next look tells whether it is in one. */
+void hd_doubt_off_cpu(struct hd_collector *collector, struct hd_thread *thread);
 
 // counts.c
 void hd_take_count(struct hd_collector *collector, const struct perf_event_header *record,
