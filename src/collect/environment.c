@@ -21,9 +21,9 @@ char *hd_find_probes(struct hd_error *error)
     HD_AUTO_FREE char *expected = hd_format("%.*s" HD_LIBRARIES_FROM_PROGRAM,
                                             (int)(hd_base_name(program) - program), program);
     HD_AUTO_FREE char *folder = expected ? realpath(expected, NULL) : NULL;
-    static const char *const probes[] = {HD_CORE_PROBE,   HD_TIMER_PROBE,    HD_OPENMP_PROBE,
-                                         HD_GOMP_PROBE,   HD_MPI_PROBE,      HD_RESOURCES_PROBE,
-                                         HD_KOKKOS_PROBE, (HD_CALIPER_PROBE)};
+    static const char *const probes[] = {HD_CORE_PROBE,   HD_TIMER_PROBE, HD_OPENMP_PROBE,
+                                         HD_GOMP_PROBE,   HD_MPI_PROBE,   HD_RESOURCES_PROBE,
+                                         HD_KOKKOS_PROBE, HD_SWAP_PROBE,  (HD_CALIPER_PROBE)};
     for (size_t i = 0; i < HD_COUNT(probes); i++) {
         HD_AUTO_FREE char *path = folder ? hd_format("%s/%s", folder, probes[i]) : NULL;
         if (!path || access(path, R_OK) != 0) {

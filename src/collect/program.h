@@ -19,6 +19,7 @@ int hd_explain_exec_failure(const char *name, int cause, struct hd_error *error)
 #define HD_CALIPER_LIBRARY "libcaliper.so.2"
 #define HD_CALIPER_PROBE "heddle/caliper/" HD_CALIPER_LIBRARY
 #define HD_GOMP_PROBE "heddle/libheddle-gomp.so"
+#define HD_SWAP_PROBE "heddle/libheddle-swap.so"
 
 /** LD_PRELOAD splits at the first two, and expands the third. It has no way to quote. */
 #define HD_UNFIT_FOR_PRELOAD " :$"

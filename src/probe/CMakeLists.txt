@@ -85,9 +85,12 @@ target_link_options(heddle_caliper PRIVATE LINKER:--auxiliary=libheddle.so.1,-Bs
 set_target_properties(heddle_caliper PROPERTIES OUTPUT_NAME caliper SOVERSION 2
     LIBRARY_OUTPUT_DIRECTORY "${HEDDLE_LIBRARY_FOLDER}/heddle/caliper" INSTALL_RPATH "$ORIGIN/..;$ORIGIN/../..")
 
+heddle_module(swap)
+target_link_libraries(heddle_swap PRIVATE heddle_early)
+target_compile_options(heddle_swap PRIVATE -ffreestanding)
 heddle_module(gomp)
-target_link_libraries(heddle_gomp PRIVATE heddle_early)
-target_compile_options(heddle_gomp PRIVATE -ffreestanding)
+target_link_libraries(heddle_gomp PRIVATE heddle_swap)
+set_target_properties(heddle_gomp PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/..")
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
     set(early_binding "${HEDDLE_LIBRARY_FOLDER}/heddle/early-binding.o")

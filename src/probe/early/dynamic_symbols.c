@@ -9,6 +9,23 @@ static bool lies_within(const struct hd_dynamic_symbols *table, uint64_t offset,
     return offset <= table->file_size && size <= table->file_size - offset;
 }
 
+/** After GNU's header, Bloom filter and buckets comes a word for each symbol that can be looked up.
+ */
+static void find_hashes(struct hd_dynamic_symbols *table, const ElfW(Shdr) * section)
+{
+    enum { BUCKETS, FIRST, FILTER_WORDS, HEADER_SIZE = 4 };
+    table->first_hashed = table->count;
+    if (!section || section->sh_size < HEADER_SIZE * sizeof(uint32_t))
+        return;
+    const uint32_t *words = (const uint32_t *)(table->file + section->sh_offset);
+    const uint64_t before = HEADER_SIZE + 2 * (uint64_t)words[FILTER_WORDS] + words[BUCKETS];
+    if (words[FIRST] <= table->count &&
+        before + table->count - words[FIRST] == section->sh_size / sizeof *words) {
+        table->hashes = words + before;
+        table->first_hashed = words[FIRST];
+    }
+}
+
 /** The dynamic linker never reads section headers, so they may be anything. */
 static bool find_sections(struct hd_dynamic_symbols *table)
 {
@@ -17,7 +34,8 @@ static bool find_sections(struct hd_dynamic_symbols *table)
         header->e_ident[EI_CLASS] != ELFCLASS64 ||
         !lies_within(table, header->e_shoff, header->e_shnum * sizeof(ElfW(Shdr))))
         return false;
-    const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(table->file + header->e_shoff);
+    const ElfW(Shdr) *sections = (const ElfW(Shdr) *)(table->file + header->e_shoff),
+                     *hashes = NULL;
     for (const ElfW(Shdr) *section = sections; section < sections + header->e_shnum; section++) {
         const char *contents = table->file + section->sh_offset;
         if (!lies_within(table, section->sh_offset, section->sh_size))
@@ -34,7 +52,10 @@ static bool find_sections(struct hd_dynamic_symbols *table)
             table->defined = contents;
         if (section->sh_type == SHT_GNU_verneed)
             table->needed = contents;
+        if (section->sh_type == SHT_GNU_HASH)
+            hashes = section;
     }
+    find_hashes(table, hashes);
     return table->symbols != NULL;
 }
 
@@ -51,6 +72,7 @@ bool hd_symbols_open(struct hd_dynamic_symbols *table, const char *path)
     table->file = (const char *)file;
     table->file_size = size;
     table->symbols = NULL;
+    table->count = 0;
     table->versions = NULL;
     table->defined = table->needed = NULL;
     if (find_sections(table))

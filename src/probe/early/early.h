@@ -64,6 +64,8 @@ struct hd_dynamic_symbols {
     const char *names;
     const ElfW(Half) * versions;  // May be NULL, as may the next two.
     const char *defined, *needed; // Lists of versions.
+    const uint32_t *hashes;       // Of the names from `first_hashed` on, but for their lowest bit.
+    size_t first_hashed;          // `count` if there are none.
 };
 
 /** For files that the dynamic linker has accepted, or will. False if it cannot be read. */

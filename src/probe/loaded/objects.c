@@ -3,6 +3,8 @@
 struct search {
     bool (*visit)(const struct hd_object *object, void *state);
     void *state;
+    struct hd_seen_objects *seen; // May be NULL.
+    size_t place;
 };
 
 const ElfW(Phdr) * hd_segment_of(const struct hd_object *object, uint32_t type, uintptr_t address)
@@ -48,7 +50,16 @@ static void read_dynamic_section(struct hd_object *object, const ElfW(Dyn) * ent
 static int visit_object(struct dl_phdr_info *info, size_t size, void *state)
 {
     (void)size;
-    const struct search *search = state;
+    struct search *search = state;
+    struct hd_seen_objects *seen = search->seen;
+    if (seen) {
+        // New ones come last, unless one has been unloaded.
+        if (seen->unloads != info->dlpi_subs)
+            *seen = (struct hd_seen_objects){.unloads = info->dlpi_subs};
+        if (search->place++ < seen->count)
+            return false;
+        seen->count++;
+    }
     struct hd_object object = {.base = info->dlpi_addr,
                                .path = info->dlpi_name,
                                .segments = info->dlpi_phdr,
@@ -59,23 +70,15 @@ static int visit_object(struct dl_phdr_info *info, size_t size, void *state)
     return search->visit(&object, search->state);
 }
 
+bool hd_find_new_object(struct hd_seen_objects *seen,
+                        bool (*visit)(const struct hd_object *object, void *state), void *state)
+{
+    return dl_iterate_phdr(visit_object, &(struct search){visit, state, seen, 0});
+}
+
 bool hd_find_object(bool (*visit)(const struct hd_object *object, void *state), void *state)
 {
-    return dl_iterate_phdr(visit_object, &(struct search){visit, state});
-}
-
-static int read_generation(struct dl_phdr_info *info, size_t size, void *generation)
-{
-    (void)size;
-    *(uint64_t *)generation = info->dlpi_adds + info->dlpi_subs;
-    return true;
-}
-
-uint64_t hd_objects_generation(void)
-{
-    uint64_t generation = 0;
-    dl_iterate_phdr(read_generation, &generation);
-    return generation;
+    return hd_find_new_object(NULL, visit, state);
 }
 
 static bool defines(const struct hd_object *object, uint32_t index, const char *name)

@@ -23,8 +23,16 @@ struct hd_object {
 
 /** Visits objects in the order of loading, until `visit` is true for one. */
 bool hd_find_object(bool (*visit)(const struct hd_object *object, void *state), void *state);
-/** It changes whenever an object is loaded or unloaded. */
-uint64_t hd_objects_generation(void);
+
+/** Zeroed at first. */
+struct hd_seen_objects {
+    size_t count;
+    uint64_t unloads;
+};
+
+/** The same for those that have not been visited with `seen`, and for all after an unloading. */
+bool hd_find_new_object(struct hd_seen_objects *seen,
+                        bool (*visit)(const struct hd_object *object, void *state), void *state);
 
 /** NULL unless the object defines it. */
 ElfW(Sym) * hd_object_symbol(const struct hd_object *object, const char *name);

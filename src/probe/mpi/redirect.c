@@ -12,6 +12,7 @@ struct hd_mpi_library hd_mpi_library;
 struct redirection {
     struct hd_object library;
     bool undoes;
+    uintptr_t highest_original; // Within the library.
 };
 
 static bool names_mpi(const char *name)
@@ -30,8 +31,11 @@ static hd_word replacement_for(hd_word address, bool undoes)
 
 static bool rebind(const struct hd_object *object, const char *name, uintptr_t *word, void *state)
 {
-    const hd_word replacement =
-        names_mpi(name) ? replacement_for(*word, ((struct redirection *)state)->undoes) : 0;
+    const struct redirection *redirection = state;
+    // Most words lead elsewhere, which is quicker to see than their names.
+    if (!redirection->undoes && *word - redirection->library.base > redirection->highest_original)
+        return false;
+    const hd_word replacement = names_mpi(name) ? replacement_for(*word, redirection->undoes) : 0;
     if (replacement)
         hd_overwrite(object, word, replacement);
     return false;
@@ -65,6 +69,8 @@ static void redirect(struct redirection *redirection)
         const ElfW(Sym) *first = symbols[0] ? symbols[0] : symbols[1];
         if (!redirection->undoes)
             hd_mpi_originals[id] = first ? library->base + first->st_value : 0;
+        if (first && first->st_value > redirection->highest_original)
+            redirection->highest_original = first->st_value;
         const hd_word from = redirection->undoes ? hd_mpi_wrapper(id) : hd_mpi_originals[id],
                       to = redirection->undoes ? hd_mpi_originals[id] : hd_mpi_wrapper(id);
         // A second name with code of its own keeps it: a tool may rely on the difference.
@@ -132,17 +138,24 @@ static void look_for_mpi(void)
     redirect(&new);
 }
 
+static bool note_mpi(const struct hd_object *object, void *has_news)
+{
+    *(bool *)has_news |=
+        hd_object_symbol(object, "MPI_Init") || hd_object_symbol(object, "PMPI_Init");
+    return false;
+}
+
 __attribute__((constructor)) void heddle_probe_library_loaded(void)
 {
-    static uint64_t examined;
+    static struct hd_seen_objects seen;
     static bool is_busy;
     HD_KEEP_ERRNO;
     const struct hd_control *control = heddle_probe_control();
     if (!control || control->skips_mpi || __atomic_exchange_n(&is_busy, true, __ATOMIC_ACQUIRE))
         return;
-    const uint64_t generation = hd_objects_generation();
-    if (generation != examined)
+    bool has_news = false;
+    hd_find_new_object(&seen, note_mpi, &has_news);
+    if (has_news)
         look_for_mpi();
-    examined = generation;
     HD_STORE(is_busy, false);
 }

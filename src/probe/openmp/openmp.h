@@ -1,7 +1,7 @@
 // openmp.h: what the files of the OpenMP probe share.
 //
 // A runtime loads the probe through OMP_TOOL_LIBRARIES. Only where libomp stands in for libgomp
-// (see probe/gomp) is it preloaded, and only there do its wrappers of gcc's calls take effect.
+// (see probe/swap) is it preloaded, and only there do its wrappers of gcc's calls take effect.
 #pragma once
 #include "probe/openmp/ompt.h"
 #include "probe/probe.h"

@@ -1,4 +1,4 @@
-// In a process that probe/gomp has started again on libomp: makes that runtime start as libgomp
+// In a process that probe/swap has started again on libomp: makes that runtime start as libgomp
 // would have, and then hides the traces of the swap.
 #include "probe/cpu.h"
 #include "probe/openmp/gcc.h"

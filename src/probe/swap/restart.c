@@ -1,6 +1,6 @@
 // Starts the process again, with libomp preloaded and with libgomp's defaults.
-#include "probe/gomp/gomp.h"
 #include "probe/probe.h"
+#include "probe/swap/swap.h"
 
 #include <sys/resource.h>
 
@@ -161,26 +161,18 @@ static void consider_swap(const struct hd_process_start *start, const struct lin
         hd_refuse(&refusal, "it could not be started again on libomp", "", "");
 }
 
-static void tell_refusal(void)
-{
-    if (*refusal.text)
-        hd_post(HD_EVENT_NO_TASKS, refusal.text, hd_length_of(refusal.text));
-}
+static const char *text_of_refusal(void) { return refusal.text; }
 
-/** The dynamic linker calls this to learn what `hd_tell` stands for. */
-static __attribute__((used)) void (*decide(void))(void)
+/** The dynamic linker calls this to learn what `hd_decided_refusal` stands for. */
+static __attribute__((used)) const char *(*decide(void))(void)
 {
     const struct link_map *libgomp = hd_find_libgomp();
     struct hd_process_start start;
     if (libgomp && hd_find_process_start(&start))
         consider_swap(&start, libgomp);
-    return tell_refusal;
+    return text_of_refusal;
 }
 
-void hd_tell(void) __attribute__((ifunc("decide")));
+const char *hd_decided_refusal(void) __attribute__((ifunc("decide")));
 
-__attribute__((constructor)) static void start_probe(void)
-{
-    HD_KEEP_ERRNO;
-    hd_tell();
-}
+HD_EXPORT const char *heddle_swap_refusal(void) { return hd_decided_refusal(); }

@@ -1,6 +1,15 @@
 // Whether libomp has all that a process takes from libgomp. Whatever it lacked would still go to
 // libgomp, and two runtimes that share one program crash it.
-#include "probe/gomp/gomp.h"
+#include "probe/swap/swap.h"
+
+enum { SIEVE_BITS = 1 << 16 };
+
+static const char checkers[][12] = {"__tsan_init", "__lsan_init", "__asan_init"};
+#define OTHER_RUNTIME "__kmpc_fork_call"
+
+/** By their hashes, the names whose definition matters. Reading all others would take milliseconds.
+ */
+static uint8_t sieve[SIEVE_BITS / 8];
 
 struct trial {
     struct hd_dynamic_symbols libgomp, libomp;
@@ -68,6 +77,42 @@ static bool is_of_openmp(const char *name)
            hd_after(name, "acc_");
 }
 
+static unsigned bit_of(uint32_t hash) { return hash / 2 % SIEVE_BITS; }
+
+static void add_to_sieve(const char *name)
+{
+    uint32_t hash = 5381;
+    while (*name)
+        hash = hash * 33 + (uint8_t)*name++;
+    sieve[bit_of(hash) / 8] |= 1 << bit_of(hash) % 8;
+}
+
+static void fill_sieve(const struct hd_dynamic_symbols *libgomp)
+{
+    for (size_t i = 1; i < libgomp->count; i++)
+        if (is_of_openmp(libgomp->names + libgomp->symbols[i].st_name))
+            add_to_sieve(libgomp->names + libgomp->symbols[i].st_name);
+    for (size_t i = 0; i < sizeof checkers / sizeof *checkers; i++)
+        add_to_sieve(checkers[i]);
+    add_to_sieve(OTHER_RUNTIME);
+}
+
+static bool may_matter(const struct hd_dynamic_symbols *table, size_t index)
+{
+    if (index < table->first_hashed)
+        return true;
+    const unsigned bit = bit_of(table->hashes[index - table->first_hashed]);
+    return sieve[bit / 8] >> bit % 8 & 1;
+}
+
+static bool is_of_checker(const char *name)
+{
+    for (size_t i = 0; i < sizeof checkers / sizeof *checkers; i++)
+        if (hd_same_text(name, checkers[i]))
+            return true;
+    return false;
+}
+
 static void refuse_checker(struct trial *trial, const char *path)
 {
     hd_refuse(trial->refusal, "it runs under ", base_name(path), ", which a swap would upset");
@@ -78,10 +123,9 @@ static void try_symbol(struct trial *trial, const struct hd_dynamic_symbols *tab
 {
     const char *name = table->names + table->symbols[index].st_name;
     if (table->symbols[index].st_shndx != SHN_UNDEF) {
-        if (hd_same_text(name, "__tsan_init") || hd_same_text(name, "__lsan_init") ||
-            hd_same_text(name, "__asan_init"))
+        if (is_of_checker(name))
             refuse_checker(trial, path);
-        else if (hd_same_text(name, "__kmpc_fork_call") ||
+        else if (hd_same_text(name, OTHER_RUNTIME) ||
                  (is_of_openmp(name) && hd_symbols_define(&trial->libgomp, name, NULL)))
             hd_refuse(trial->refusal, "", base_name(path),
                       " has OpenMP routines of its own, and only libgomp is ever swapped");
@@ -113,8 +157,10 @@ static void try_object(struct trial *trial, const char *path, bool is_program)
         refuse_checker(trial, path);
     bool may_make_tasks = is_program, has_threads = false;
     for (size_t i = 1; i < table.count && !*trial->refusal->text; i++) {
-        if (!hd_after(table.names + table.symbols[i].st_name, "_Z")) // Most are those of C++.
-            try_symbol(trial, &table, i, path);
+        // A library hashes only what it defines, but a program also what it takes the address of.
+        if (!is_program && !may_matter(&table, i))
+            continue;
+        try_symbol(trial, &table, i, path);
         const char *needed =
             table.symbols[i].st_shndx == SHN_UNDEF ? table.names + table.symbols[i].st_name : "";
         may_make_tasks |= hd_after(needed, "GOMP_task") != NULL;
@@ -135,8 +181,9 @@ bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp,
         return false;
     // Conda and NVIDIA offer other runtimes under its name.
     const bool is_gnu = hd_symbols_define(&trial.libgomp, "GOMP_barrier", "GOMP_1.0") &&
-                        !hd_symbols_define(&trial.libgomp, "__kmpc_fork_call", NULL);
+                        !hd_symbols_define(&trial.libgomp, OTHER_RUNTIME, NULL);
     if (is_gnu && hd_symbols_open(&trial.libomp, libomp)) {
+        fill_sieve(&trial.libgomp);
         for (const struct link_map *object = _r_debug.r_map; object && !*refusal->text;
              object = object->l_next) {
             if (object != libgomp && hd_object_path(object))

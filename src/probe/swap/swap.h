@@ -1,8 +1,11 @@
-// gomp.h: runs a program that gcc has built on LLVM's OpenMP runtime, since libgomp tells no tool
+// swap.h: runs a program that gcc has built on LLVM's OpenMP runtime, since libgomp tells no tool
 // of its tasks.
 //
 // Each process decides for itself, so scripts and launchers need no care. It decides before it has
 // run (see early.h), and then starts again with libomp preloaded.
+//
+// This is not preloaded itself, but needed by a library that is. The dynamic linker relocates a
+// preloaded one last, and this one before those that the program names: work that a restart wastes.
 #pragma once
 #include "probe/early/early.h"
 
@@ -25,3 +28,7 @@ struct hd_swap_terms {
 
 bool hd_libomp_can_stand_in(const struct link_map *libgomp, const char *libomp,
                             struct hd_swap_terms terms, struct hd_refusal *refusal);
+
+// restart.c
+/** The text of the refusal. */
+const char *heddle_swap_refusal(void);
