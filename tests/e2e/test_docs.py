@@ -3,20 +3,15 @@ import re
 import shlex
 import shutil
 
-from harness import SOURCE, Case, need_tool
+from harness import SOURCE
+from manual import PAGES, ManualCase, commands_in_text, scripts_of
 from released import offered
-
-PAGES = [SOURCE / "README.md", *sorted((SOURCE / "docs").glob("*.md"))]
-
-
-def scripts_of(page):
-    return re.findall(r"(?ms)^```sh\n(.*?)^```", page.read_text())
 
 
 def commands_of(page):
-    """The words after "heddle", from scripts and from running text."""
+    """The words after "heddle" from scripts and from running text."""
     lines = "".join(scripts_of(page)).replace("\\\n", "").splitlines()
-    lines += re.findall(r"`(heddle [^`\n]*)`", page.read_text())
+    lines += commands_in_text(page)
     for line in lines:
         found = re.search(r"(?:^|\s)heddle ([a-z].*)", line)
         if found and "...]" not in line:  # That is a synopsis.
@@ -29,13 +24,9 @@ def anchors_of(page):
             for title in re.findall(r"(?m)^#+ (.*)", page.read_text())}
 
 
-class Manual(Case):
+class Manual(ManualCase):
     def test_the_tutorial(self):
-        need_tool("pkg-config")
-        prefix = self.install()
-        packages = next(prefix.rglob("pkgconfig"))
-        self.env.update(PATH=f"{prefix}/bin:{self.env['PATH']}", PKG_CONFIG_PATH=str(packages),
-                        LD_LIBRARY_PATH=str(packages.parent))
+        prefix = self.install_on_paths()
         shutil.copy(prefix / "share/doc/heddle/examples/heat.c", self.folder)
         said = self.command("sh", "-ec", "".join(scripts_of(SOURCE / "docs/tutorial.md"))).stdout
         self.assertEqual(said.count("53.17 degrees"), 2)

@@ -7,9 +7,9 @@ import legion_logs
 import profile_samples
 from caliper_harness import annotated
 from harness import SOURCE, build, has_perf, is_built_in, need, need_tool
+from manual import PAGES, ManualCase, scripts_of
 from mpi_harness import MPIS, MpiCase, program
 from tasks_harness import workload
-from test_docs import PAGES, scripts_of
 from test_julia import JULIA
 from test_mpi import MELT
 
@@ -17,15 +17,10 @@ from test_mpi import MELT
 NOT_RUN = re.compile(r"(?m)^(make|cmake) .*|^.*(--pt\b|app\.txt|\.\.\.\]).*")
 
 
-class Scripts(MpiCase):
+class Scripts(MpiCase, ManualCase):
     def setUp(self):
         super().setUp()
-        need_tool("pkg-config")
-        prefix = self.install()
-        packages = next(prefix.rglob("pkgconfig"))
-        self.env.update(PATH=f"{prefix}/bin:{self.env['PATH']}", PKG_CONFIG_PATH=str(packages),
-                        LD_LIBRARY_PATH=str(packages.parent), PREFIX=str(prefix),
-                        HOME=str(self.folder))
+        self.install_on_paths()
 
     def place(self, source, *names):
         for name in names:

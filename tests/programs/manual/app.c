@@ -6,12 +6,14 @@
 
 static volatile double result;
 
+__attribute__((noinline)) static void dgemm_(void) { result = result * 2; }
 __attribute__((noinline)) static void solve(void) { spin_ms(4); }
 __attribute__((noinline)) static void on_timeout(void) { result = sin(result + 1); }
 
 __attribute__((noinline)) static void handle_request(int number)
 {
     solve();
+    dgemm_();
     usleep(number % 5 ? 1000 : 25000);
     on_timeout();
 }
