@@ -22,15 +22,19 @@ int32_t hd_utf8_next(const char **text)
     return character;
 }
 
-void hd_append_valid_text(struct hd_buffer *buffer, const char *text)
+struct hd_bytes hd_valid_text(const char *text, struct hd_buffer *room)
 {
     const char *valid = text;
+    room->count = 0;
     for (const char *start; *(start = text);) {
         if (hd_utf8_next(&text) == HD_INVALID_CHARACTER) {
-            hd_buffer_append(buffer, valid, start - valid);
-            hd_buffer_print(buffer, HD_REPLACEMENT_TEXT);
+            hd_buffer_append(room, valid, start - valid);
+            hd_buffer_print(room, HD_REPLACEMENT_TEXT);
             valid = text;
         }
     }
-    hd_buffer_append(buffer, valid, text - valid);
+    if (!room->count)
+        return (struct hd_bytes){valid, text - valid};
+    hd_buffer_append(room, valid, text - valid);
+    return hd_bytes_of(hd_buffer_text(room));
 }

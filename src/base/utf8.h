@@ -10,5 +10,6 @@ enum { HD_INVALID_CHARACTER = -1 };
  * sequence is stepped over alone, and yields HD_INVALID_CHARACTER.
  */
 int32_t hd_utf8_next(const char **text);
-/** With the replacement in the place of each such byte. */
-void hd_append_valid_text(struct hd_buffer *buffer, const char *text);
+/** The text itself, or else a copy in `room` with the replacement in the place of each such byte.
+ */
+struct hd_bytes hd_valid_text(const char *text, struct hd_buffer *room);

@@ -2,12 +2,10 @@
 #include "base/units.h"
 #include "cli/reading.h"
 
-static struct hd_query *query_of(void *reading) { return &((struct hd_reading *)reading)->query; }
-
 static bool take_metric(void *reading, const char *value, struct hd_error *error)
 {
     (void)error;
-    query_of(reading)->metric = value;
+    hd_query_of(reading)->metric = value;
     return true;
 }
 
@@ -21,32 +19,32 @@ bool hd_take_pattern(struct hd_pattern *pattern, const char *value, struct hd_er
 
 static bool take_focus(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->focus, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->focus, value, error);
 }
 static bool take_ignore(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->ignore, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->ignore, value, error);
 }
 static bool take_hide(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->hide, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->hide, value, error);
 }
 static bool take_rank(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_query_add_ranks(query_of(reading), value, error);
+    return hd_query_add_ranks(hd_query_of(reading), value, error);
 }
 static bool take_where(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_query_add_where(query_of(reading), value, error);
+    return hd_query_add_where(hd_query_of(reading), value, error);
 }
 static bool take_by(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_query_add_split(query_of(reading), value, error);
+    return hd_query_add_split(hd_query_of(reading), value, error);
 }
 
 static bool take_thread(void *reading, const char *value, struct hd_error *error)
 {
-    return HD_PUSH(query_of(reading)->threads, value) || hd_check_memory(error);
+    return HD_PUSH(hd_query_of(reading)->threads, value) || hd_check_memory(error);
 }
 
 static bool take_time(const struct hd_range *range, int64_t *time, const char *value,
@@ -62,12 +60,13 @@ static bool take_time(const struct hd_range *range, int64_t *time, const char *v
 
 static bool take_start(void *reading, const char *value, struct hd_error *error)
 {
-    return take_time(&query_of(reading)->range, &query_of(reading)->range.start, value, error);
+    return take_time(&hd_query_of(reading)->range, &hd_query_of(reading)->range.start, value,
+                     error);
 }
 
 static bool take_end(void *reading, const char *value, struct hd_error *error)
 {
-    return take_time(&query_of(reading)->range, &query_of(reading)->range.end, value, error);
+    return take_time(&hd_query_of(reading)->range, &hd_query_of(reading)->range.end, value, error);
 }
 
 static bool take_snapshot(void *reading, const char *value, struct hd_error *error)

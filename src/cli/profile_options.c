@@ -3,27 +3,25 @@
 
 #include <unistd.h>
 
-static struct hd_query *query_of(void *reading) { return &((struct hd_reading *)reading)->query; }
-
 static bool take_show(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->show, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->show, value, error);
 }
 static bool take_show_from(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->show_from, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->show_from, value, error);
 }
 static bool take_prune_from(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_take_pattern(&query_of(reading)->prune_from, value, error);
+    return hd_take_pattern(&hd_query_of(reading)->prune_from, value, error);
 }
 static bool take_tag_focus(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_tag_filter_init(&query_of(reading)->tag_focus, value, error);
+    return hd_tag_filter_init(&hd_query_of(reading)->tag_focus, value, error);
 }
 static bool take_tag_ignore(void *reading, const char *value, struct hd_error *error)
 {
-    return hd_tag_filter_init(&query_of(reading)->tag_ignore, value, error);
+    return hd_tag_filter_init(&hd_query_of(reading)->tag_ignore, value, error);
 }
 
 static bool take_granularity(void *reading, const char *value, struct hd_error *error)
@@ -34,7 +32,7 @@ static bool take_granularity(void *reading, const char *value, struct hd_error *
                                         [HD_BY_ADDRESS] = "address",
                                         NULL};
     const int choice = hd_find_choice("granularity", value, names, sizeof *names, error);
-    query_of(reading)->granularity = HD_MAX(choice, 0);
+    hd_query_of(reading)->granularity = HD_MAX(choice, 0);
     return choice >= 0;
 }
 
@@ -42,7 +40,7 @@ static bool take_no_inlines(void *reading, const char *value, struct hd_error *e
 {
     (void)value;
     (void)error;
-    return query_of(reading)->skips_inlined = true;
+    return hd_query_of(reading)->skips_inlined = true;
 }
 
 static bool take_demangle(void *reading, const char *value, struct hd_error *error)
@@ -62,19 +60,19 @@ static bool take_place(hd_places *places, const char *value, struct hd_error *er
 
 bool hd_take_source_path(void *reading, const char *value, struct hd_error *error)
 {
-    return take_place(&query_of(reading)->source_folders, value, error);
+    return take_place(&hd_query_of(reading)->source_folders, value, error);
 }
 
 static bool take_binary(void *reading, const char *value, struct hd_error *error)
 {
-    return take_place(&query_of(reading)->binaries, value, error);
+    return take_place(&hd_query_of(reading)->binaries, value, error);
 }
 
 bool hd_take_sort(void *reading, const char *value, struct hd_error *error)
 {
     static const char *const names[] = {"self", "total", NULL};
     const int choice = hd_find_choice("order", value, names, sizeof *names, error);
-    query_of(reading)->sorts_by_total = choice == 1;
+    hd_query_of(reading)->sorts_by_total = choice == 1;
     return choice >= 0;
 }
 

@@ -18,6 +18,11 @@ struct hd_reading {
     hd_progress_fn *progress; // NULL: a bar on the terminal.
 };
 
+static inline struct hd_query *hd_query_of(void *reading)
+{
+    return &((struct hd_reading *)reading)->query;
+}
+
 extern const struct hd_option hd_filter_options[], hd_profile_options[];
 /** Parts of those two. */
 extern const struct hd_option hd_track_and_time_options[], hd_naming_options[];

@@ -41,9 +41,7 @@ static void add_word(struct fxt *fxt, uint64_t word)
 /** As valid UTF-8, which lies in `room`. */
 static struct hd_bytes cut_to(struct hd_buffer *room, const char *whole, size_t longest)
 {
-    room->count = 0;
-    hd_append_valid_text(room, whole);
-    const char *text = hd_buffer_text(room);
+    const char *text = hd_valid_text(whole, room).data;
     size_t size = strnlen(text, longest);
     for (int back = 0; back < 3 && size && (text[size] & 0xc0) == 0x80;
          back++) // Not within a character.

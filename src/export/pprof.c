@@ -352,8 +352,8 @@ bool hd_export_pprof(struct hd_run *run, const struct hd_query *asked, FILE *out
     put_mappings(&profile, false);
     put_mappings(&profile, true);
     for (uint32_t id = 0; id <= profile.strings.items.count; id++) {
-        hd_append_valid_text(&profile.part, hd_interned(&profile.strings, id).data);
-        hd_proto_inner(&profile.gzip.pending, STRING_TABLE, &profile.part);
+        hd_proto_bytes(&profile.gzip.pending, STRING_TABLE,
+                       hd_valid_text(hd_interned(&profile.strings, id).data, &profile.part));
         hd_gzip_drain(&profile.gzip, id == profile.strings.items.count);
     }
     return hd_check_memory(error);

@@ -78,17 +78,9 @@ static bool open_database(struct database *database, const char *path)
 /** Readers such as Python's refuse a whole result over one byte that is not UTF-8. */
 static void bind_text(struct database *database, sqlite3_stmt *insert, int column, const char *text)
 {
-    const char *end = text;
-    bool is_valid = true;
-    while (*end)
-        is_valid &= (uint8_t)*end < 0x80 ? *end++ != 0 : hd_utf8_next(&end) != HD_INVALID_CHARACTER;
-    if (is_valid) {
-        sqlite3_bind_text(insert, column, text, (int)(end - text), SQLITE_STATIC);
-        return;
-    }
-    database->text.count = 0;
-    hd_append_valid_text(&database->text, text);
-    sqlite3_bind_text(insert, column, hd_buffer_text(&database->text), -1, SQLITE_TRANSIENT);
+    const struct hd_bytes valid = hd_valid_text(text, &database->text);
+    sqlite3_bind_text(insert, column, valid.data, (int)valid.size,
+                      valid.data == text ? SQLITE_STATIC : SQLITE_TRANSIENT);
 }
 
 static void insert_row(void *state, enum hd_relation relation, const struct hd_cell *row)

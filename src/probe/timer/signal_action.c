@@ -32,22 +32,29 @@ static void put_back(siginfo_t *info, ucontext_t *context)
         syscall(SYS_kill, own_pid, HD_TIMER_SIGNAL);
 }
 
+static uint64_t outer_mask_of(const ucontext_t *context)
+{
+    uint64_t mask;
+    memcpy(&mask, &context->uc_sigmask, sizeof mask);
+    return mask;
+}
+
 static void deliver_to_program(siginfo_t *info, ucontext_t *context)
 {
     const struct sigaction action = program_action;
     // If it comes though it is really blocked, a call such as sigsuspend has let it in.
     if (hd_sampled && hd_sampled->blocks_signal &&
-        sigismember(&context->uc_sigmask, HD_TIMER_SIGNAL) != 1) {
+        !(outer_mask_of(context) & HD_TIMER_SIGNAL_BIT)) {
         put_back(info, context);
     } else if (action.sa_handler == SIG_DFL) {
         __sigaction(HD_TIMER_SIGNAL, &action, NULL);
         sigdelset(&context->uc_sigmask, HD_TIMER_SIGNAL);
         syscall(SYS_tgkill, own_pid, syscall(SYS_gettid), HD_TIMER_SIGNAL);
     } else if (action.sa_handler != SIG_IGN) {
-        uint64_t outer_mask, handler_mask;
-        memcpy(&outer_mask, &context->uc_sigmask, sizeof outer_mask);
+        uint64_t handler_mask;
         memcpy(&handler_mask, &action.sa_mask, sizeof handler_mask);
-        hd_change_signal_mask(SIG_SETMASK, outer_mask | handler_mask | HD_TIMER_SIGNAL_BIT);
+        hd_change_signal_mask(SIG_SETMASK,
+                              outer_mask_of(context) | handler_mask | HD_TIMER_SIGNAL_BIT);
         if (action.sa_flags & SA_RESETHAND)
             program_action = (struct sigaction){.sa_handler = SIG_DFL};
         if (action.sa_flags & SA_SIGINFO)
@@ -85,9 +92,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
         hd_take_sample(hd_sampled, context);
     else if (hd_sampled)
         hd_stop_timer(hd_sampled);
-    uint64_t outer_mask;
-    memcpy(&outer_mask, &((ucontext_t *)context)->uc_sigmask, sizeof outer_mask);
-    if (outer_mask & HD_TIMER_SIGNAL_BIT)
+    if (outer_mask_of(context) & HD_TIMER_SIGNAL_BIT)
         deliver_next(context);
 }
 
