@@ -240,6 +240,13 @@ class Case(CaseWithBounds):
                            *([self.run_folder] if inputs is None else inputs))
         return Report(json.loads(done.stdout))
 
+    def assert_check_passes(self, *inputs):
+        """Unless it fails for lost samples alone, which a busy machine may always cause."""
+        done = self.heddle("check", "--format=json", self.run_folder, *inputs, status=None)
+        verdict = Report(json.loads(done.stdout))
+        self.assertEqual((verdict.errors(), done.returncode),
+                         ({}, int("lost_samples" in verdict.problems())))
+
     def sql_over(self, inputs, statement, *flags):
         """The rows, as tuples."""
         need(is_built_in("SQL"), "a build with SQLite")

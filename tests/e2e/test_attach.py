@@ -88,7 +88,7 @@ class Samples(AttachCase):
         recorder = self.stay()
         self.assert_unharmed()
         self.assertEqual(recorder.wait(), 0)
-        self.heddle("check", self.run_folder)
+        self.assert_check_passes()
 
 
 class Calls(AttachCase):

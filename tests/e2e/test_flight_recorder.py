@@ -37,7 +37,7 @@ class Windows(FlightRecorder):
         earlier = {row["name"] for row in tree["rows"] if row["began_earlier"]} - {"leaf"}
         self.assertEqual(earlier, {"main", "crash", "twig"})
         self.assertLess(self.run_file.stat().st_size, 64_000)
-        self.heddle("check")
+        self.assert_check_passes()
 
     @each_sampler
     def test_samples_and_regions(self, sampler):

@@ -1,13 +1,12 @@
 """`heddle record` stands between the shell and the program without showing."""
-import json
 import os
 import pathlib
 import pty
 import signal
 import subprocess
 
-from harness import (AS_NOBODY, HEDDLE, TIME_LIMIT, Case, Report, build, each_sampler, need,
-                     samplers, wait_until)
+from harness import (AS_NOBODY, HEDDLE, TIME_LIMIT, Case, build, each_sampler, need, samplers,
+                     wait_until)
 
 
 class Refusals(Case):
@@ -159,8 +158,4 @@ class Transparency(Case):
     def test_heddle_can_record_heddle(self):
         self.record(HEDDLE, "record", "-q", "-o", "inner.heddle", "true")
         self.heddle("check", "inner.heddle")
-        # The inner collector is busy enough for the outer one to lose samples.
-        done = self.heddle("check", "-f", "json", self.run_folder, "inner.heddle", status=None)
-        both = Report(json.loads(done.stdout))
-        self.assertEqual((both.errors(), done.returncode),
-                         ({}, int("lost_samples" in both.problems())))
+        self.assert_check_passes("inner.heddle")
