@@ -97,6 +97,29 @@ static void vouch_for(struct hd_control *control, uint64_t return_address)
         HD_STORE(*known, return_address);
 }
 
+static bool is_muted(const struct hd_collector *collector, const struct hd_code *code)
+{
+    const struct hd_patched_function *patched =
+        collector->calls->muting.has_muted && code->binary
+            ? hd_patched_function(code->binary->stubs, code->site.function_start)
+            : NULL;
+    return patched && HD_LOAD(collector->rings.control->muted[patched->number]);
+}
+
+/** The probe will send no stack for the same entry again, though its caller may be muted by then.
+ */
+static void keep_as_nested(const struct hd_entry *entry, struct hd_place place)
+{
+    const struct hd_open_call *parent =
+        &hd_spans_of(entry->thread, place.fiber)->calls.at[place.depth - 1];
+    if (entry->stack.size && entry->collector->options->muted_below &&
+        !entry->evidence.follows_jump)
+        hd_keep_origin(&entry->collector->calls->origins, entry->signature,
+                       (struct hd_origin){.signature = entry->signature,
+                                          .kind = HD_ORIGIN_NESTED,
+                                          .address = parent->frame});
+}
+
 /** `via` becomes what a shortcut would know the entry by. */
 static struct hd_place place_entry(struct hd_entry *entry, bool is_own_code, uint64_t *via)
 {
@@ -109,10 +132,12 @@ static struct hd_place place_entry(struct hd_entry *entry, bool is_own_code, uin
         return place;
     const struct hd_code caller = hd_code_in(collector, entry->thread->process, *via - 1);
     place = place_under_caller(entry, &caller);
-    if (place.depth || hd_return_is_planted(&caller))
+    if (place.depth ? !is_muted(collector, &caller) : hd_return_is_planted(&caller))
         vouch_for(collector->rings.control, *via);
-    if (place.depth)
+    if (place.depth) {
+        keep_as_nested(entry, place);
         return place;
+    }
     *via = entry->signature;
     return hd_place_by_origin(entry, &caller);
 }

@@ -39,7 +39,7 @@ struct hd_mutable {
 struct hd_muting {
     HD_VECTOR(struct hd_mutable) by_location;
     int64_t next_look;
-    bool has_muted, has_just_muted;
+    bool has_muted;
 };
 
 struct hd_call_tracer {

@@ -206,8 +206,7 @@ class Cost(PatchingCase):
         self.assertLess(flat.row("leaf")["count"], 84 * 300_000 / 2)
         self.assertLess(flat.row("leaf")["total"], flat.row("worker")["total"] / 2)
         self.assertEqual(self.lacks()["leaf"], "muted")
-        # A bound, since a rare run has a marked guess; see docs/patching.md.
-        self.assertLess(flat.problems().get("guessed_call", 0), 1)
+        self.assertNotIn("guessed_call", flat.problems())
 
     def test_the_summary_says_what_the_hooks_cost(self):
         for flags, words in (([], "take (\\d+)% of the CPU"), (["--hz=0"], "at least (\\d+)% of")):

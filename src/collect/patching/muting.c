@@ -96,16 +96,16 @@ static void mute_hot_functions(struct hd_collector *collector, int64_t time)
             function->count >= HOT_CALLS && !control->muted[function->number] &&
             function->time / function->count < collector->options->muted_below;
         function->count = function->time = 0;
-        if (function->is_newly_muted)
-            HD_STORE(control->muted[function->number], 1);
         muted += function->is_newly_muted;
     }
-    // What they call has an untraced caller now, and must send its stack once more.
-    for (size_t place = 0; (muted || muting->has_just_muted) && place < HD_KNOWN_CALLERS; place++)
-        HD_STORE(control->known_callers[place], 0);
-    muting->has_just_muted = muted > 0;
     if (!muted)
         return;
+    // What they call will have an untraced caller, and must send its stack from the first time on.
+    for (size_t place = 0; place < HD_KNOWN_CALLERS; place++)
+        HD_STORE(control->known_callers[place], 0);
+    HD_EACH(function, muting->by_location)
+        if (function->is_newly_muted)
+            HD_STORE(control->muted[function->number], 1);
     for (struct hd_lane *lane = hd_first_lane(collector->builder); lane; lane = lane->next)
         flag_paths(muting, lane);
     muting->has_muted = true;
