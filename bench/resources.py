@@ -60,3 +60,6 @@ def blocked() -> Iterator[Row]:
                             for i in (1, 2, 3))
     yield "LAMMPS slowed by `--blocked`", ours, f"heddle without it: {without}", "3%"
     yield "  with `--hz 0`", alone, "", "3%"
+    rounds = [cpu_times_on_one_core(tools[:2], lammps(6000)) for _ in range(ROUNDS)]
+    yield ("  over four times as many steps",
+           spread([times[1] / times[0] - 1 for times in rounds], "+.1%"), "", "3%")
