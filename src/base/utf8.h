@@ -10,6 +10,5 @@ enum { HD_INVALID_CHARACTER = -1 };
  * sequence is stepped over alone, and yields HD_INVALID_CHARACTER.
  */
 int32_t hd_utf8_next(const char **text);
-/** The text itself, or else a copy in `room` with the replacement in the place of each such byte.
- */
+/** The text itself, or a copy in `room` with the replacement for each such byte. */
 struct hd_bytes hd_valid_text(const char *text, struct hd_buffer *room);

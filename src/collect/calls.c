@@ -106,8 +106,7 @@ static bool is_muted(const struct hd_collector *collector, const struct hd_code 
     return patched && HD_LOAD(collector->rings.control->muted[patched->number]);
 }
 
-/** The probe will send no stack for the same entry again, though its caller may be muted by then.
- */
+/** The same entry will bring no stack again, though its caller may be muted by then. */
 static void keep_as_nested(const struct hd_entry *entry, struct hd_place place)
 {
     const struct hd_open_call *parent =

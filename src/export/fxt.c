@@ -38,7 +38,7 @@ static void add_word(struct fxt *fxt, uint64_t word)
     hd_buffer_append(&fxt->body, &word, sizeof word);
 }
 
-/** As valid UTF-8, which lies in `room`. */
+/** As valid UTF-8, which may lie in `room`. */
 static struct hd_bytes cut_to(struct hd_buffer *room, const char *whole, size_t longest)
 {
     const char *text = hd_valid_text(whole, room).data;

@@ -118,8 +118,7 @@ struct hd_labels {
     size_t count;
 };
 
-/** A key with several values stands first with all of them, joined by commas, and then with each.
- */
+/** A key with several values stands first with all, joined by commas, and then with each. */
 enum hd_label_form { HD_ONLY_VALUE, HD_JOINED_VALUES, HD_ONE_OF_SEVERAL };
 
 static inline enum hd_label_form hd_label_form(struct hd_labels labels, size_t index)

@@ -106,8 +106,7 @@ enum hd_mpi_operation_kind {
     // Of a communicator. Its members come first: `bytes` world ranks from `peer` on, `tag` apart.
     HD_OPERATION_MEMBERS,
     HD_OPERATION_REMOTE_MEMBERS,
-    HD_OPERATION_NEW_GROUP, // `request` is its parent, `peer` this process's rank in it, and `tag`
-                            // its creation's.
+    HD_OPERATION_NEW_GROUP, // `request` is its parent, `peer` our rank in it; `tag` may be set.
     HD_OPERATION_NEW_COPY,  // It has its parent's members.
     HD_OPERATION_FREE_GROUP,
     HD_OPERATION_WORLD, // `peer` is the rank, `tag` the size, and `request` MPI_COMM_SELF.

@@ -72,8 +72,8 @@ class Blocked(Case):
 
     def test_a_wait_goes_on_after_lost_samples(self):
         need(has_perf(), "perf_event")
-        script = "read go; $0 1 150; sleep 0.4; true"
-        record = self.start_recording("sh", "-c", f"echo $$; sh -c '{script}' $0; true",
+        script = "read go; $0 1 150; $0 1 400; true"
+        record = self.start_recording(*ONE_CPU, "sh", "-c", f"echo $$; sh -c '{script}' $0; true",
                                       build("sampling/split.c"), flags=["--blocked"])
         waiter = int(record.stdout.readline())
         collector = children_of(record.pid)["heddle-collect"]

@@ -46,7 +46,7 @@ void hd_switch_in(struct hd_collector *collector, struct hd_thread *thread, int6
 void hd_look_at_threads(struct hd_collector *collector);
 /** Writes all that is pending, up to that time. */
 void hd_write_off_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
-/** The thread has ended, or news of it has been lost. */
+/** The thread has ended. */
 void hd_forget_off_cpu(struct hd_collector *collector, struct hd_thread *thread, int64_t time);
 /** After a loss of records: gives up its wait, until the next look tells whether it is in one. */
 void hd_doubt_off_cpu(struct hd_collector *collector, struct hd_thread *thread);

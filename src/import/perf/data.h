@@ -89,8 +89,7 @@ uint64_t hd_time_of_record(struct hd_perf_file *file, struct hd_bytes record);
 
 /** They are to come in order of time. */
 void hd_take_perf_record(struct hd_perf_file *file, struct hd_bytes record, uint64_t offset);
-/** `deferred` is NULL at first. If the sample is put off, it comes again with its frames, or with
- * none. */
+/** `deferred` is NULL at first. A sample that is put off comes again with its frames, or none. */
 void hd_take_perf_sample(struct hd_perf_file *file, struct hd_bytes record,
                          const struct hd_bytes *deferred, struct hd_error *error);
 /** False if there is no room for it to wait. */

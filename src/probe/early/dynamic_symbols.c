@@ -9,8 +9,7 @@ static bool lies_within(const struct hd_dynamic_symbols *table, uint64_t offset,
     return offset <= table->file_size && size <= table->file_size - offset;
 }
 
-/** After GNU's header, Bloom filter and buckets comes a word for each symbol that can be looked up.
- */
+/** After GNU's header, filter and buckets comes a word for each symbol that can be looked up. */
 static void find_hashes(struct hd_dynamic_symbols *table, const ElfW(Shdr) * section)
 {
     enum { BUCKETS, FIRST, FILTER_WORDS, HEADER_SIZE = 4 };

@@ -7,8 +7,7 @@ enum { SIEVE_BITS = 1 << 16 };
 static const char checkers[][12] = {"__tsan_init", "__lsan_init", "__asan_init"};
 #define OTHER_RUNTIME "__kmpc_fork_call"
 
-/** By their hashes, the names whose definition matters. Reading all others would take milliseconds.
- */
+/** The hashes of the names whose definition matters. Reading all names takes milliseconds. */
 static uint8_t sieve[SIEVE_BITS / 8];
 
 struct trial {
