@@ -19,7 +19,7 @@ struct hd_comm_call {
     uint32_t previous;    // On its track.
     uint32_t cause;       // The call that it waited for. The wait is over when that one begins.
     uint8_t wait_state;
-    bool is_polls;
+    bool is_polls, is_matched_probe;
 };
 
 /** One side of a message, or one member's part in a collective. */

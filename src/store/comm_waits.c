@@ -109,30 +109,31 @@ static void find_matched_probes(struct hd_comm_graph *graph)
     if (!blocking && !polling)
         return;
     HD_EACH(message, graph->messages) {
-        const uint32_t site = graph->calls.at[message->receive.posted].site,
-                       name = site ? hd_leaf_function(graph->run, site)->name : 0;
-        if (!message->peek && name && (name == blocking || name == polling))
+        struct hd_comm_call *call = &graph->calls.at[message->receive.posted];
+        const uint32_t name = call->site ? hd_leaf_function(graph->run, call->site)->name : 0;
+        call->is_matched_probe = name && (name == blocking || name == polling);
+        if (call->is_matched_probe && !message->peek)
             message->peek = message->receive.posted;
     }
 }
 
 /** The call with which the receiver became ready for the message. */
-static uint32_t taker_of(const struct hd_message_pair *message)
+static uint32_t taker_of(const struct hd_comm_graph *graph, const struct hd_message_pair *message)
 {
-    return message->peek == message->receive.posted ? message->receive.done
-                                                    : message->receive.posted;
+    return graph->calls.at[message->receive.posted].is_matched_probe ? message->receive.done
+                                                                     : message->receive.posted;
 }
 
 /** Only a send that is still running when its receive is posted may have waited for that. */
 static void take_late_receiver(struct hd_comm_graph *graph, const struct hd_message_pair *message)
 {
     const struct hd_comm_call *call = &graph->calls.at[message->send.done];
-    const int64_t posted = begin_of(graph, taker_of(message)),
+    const int64_t posted = begin_of(graph, taker_of(graph, message)),
                   waited = hd_end_of_wait(graph, call) - call->begin;
     // In an exchange a late rank posts both at about the same time, and its send is what counts.
     if (posted > call->begin && posted <= call->end &&
         (call->wait_state != HD_LATE_SENDER || posted - call->begin - waited > waited / 8))
-        propose(graph, message->send.done, taker_of(message), HD_LATE_RECEIVER);
+        propose(graph, message->send.done, taker_of(graph, message), HD_LATE_RECEIVER);
 }
 
 /** The same for a root that gives data to its members, and for a member that gives data to it. */
@@ -171,9 +172,9 @@ void hd_find_waits(struct hd_comm_graph *graph)
         // A send that was polled for has waited in those polls.
         const struct hd_comm_call *done = &graph->calls.at[message->send.done];
         if (!done->cause && graph->calls.at[done->previous].is_polls &&
-            begin_of(graph, taker_of(message)) <= done->end &&
-            begin_of(graph, taker_of(message)) > graph->calls.at[message->send.posted].end)
-            propose(graph, message->send.done, taker_of(message), HD_LATE_RECEIVER);
+            begin_of(graph, taker_of(graph, message)) <= done->end &&
+            begin_of(graph, taker_of(graph, message)) > graph->calls.at[message->send.posted].end)
+            propose(graph, message->send.done, taker_of(graph, message), HD_LATE_RECEIVER);
     }
     // Polls in vain were for what the call after them found.
     for (struct hd_comm_call *call = graph->calls.at + graph->calls.count;

@@ -141,4 +141,4 @@ static inline struct hd_mpi_operation hd_unpack_operation(const struct hd_packed
         packed->bytes_and_kind >> 8,   (uint8_t)packed->bytes_and_kind};
 }
 
-enum { HD_DEEPEST_MPI_SITE = 128, HD_MOST_MPI_SITES = 1 << 18 };
+enum { HD_DEEPEST_MPI_SITE = 128, HD_MOST_MPI_SITES = 1 << 18, HD_OPERATIONS_AT_ONCE = 16 };

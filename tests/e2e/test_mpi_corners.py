@@ -6,7 +6,7 @@ from mpi_harness import MPIS, MpiCase, each_mpi, matrix, program
 class Corners(MpiCase):
     def run_cases(self, mpi, *names, ranks=2):
         need(mpi in MPIS, mpi)
-        self.record_job(mpi, ranks, program("corners", mpi), *names)
+        self.record_job(mpi, ranks, program("corners", mpi, "-fPIC", "-no-pie"), *names)
 
     def test_a_request_that_changes_its_handle(self):
         self.run_cases("openmpi", "restarted_request")
@@ -35,10 +35,10 @@ class Corners(MpiCase):
     @each_mpi
     def test_waits_in_matched_probes_and_in_asking_for_a_status(self, mpi):
         self.run_cases(mpi, "asked_and_freed", "matched_late")
-        report = self.assert_messages({(0, 1): (1, 100_000), (1, 0): (1, 4)})
+        report = self.assert_messages({(0, 1): (2, 200_000), (1, 0): (2, 8)})
         self.assertNotIn("unknown_peer", report.problems())
         for name, kind in (("Request_get_status", "late_sender"), ("Mprobe", "late_sender"),
-                           ("Ssend", "late_receiver")):
+                           ("Ssend", "late_receiver"), ("Send", "late_receiver")):
             self.assertGreater(self.waited(name=f"MPI_{name}", kind=kind), 20)
 
     def test_a_collective_that_ends_before_its_last_member_comes(self):

@@ -185,9 +185,17 @@ static inline void take_event(struct hd_mpi_thread *caller, int64_t time,
         uint64_t began;
         memcpy(&began, rest.data, sizeof began);
         const int64_t begin = hd_time_of(&caller->collector->timebase.scale, began);
-        hd_take_poll(caller, head, HD_MIN(HD_MAX(begin, 0), time), time, event->stack_pointer);
+        caller->asking_since = HD_MIN(HD_MAX(begin, 0), time);
+        if (HD_UNLIKELY(head.flag && hd_mpi_keeps_requests(head.function)))
+            caller->asking = head;
+        else
+            hd_take_poll(caller, head, caller->asking_since, time, event->stack_pointer);
         return;
     }
+    if (HD_UNLIKELY(caller->asking.flag) && event->kind == HD_EVENT_MPI_LEAVE &&
+        head.function == caller->asking.function &&
+        !hd_take_asking(caller, operations, count, time, event->stack_pointer))
+        return;
     if (HD_UNLIKELY(caller->burst.kinds) && event->kind != HD_EVENT_MPI_SITE)
         hd_end_burst(caller);
     if (event->kind == HD_EVENT_MPI_ENTER) {

@@ -101,6 +101,9 @@ struct hd_mpi_thread {
 
     struct hd_member_list members[2]; // Of the communicator that it is telling of: local, remote.
     struct hd_poll_burst burst;
+    // A poll that keeps its requests finds the same ones each time. It waits here for its exit.
+    struct hd_mpi_head asking; // There is none without its flag.
+    int64_t asking_since;
 };
 
 /** What the processes share. */
@@ -126,6 +129,9 @@ void hd_leave_mpi_call(struct hd_mpi_thread *caller, int64_t time);
 // polls.c
 void hd_take_poll(struct hd_mpi_thread *caller, struct hd_mpi_head head, int64_t begin, int64_t end,
                   uint64_t stack_pointer);
+/** Takes the poll in `asking`, as one in vain unless it ends a transfer. True if it does. */
+bool hd_take_asking(struct hd_mpi_thread *caller, const struct hd_packed_operation *operations,
+                    size_t count, int64_t end, uint64_t stack_pointer);
 void hd_end_burst(struct hd_mpi_thread *caller);
 
 // communicators.c

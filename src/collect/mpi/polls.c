@@ -81,3 +81,18 @@ void hd_take_poll(struct hd_mpi_thread *caller, struct hd_mpi_head head, int64_t
     burst->end = end;
     burst->stack_pointer = stack_pointer;
 }
+
+bool hd_take_asking(struct hd_mpi_thread *caller, const struct hd_packed_operation *operations,
+                    size_t count, int64_t end, uint64_t stack_pointer)
+{
+    struct hd_mpi_head head = caller->asking;
+    caller->asking.flag = false;
+    head.flag = count == HD_OPERATIONS_AT_ONCE; // More may follow.
+    for (size_t i = 0; i < count; i++) {
+        const struct hd_request *request =
+            hd_find_request(caller->process, operations[i].request, end);
+        head.flag |= request && request->transfer.step.ticket;
+    }
+    hd_take_poll(caller, head, caller->asking_since, end, stack_pointer);
+    return head.flag;
+}

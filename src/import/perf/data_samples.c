@@ -214,6 +214,9 @@ static void take_members(struct hd_perf_file *file, const struct hd_perf_event *
         struct hd_perf_count *known =
             hd_dict_entry(&file->member_counts.dict,
                           (uint64_t[]){told.id, leader->is_inherited ? sample->tid : 0});
+        hd_count_flaws(
+            file->intake, "mended", HD_NOTE, sample->is_deferred && told.count < known->count,
+            "a group's sample got its frames after a later one, which has its members' counts");
         if (!place || told.count <= known->count)
             continue;
         struct hd_perf_event *member = &file->events.at[place - 1];

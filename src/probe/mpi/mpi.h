@@ -16,7 +16,7 @@ typedef uintptr_t hd_word;
 #define HD_RARELY(condition) __builtin_expect(!!(condition), 0)
 #define HD_IN_HEAD(field, value) ((uint64_t)(value) << 8 * offsetof(struct hd_mpi_head, field))
 
-enum { HD_MOST_MPI_ARGUMENTS = 13, HD_OPERATIONS_AT_ONCE = 16 };
+enum { HD_MOST_MPI_ARGUMENTS = 13 };
 
 // wrappers.c
 struct hd_mpi_function {

@@ -12,7 +12,6 @@ struct hd_mpi_library hd_mpi_library;
 struct redirection {
     struct hd_object library;
     bool undoes;
-    uintptr_t highest_original; // Within the library.
 };
 
 static bool names_mpi(const char *name)
@@ -31,11 +30,8 @@ static hd_word replacement_for(hd_word address, bool undoes)
 
 static bool rebind(const struct hd_object *object, const char *name, uintptr_t *word, void *state)
 {
-    const struct redirection *redirection = state;
-    // Most words lead elsewhere, which is quicker to see than their names.
-    if (!redirection->undoes && *word - redirection->library.base > redirection->highest_original)
-        return false;
-    const hd_word replacement = names_mpi(name) ? replacement_for(*word, redirection->undoes) : 0;
+    const hd_word replacement =
+        names_mpi(name) ? replacement_for(*word, ((struct redirection *)state)->undoes) : 0;
     if (replacement)
         hd_overwrite(object, word, replacement);
     return false;
@@ -69,8 +65,6 @@ static void redirect(struct redirection *redirection)
         const ElfW(Sym) *first = symbols[0] ? symbols[0] : symbols[1];
         if (!redirection->undoes)
             hd_mpi_originals[id] = first ? library->base + first->st_value : 0;
-        if (first && first->st_value > redirection->highest_original)
-            redirection->highest_original = first->st_value;
         const hd_word from = redirection->undoes ? hd_mpi_wrapper(id) : hd_mpi_originals[id],
                       to = redirection->undoes ? hd_mpi_originals[id] : hd_mpi_wrapper(id);
         // A second name with code of its own keeps it: a tool may rely on the difference.

@@ -131,19 +131,24 @@ static void freed_wildcard(void)
     MPI_Request_free(&request);
 }
 
+/** The first request is found again and again, while the second is late. */
 static void asked_and_freed(void)
 {
     MPI_Barrier(WORLD);
     if (rank) {
+        send_to(0, 8);
         usleep(LATE_US);
         send_to(0, 8);
         return;
     }
-    MPI_Request request;
-    MPI_Irecv(&value, 1, MPI_INT, MPI_ANY_SOURCE, 8, WORLD, &request);
-    for (int is_done = false; !is_done;)
-        MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
-    MPI_Request_free(&request);
+    MPI_Request requests[2];
+    for (size_t i = 0; i < 2; i++)
+        MPI_Irecv(large + 8 * i, 1, MPI_INT, MPI_ANY_SOURCE, 8, WORLD, &requests[i]);
+    for (int are_done[2] = {0}; !are_done[0] || !are_done[1];)
+        for (size_t i = 0; i < 2; i++)
+            MPI_Request_get_status(requests[i], &are_done[i], MPI_STATUS_IGNORE);
+    for (size_t i = 0; i < 2; i++)
+        MPI_Request_free(&requests[i]);
 }
 
 static void cancelled_and_freed(void)
@@ -154,19 +159,27 @@ static void cancelled_and_freed(void)
     MPI_Request_free(&request);
 }
 
-/** First the probe waits for the send, and then the send for the receive. */
-static void matched_late(void)
+static void match_late(bool peeks_first)
 {
     MPI_Barrier(WORLD);
     if (!rank) {
-        usleep(LATE_US);
-        MPI_Ssend(large, LARGE, MPI_CHAR, 1, 10, WORLD);
+        usleep(peeks_first ? 0 : LATE_US);
+        (peeks_first ? MPI_Send : MPI_Ssend)(large, LARGE, MPI_CHAR, 1, 10, WORLD);
         return;
     }
     MPI_Message message;
+    if (peeks_first)
+        MPI_Probe(0, 10, WORLD, MPI_STATUS_IGNORE);
     MPI_Mprobe(MPI_ANY_SOURCE, 10, WORLD, &message, MPI_STATUS_IGNORE);
     usleep(LATE_US);
     MPI_Mrecv(large, LARGE, MPI_CHAR, &message, MPI_STATUS_IGNORE);
+}
+
+/** The probe waits for the send, and then sends wait for their receives. */
+static void matched_late(void)
+{
+    match_late(false);
+    match_late(true);
 }
 
 /** For three ranks. The third has no part in it, and comes when the others have left. */
@@ -271,6 +284,10 @@ static int without_a_world(void)
 }
 #endif
 
+// Without PIE, GNU ld leaves a relocation of address 0 for this.
+extern void absent(void) __attribute__((weak));
+void (*optional_functions[])(void) = {absent};
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -298,6 +315,8 @@ int main(int argc, char **argv)
     if (argc > 1 && strcmp(argv[1], "without_a_world") == 0)
         return without_a_world();
 #endif
+    if (absent)
+        absent();
     MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     for (int word = 1; word < argc; word++)
