@@ -30,16 +30,11 @@ static bool take_output(void *settings, const char *value, struct hd_error *erro
     return *value || hd_fail(error, HD_WRONG_CALL, "-o needs a file name");
 }
 
-static struct hd_query *query_of(void *settings)
-{
-    return &((struct settings *)settings)->page.reading.query;
-}
-
 static bool take_task(void *settings, const char *value, struct hd_error *error)
 {
     int64_t number = 0;
     const bool is_valid = hd_parse_integer(value, 1, INT32_MAX, &number);
-    query_of(settings)->subtree = number;
+    hd_query_of(settings)->subtree = number;
     return is_valid || hd_fail(error, HD_WRONG_CALL,
                                "--task takes a number from --view task-graph, not '%s'", value);
 }
@@ -48,7 +43,7 @@ static bool take_fold(void *settings, const char *value, struct hd_error *error)
 {
     (void)value;
     (void)error;
-    query_of(settings)->folding = HD_FOLD;
+    hd_query_of(settings)->folding = HD_FOLD;
     return true;
 }
 
@@ -56,7 +51,7 @@ static bool take_no_fold(void *settings, const char *value, struct hd_error *err
 {
     (void)value;
     (void)error;
-    query_of(settings)->folding = HD_DO_NOT_FOLD;
+    hd_query_of(settings)->folding = HD_DO_NOT_FOLD;
     return true;
 }
 
@@ -64,14 +59,14 @@ static bool take_graph(void *settings, const char *value, struct hd_error *error
 {
     static const char *const names[] = {"tasks", "calls", NULL};
     const int choice = hd_find_choice("graph", value, names, sizeof *names, error);
-    query_of(settings)->graph = choice ? HD_CALL_GRAPH : HD_TASK_GRAPH;
+    hd_query_of(settings)->graph = choice ? HD_CALL_GRAPH : HD_TASK_GRAPH;
     return choice >= 0;
 }
 
 static bool take_size(void *settings, const char *value, struct hd_error *error)
 {
-    return (hd_parse_size(value, &query_of(settings)->largest_page) &&
-            query_of(settings)->largest_page) ||
+    return (hd_parse_size(value, &hd_query_of(settings)->largest_page) &&
+            hd_query_of(settings)->largest_page) ||
            hd_fail(error, HD_WRONG_CALL, "--size takes a size, such as 10M, not '%s'", value);
 }
 

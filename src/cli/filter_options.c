@@ -105,11 +105,12 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
 }
 
 // clang-format off
-#define TRACK_AND_TIME_OPTIONS                                                                     \
-    {"metric", 'm', "METRIC cpu|time|marks|blocked|alloc_bytes|peak_bytes|leaked_bytes|io_bytes",\
+#define METRIC_OPTION                                                                              \
+    {"metric", 'm', "METRIC cpu|time|marks|blocked|alloc_bytes|peak_bytes|leaked_bytes|io_bytes",  \
      "cpu (sampled; the default), time (wall time in regions, calls and tasks), marks, blocked, "  \
      "alloc_bytes, peak_bytes, leaked_bytes, io_bytes, a counter, or another that the summary "    \
-     "lists", take_metric},                                                                        \
+     "lists", take_metric}
+#define TRACK_AND_TIME_OPTIONS                                                                     \
     {"rank", 0, "LIST", "keep these ranks, as in 0,2-5", take_rank},                               \
     {"thread", 0, "TID|NAME", "keep this thread; may be repeated", take_thread},                   \
     {"start", 0, "TIME", "keep what came from this time on, such as 1.5s", take_start},            \
@@ -117,22 +118,30 @@ bool hd_take_jobs(void *reading, const char *value, struct hd_error *error)
     {"snapshot", 0, "N", "keep this snapshot of a flight recording", take_snapshot},               \
     {"raw-clocks", 0, NULL, "take each rank's times as they are, and correct no skew",             \
      take_raw_clocks}
+#define STACK_AND_LABEL_OPTIONS                                                                    \
+    {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},               \
+    {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},                  \
+    {"where", 0, "LABEL=VALUE",                                                                    \
+     "keep what had this label, or with region=NAME or task=NAME, what was within that",           \
+     take_where}
+#define STRICT_OPTION {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict}
 // clang-format on
 
-const struct hd_option hd_track_and_time_options[] = {TRACK_AND_TIME_OPTIONS, HD_JOBS_OPTION, {0}};
+const struct hd_option hd_track_and_time_options[] = {
+    METRIC_OPTION, TRACK_AND_TIME_OPTIONS, HD_JOBS_OPTION, {0}};
+
+const struct hd_option hd_row_options[] = {
+    TRACK_AND_TIME_OPTIONS, STACK_AND_LABEL_OPTIONS, STRICT_OPTION, HD_JOBS_OPTION, {0}};
 
 const struct hd_option hd_filter_options[] = {
+    METRIC_OPTION,
     TRACK_AND_TIME_OPTIONS,
-    {"focus", 0, "REGEX", "keep only stacks with a frame that matches", take_focus},
-    {"ignore", 0, "REGEX", "drop stacks with a frame that matches", take_ignore},
+    STACK_AND_LABEL_OPTIONS,
     {"hide", 0, "REGEX", "take matching frames out; their callers get their time", take_hide},
-    {"where", 0, "LABEL=VALUE",
-     "keep what had this label, or with region=NAME or task=NAME, what was within that",
-     take_where},
     {"by", 0, "WHAT rank|process|thread|region|region-path|task",
      "split by rank, process, thread, region, region-path, task or label:NAME; may be repeated",
      take_by},
-    {"strict", 0, NULL, "exit with 1 if the input has errors", take_strict},
+    STRICT_OPTION,
     HD_JOBS_OPTION,
     {0},
 };

@@ -65,7 +65,7 @@ const struct hd_command hd_query_command = {
     .usage = "[options] SQL [RUN...]",
     .description = "Runs one statement of SQLite's over a run's tables. Several runs are merged; "
                    "with none, it takes the newest in this folder.",
-    .groups = {{"Options", options}, {"Choosing rows", hd_filter_options}},
+    .groups = {{"Options", options}, {"Choosing rows", hd_row_options}},
     .choices = &(const struct hd_choices){"Tables (times are nanoseconds)", .name = table_name},
     .examples = "  heddle query 'select name, count(*), max(total) from tasks group by name'\n"
                 "  heddle query -f csv 'select * from spans where duration > 1e6' app.heddle\n",

@@ -25,7 +25,7 @@ static inline struct hd_query *hd_query_of(void *reading)
 
 extern const struct hd_option hd_filter_options[], hd_profile_options[];
 /** Parts of those two. */
-extern const struct hd_option hd_track_and_time_options[], hd_naming_options[];
+extern const struct hd_option hd_track_and_time_options[], hd_row_options[], hd_naming_options[];
 #define HD_PROFILE_OPTIONS_MESSAGE \
     "--show-from, --prune-from, --no-inlines and --granularity go with profiles: "
 bool hd_uses_profile_options(const struct hd_reading *reading);

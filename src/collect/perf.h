@@ -36,7 +36,7 @@ struct hd_perf {
     int64_t period;      // 0: follow threads and mappings, but take no samples.
     size_t ring_size;
     uint32_t stack_size;
-    bool sees_kernel, short_of_memory, tells_switches;
+    bool sees_kernel, short_of_memory, tells_switches, tells_build_ids;
     uint64_t *wrapped;                 // Room for a record that runs over the end of its ring.
     const struct hd_perf_ring *in_use; // Its next record is being read in place.
     int64_t next_rescue;

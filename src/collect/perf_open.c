@@ -54,8 +54,7 @@ struct perf_event_attr hd_plain_event(uint64_t kind)
     };
 }
 
-static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t ring_size,
-                                             bool with_build_ids)
+static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t ring_size)
 {
     struct perf_event_attr event =
         hd_plain_event(perf->period ? PERF_COUNT_SW_TASK_CLOCK : PERF_COUNT_SW_DUMMY);
@@ -73,7 +72,7 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t 
     }
     if (perf->tells_switches)
         set_flag(&event, SWITCHES_BIT);
-    if (with_build_ids)
+    if (perf->tells_build_ids)
         set_flag(&event, BUILD_ID_BIT);
     return event;
 }
@@ -141,14 +140,13 @@ static bool explain_refusal(int cause, struct hd_error *error)
     return hd_fail(error, HD_SYSTEM, "perf_event cannot be opened: %s", strerror(cause));
 }
 
-static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, size_t ring_size,
-                       bool *with_build_ids)
+static int open_on_cpu(struct hd_perf *perf, int pid, int cpu, size_t ring_size)
 {
     for (;;) {
-        struct perf_event_attr event = sampling_event(perf, ring_size, *with_build_ids);
+        struct perf_event_attr event = sampling_event(perf, ring_size);
         const int fd = hd_open_event(&event, pid, cpu);
-        if (fd < 0 && errno == EINVAL && *with_build_ids)
-            *with_build_ids = false;
+        if (fd < 0 && errno == EINVAL && perf->tells_build_ids)
+            perf->tells_build_ids = false;
         else if (fd < 0 && errno == EINVAL && perf->tells_switches)
             perf->tells_switches = false;
         else if (fd < 0 && errno == EACCES && perf->sees_kernel)
@@ -167,10 +165,9 @@ enum outcome { OPENED, NO_LOCKED_MEMORY, REFUSED };
 static enum outcome open_all_cpus(struct hd_perf *perf, int pid, long cpus, const cpu_set_t *likely,
                                   struct hd_error *error)
 {
-    bool with_build_ids = true;
     for (int cpu = 0; cpu < cpus; cpu++) {
         const size_t size = !likely || CPU_ISSET(cpu, likely) ? perf->ring_size : SMALLEST_RING;
-        const int fd = open_on_cpu(perf, pid, cpu, size, &with_build_ids);
+        const int fd = open_on_cpu(perf, pid, cpu, size);
         if (fd < 0 && errno == ENODEV) // Offline.
             continue;
         if (fd < 0) {
@@ -230,6 +227,7 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool 
     *perf = (struct hd_perf){.period = hz ? HD_SECOND / hz : 0,
                              .sees_kernel = hz > 0,
                              .tells_switches = wants_switches,
+                             .tells_build_ids = true,
                              .wrapped = hd_allocate(1, UINT16_MAX + 1)};
     enum outcome outcome = perf->wrapped || hd_check_memory(error) ? NO_LOCKED_MEMORY : REFUSED;
     for (size_t size = wanted_ring_size(hz, likely ? CPU_COUNT(likely) : cpus, shares_node);
@@ -256,7 +254,7 @@ bool hd_perf_open(struct hd_perf *perf, int pid, int hz, bool shares_node, bool 
 static int join_ring(struct hd_perf *perf, const struct hd_perf_ring *ring, int tid)
 {
     enum { SPARE_DESCRIPTORS = 64 };
-    HD_AUTO_CLOSE int fd = open_on_cpu(perf, tid, ring->cpu, ring->size, &(bool){true});
+    HD_AUTO_CLOSE int fd = open_on_cpu(perf, tid, ring->cpu, ring->size);
     if (fd >= 0 && fd >= sysconf(_SC_OPEN_MAX) - SPARE_DESCRIPTORS)
         return EMFILE;
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) != 0)

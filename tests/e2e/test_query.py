@@ -88,6 +88,15 @@ class Query(TaskCase):
             self.assertEqual(self.heddle("query", statement, status=2).stdout, "")
         self.assertFalse((self.folder / "made.db").exists())
 
+    def test_what_reshapes_a_profile_is_neither_offered_nor_taken(self):
+        self.record("true")
+        offered = self.heddle("query", "--help").stdout
+        self.assertIn("--focus", offered)
+        for flag, value in (("--by", "rank"), ("--metric", "cpu"), ("--hide", "main")):
+            self.assertNotIn(flag, offered)
+            self.heddle("query", flag, value, "select 1", status=2)
+            self.heddle("export", "--to", "sqlite", flag, value, status=2)
+
     def test_problems_are_rows(self):
         self.record(workload("diamond"), flags=("--hz", 0))  # Lost samples would be an error too.
         self.run_file.write_bytes(self.run_file.read_bytes()[:-10])
