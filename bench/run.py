@@ -212,6 +212,8 @@ def otter_tasks() -> tuple[str, str]:
     ratio = (task_cost(["./clang", "24"], 1, OMP_TOOL_LIBRARIES=library) /
              task_cost(["./clang", "24"], 1))
     size = sum(path.stat().st_size for path in pathlib.Path("trace").rglob("*") if path.is_file())
+    if not size:  # The runtime passes over a tool that it cannot load, without a word.
+        sys.exit(f"OTTER_LIBRARY={library} has written no trace")
     return f"Otter: {ratio:.0f}", f"Otter: {size / 150_048:.0f}"
 
 
