@@ -24,10 +24,9 @@ static void write_chunk(struct hd_builder *builder, enum hd_chunk_kind kind, str
     if (!builder->keeps_timeline || !body.size)
         return;
     hd_builder_flush_definitions(builder);
-    // Steps of communication repeat so well that packing them is quicker than writing them.
-    const struct hd_chunk_part first = {
-        body, builder->haste >= HD_HASTE_GREAT && kind != HD_CHUNK_COMM ? HD_PACK_NOTHING
-                                                                        : HD_PACK_REPEATS};
+    // Steps of tasks and messages repeat so well that packing them is as quick as writing them.
+    const bool is_plain = builder->haste >= HD_HASTE_GREAT && kind == HD_CHUNK_TIMELINE;
+    const struct hd_chunk_part first = {body, is_plain ? HD_PACK_NOTHING : HD_PACK_REPEATS};
     const struct hd_chunk_part second = {times, builder->haste >= HD_HASTE_SOME ? HD_PACK_NOTHING
                                                                                 : HD_PACK_NOISE};
     const size_t size =

@@ -23,6 +23,7 @@ struct program {
     uint32_t tracks[TRACKS], sites[SITES], wait;
     uint64_t seed, next_id;
     int64_t time, work, tasks;
+    enum hd_haste haste;
 };
 
 static void extend_to(struct length *length, struct length other)
@@ -136,6 +137,7 @@ static struct length record(struct program *program, int fd)
 {
     struct hd_builder *builder = program->builder =
         hd_builder_create(fd, (struct hd_file_header){.ranks = 1}, UINT64_MAX);
+    hd_builder_set_haste(builder, program->haste);
     for (int i = 0; i < TRACKS; i++)
         program->tracks[i] = hd_builder_add_track(builder, HD_TRACK_THREAD, 0, i, 0);
     for (int i = 0; i < SITES; i++)
@@ -201,9 +203,26 @@ TEST(graphs_have_the_work_and_span_of_their_programs)
     }
 }
 
+static off_t size_of_recording(uint64_t seed, enum hd_haste haste)
+{
+    const struct memory_file file = memory_file_of(NULL, 0);
+    record(&(struct program){.seed = seed, .time = 1, .haste = haste}, file.fd);
+    const off_t size = lseek(file.fd, 0, SEEK_END);
+    close(file.fd);
+    return size;
+}
+
+TEST(steps_are_packed_even_in_haste)
+{
+    for (uint64_t seed = 0; seed < 10; seed++)
+        assert_int_equal(size_of_recording(seed, HD_HASTE_GREAT),
+                         size_of_recording(seed, HD_HASTE_SOME));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(graphs_have_the_work_and_span_of_their_programs)};
+        cmocka_unit_test(graphs_have_the_work_and_span_of_their_programs),
+        cmocka_unit_test(steps_are_packed_even_in_haste)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
