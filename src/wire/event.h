@@ -52,7 +52,7 @@ enum hd_event_kind {
     HD_EVENT_WAIT,         // The task and the construct; the directive.
     HD_EVENT_WAKE,         // The task and the construct.
     HD_EVENT_WORK,         // The task and the construct, or none at its end; the directive.
-    HD_EVENT_GROUP,        // The task that begins a taskgroup.
+    HD_EVENT_GROUP,        // The task that begins a taskgroup, or with a detail leaves it.
     HD_EVENT_LOCKED,       // The directive and the construct; when the wait began, in ticks.
     HD_EVENT_FULFIL,       // A detached task.
     HD_EVENT_MEMBER_BEGIN, // An implicit task; its team. Zeros for the serial code.

@@ -37,6 +37,10 @@ enum hd_switch_cause {
     HD_SWITCH_DETACHES, // Its code has ended, and it awaits its event.
 };
 
+/** In the place of a switch's next task: the thread is left with what it had before the prior one.
+ */
+#define HD_NO_NEXT_TASK (UINT64_C(1) << 63)
+
 enum hd_construct {
     HD_NO_CONSTRUCT,
     HD_CONSTRUCT_TASK,

@@ -130,9 +130,24 @@ static void finish(const struct hd_task_event *event, struct hd_live_task *task)
     hd_forget_task(runner, task);
 }
 
+/** A free agent has left its only task, or a taskwait with nowait is over. */
+static void switch_to_none(const struct hd_task_event *event)
+{
+    struct hd_live_task *prior = hd_find_task(event->runner, event->id);
+    if (prior && event->detail != HD_SWITCH_SUSPENDS)
+        finish(event, prior);
+    else if (prior && prior->runner == event->runner)
+        hd_lower_task(prior, event->time, false);
+    hd_show_runner(event->runner, event->time);
+}
+
 static void on_switch(const struct hd_task_event *event)
 {
     struct hd_runner *runner = event->runner;
+    if (HD_UNLIKELY(event->word == HD_NO_NEXT_TASK)) {
+        switch_to_none(event);
+        return;
+    }
     struct hd_live_task *prior =
         event->detail == HD_SWITCH_SUSPENDS ? NULL : hd_find_task(runner, event->id);
     if (prior)
@@ -198,7 +213,9 @@ static void on_wake(const struct hd_task_event *event)
         if (HD_UNLIKELY(task->rest) && hd_remembered_accesses(task) > MOST_ACCESSES)
             hd_forget_dependences(task);
     } else if (event->detail == HD_CONSTRUCT_TASKGROUP) {
-        hd_log_relation(runner, event->time, HD_TASK_JOIN_GROUP, task->id, 0);
+        if (!task->has_joined_group)
+            hd_log_relation(runner, event->time, HD_TASK_JOIN_GROUP, task->id, 0);
+        task->has_joined_group = true;
     } else if (event->detail == HD_CONSTRUCT_BARRIER && task->rest) {
         hd_log_relation(runner, event->time, HD_TASK_AWAIT, task->id, task->rest->signal);
     } else if (task->rest) {
@@ -229,11 +246,19 @@ static void on_work(const struct hd_task_event *event)
     hd_show_runner(event->runner, event->time);
 }
 
+/** A taskgroup's end has the detail of its wait, of which the runtime need not have told. */
 static void on_group(const struct hd_task_event *event)
 {
-    const struct hd_live_task *task = acting_task(event);
-    if (task)
+    struct hd_live_task *task = acting_task(event);
+    if (!task)
+        return;
+    if (event->detail != HD_CONSTRUCT_TASKGROUP) {
         hd_log_relation(event->runner, event->time, HD_TASK_OPEN_GROUP, task->id, 0);
+    } else if (!task->has_joined_group) {
+        on_wait(event);
+        on_wake(event);
+    }
+    task->has_joined_group = false;
 }
 
 void hd_take_openmp_words(enum hd_event_kind kind, const struct hd_task_event *event)

@@ -31,9 +31,10 @@ struct hd_live_task {
     uint32_t wait;        // The site that it waits at, or 0.
     uint8_t role, flags, wait_construct, entrance;
     bool has_started, is_in_runtime, is_detached, has_wait_span;
-    bool is_within_task; // A member whose time counts toward a task of the program's.
-    uint32_t base;       // The place that it hangs under, and that its children will.
-    uint32_t place;      // Where it goes on.
+    bool is_within_task;   // A member whose time counts toward a task of the program's.
+    bool has_joined_group; // From its first wait at the end of a taskgroup, until that is left.
+    uint32_t base;         // The place that it hangs under, and that its children will.
+    uint32_t place;        // Where it goes on.
     uint32_t node_to_return_to;
     uint64_t blocked;          // The task that goes on only after this one, or 0.
     uint64_t team;             // For a member.

@@ -41,6 +41,7 @@ enum ompt_task_flag {
     OMPT_TASK_UNDEFERRED = 0x08000000,
     OMPT_TASK_UNTIED = 0x10000000,
     OMPT_TASK_FINAL = 0x20000000,
+    OMPT_TASK_MERGED = INT32_MIN,
 };
 
 enum ompt_task_status {

@@ -20,11 +20,14 @@ extern HD_THREAD_LOCAL struct hd_made_wait *hd_next_wait;
 // tool.c
 /** Says that the graph lacks something from here on. */
 void hd_tell_of_gap(const char *reason);
+/** False unless the runtime will call it for every such event. */
+bool hd_subscribe(ompt_lookup_fn *lookup, enum ompt_callback event, const void *callback);
 
-// callbacks.c
+// *_callbacks.c. These are false if the runtime would not tell of all.
+bool hd_follow_teams(ompt_lookup_fn *lookup);
+bool hd_follow_tasks(ompt_lookup_fn *lookup);
+bool hd_follow_constructs(ompt_lookup_fn *lookup);
 void hd_end_made_wait(const struct hd_made_wait *wait);
-/** False if the runtime would not tell of all tasks. */
-bool hd_register_callbacks(ompt_lookup_fn *lookup);
 
 // directives.c
 /** Notes where the runtime's code lies, given any address in it. */

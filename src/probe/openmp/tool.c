@@ -11,6 +11,12 @@ static void decline(const char *reason) { hd_post(HD_EVENT_NO_TASKS, reason, str
 
 void hd_tell_of_gap(const char *reason) { hd_post(HD_EVENT_TASK_GAP, reason, strlen(reason)); }
 
+bool hd_subscribe(ompt_lookup_fn *lookup, enum ompt_callback event, const void *callback)
+{
+    ompt_set_callback_fn *set_callback = (ompt_set_callback_fn *)lookup("ompt_set_callback");
+    return set_callback && set_callback(event, callback) == OMPT_SET_ALWAYS;
+}
+
 static bool is_exiting;
 
 static void note_exit(void) { is_exiting = true; }
@@ -21,7 +27,7 @@ static int initialize(ompt_lookup_fn *lookup, int device, struct ompt_data *data
     (void)data;
     HD_KEEP_ERRNO;
     hd_locate_runtime((const void *)lookup);
-    if (hd_register_callbacks(lookup)) {
+    if (hd_follow_teams(lookup) && hd_follow_tasks(lookup) && hd_follow_constructs(lookup)) {
         is_exiting = atexit(note_exit) != 0;
         return true;
     }
