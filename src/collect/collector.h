@@ -268,6 +268,12 @@ struct hd_spans *hd_switch_to(struct hd_collector *collector, struct hd_thread *
                               int64_t time, struct hd_fiber *fiber);
 struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread *thread,
                                 int64_t time, uint64_t stack_pointer);
+/** The same, but a sample may fall between the announcement of a switch and the switch. */
+struct hd_context hd_context_of_sample(struct hd_collector *collector, struct hd_thread *thread,
+                                       int64_t time, uint64_t stack_pointer);
+/** Between two stack pointers. */
+void hd_announce_switch(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                        uint64_t from, uint64_t to);
 void hd_leave_fiber(struct hd_thread *thread, int64_t time);
 /** By an event with that stack pointer. */
 void hd_declare_fiber(struct hd_collector *collector, struct hd_thread *thread, int64_t time,

@@ -1,7 +1,8 @@
 // Which spans and labels a thread is in: on its own stack or a fiber's, recorded or paused.
 //
-// A switch of stacks is seen at the next event or sample. A fiber counts as running only while it
-// has open spans; otherwise its time belongs to the spans of the thread that runs it.
+// A switch of stacks is announced, or else seen at the next event or sample. A fiber counts as
+// running only while it has open spans; otherwise its time belongs to those of its thread.
+#include "base/clock.h"
 #include "base/units.h"
 #include "collect/calls.h"
 
@@ -62,6 +63,7 @@ struct hd_spans *hd_spans_at(struct hd_collector *collector, struct hd_thread *t
                              uint64_t stack_pointer)
 {
     struct hd_fiber *fiber = fiber_at(collector, thread, time, stack_pointer);
+    thread->switching.is_announced = false;
     if (fiber && fiber->spans.lane && hd_lane_depth(fiber->spans.lane)) {
         enter_fiber(collector, thread, fiber, time);
         return &fiber->spans;
@@ -84,6 +86,7 @@ struct hd_spans *hd_switch_to(struct hd_collector *collector, struct hd_thread *
                               int64_t time, struct hd_fiber *fiber)
 {
     struct hd_process *process = thread->process;
+    thread->switching.is_announced = false;
     if (fiber && !fiber->track)
         fiber->track = hd_builder_add_track(collector->builder, HD_TRACK_FIBER, process->track,
                                             ++process->fiber_count, time);
@@ -110,6 +113,38 @@ struct hd_context hd_context_at(struct hd_collector *collector, struct hd_thread
     return (struct hd_context){.track = thread->track,
                                .span = lane ? lane->pen.current->path : 0,
                                .labels = thread->labels};
+}
+
+void hd_announce_switch(struct hd_collector *collector, struct hd_thread *thread, int64_t time,
+                        uint64_t from, uint64_t to)
+{
+    const uint32_t span = hd_context_at(collector, thread, time, from).span;
+    hd_spans_at(collector, thread, time, to);
+    thread->switching = (struct hd_switching){true, false, span, time, from};
+}
+
+/**
+ * Nothing tells of a return by uc_link, so a thread may truly be back on the old stack. But a
+ * switch takes microseconds of CPU time: only the first sample can lie in it and come much later.
+ */
+static bool is_still_switching(struct hd_collector *collector, struct hd_thread *thread,
+                               int64_t time, uint64_t stack_pointer)
+{
+    const struct hd_switching *switching = &thread->switching;
+    return switching->is_announced &&
+           (!switching->is_sampled || time - switching->time < HD_MILLISECOND) &&
+           fiber_at(collector, thread, time, stack_pointer) ==
+               fiber_at(collector, thread, time, switching->stack_pointer);
+}
+
+struct hd_context hd_context_of_sample(struct hd_collector *collector, struct hd_thread *thread,
+                                       int64_t time, uint64_t stack_pointer)
+{
+    if (!is_still_switching(collector, thread, time, stack_pointer))
+        return hd_context_at(collector, thread, time, stack_pointer);
+    thread->switching.is_sampled = true;
+    return (struct hd_context){
+        .track = thread->track, .span = thread->switching.span, .labels = thread->labels};
 }
 
 void hd_end_fiber(struct hd_collector *collector, struct hd_process *process, int64_t time,

@@ -228,7 +228,8 @@ static void on_stack(const struct delivery *d)
 
 static void on_switch(const struct delivery *d)
 {
-    hd_spans_at(d->collector, d->thread, d->time, word_of(d->event, 0));
+    hd_announce_switch(d->collector, d->thread, d->time, d->event->stack_pointer,
+                       word_of(d->event, 0));
 }
 
 static void on_entry(const struct delivery *d)

@@ -54,6 +54,14 @@ struct hd_cpu_account {
     int64_t taken, recorded; // Sampled since the last settlement: in all, and while not paused.
 };
 
+/** A switch of stacks after which the thread has not yet been seen elsewhere. */
+struct hd_switching {
+    bool is_announced, is_sampled;
+    uint32_t span; // On the old stack, as is the pointer.
+    int64_t time;
+    uint64_t stack_pointer;
+};
+
 struct hd_thread {
     int tid;
     uint32_t track, labels;
@@ -74,6 +82,7 @@ struct hd_thread {
     uint64_t own_call; // The frame of a patched function that a probe has called, or 0.
     // Stack pointers within this stretch are known to be on no fiber. Empty while it runs one.
     uint64_t own_low, own_size;
+    struct hd_switching switching;
     struct hd_cpu_account cpu;
     bool has_ended; // It lingers a little, for records that come late.
     int64_t end_time;

@@ -87,7 +87,7 @@ uint32_t hd_write_sample(struct hd_collector *collector, struct hd_thread *threa
                          const struct hd_raw_sample *sample)
 {
     struct hd_context context =
-        hd_context_at(collector, thread, sample->time, sample->stack.address);
+        hd_context_of_sample(collector, thread, sample->time, sample->stack.address);
     const uint32_t stack = hd_stack_of_sample(collector, thread, sample);
     context.metric = metric;
     context.stack = sample->in_kernel

@@ -147,6 +147,11 @@ class Regions(Case):
         self.assertEqual(regions.region_problems(), {})
         self.assertLess(regions.row("fiber")["total"], 90 * MILLISECOND)
 
+    @each_sampler
+    def test_a_sample_within_a_switch_does_not_undo_it(self, sampler):
+        self.run_regions("switching", sampler=sampler)
+        self.assertEqual([row["runs"] for row in self.report("fibers")["rows"]], [200000])
+
     def test_a_fiber_on_a_local_array_leaves_no_trace(self):
         self.run_regions("after_local_fiber")
         self.assertEqual(self.region_counts(), {"outer": 1, "outer;inner": 1})

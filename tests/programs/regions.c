@@ -328,6 +328,28 @@ static void migration(void)
     run_thread(run_fiber, NULL);
 }
 
+static void yield_for_ever(void)
+{
+    HEDDLE_SCOPE("fiber");
+    for (;;) {
+        swapcontext(&fiber, &host);
+        visit("resumed");
+    }
+}
+
+/** Most of its time lies within swapcontext. */
+static void switching(void)
+{
+    static char stack[1 << 16];
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    makecontext(&fiber, yield_for_ever, 0);
+    for (int i = 0; i < 200000; i++) {
+        swapcontext(&host, &fiber);
+        visit("suspended");
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -347,6 +369,7 @@ int main(int argc, char **argv)
         {"many_labels", many_labels},
         {"forks", forks},
         {"migration", migration},
+        {"switching", switching},
         {"exec_in_thread", exec_in_thread},
         {"after_local_fiber", after_local_fiber},
     };

@@ -109,8 +109,9 @@ void hd_take_count(struct hd_collector *collector, const struct perf_event_heade
                                   .count = 1,
                                   .stack_pointer = has_place ? record->rest[1] : 0,
                                   .address = has_place ? record->rest[2] : 0};
-        fault.context = has_place ? hd_context_at(collector, thread, time, fault.stack_pointer)
-                                  : hd_latest_context(thread);
+        fault.context = has_place
+                            ? hd_context_of_sample(collector, thread, time, fault.stack_pointer)
+                            : hd_latest_context(thread);
         fault.context.metric = metric;
         take_fault(collector, thread, fault);
     }
