@@ -1,6 +1,8 @@
+import pathlib
+
 from spack_repo.builtin.build_systems.cmake import CMakePackage
 
-from spack.package import conflicts, depends_on, variant, version
+from spack.package import conflicts, depends_on, license, variant, version
 
 # Each variant, with its switch and the package that it needs.
 OPTIONAL = {
@@ -17,7 +19,11 @@ OPTIONAL = {
 class Heddle(CMakePackage):
     """A profiler and tracer for parallel programs: threads, fibers, OpenMP tasks and MPI ranks."""
 
-    version("0.1.0")
+    git = pathlib.Path(__file__).resolve().parents[5].as_uri()  # The clone that holds this recipe.
+
+    license("Apache-2.0")
+
+    version("main", branch="main")
 
     conflicts("platform=darwin")
     conflicts("platform=windows")
@@ -32,6 +38,8 @@ class Heddle(CMakePackage):
     for feature, (_, needed, purpose) in OPTIONAL.items():
         variant(feature, default=True, description=purpose)
         depends_on(needed, when=f"+{feature}")
+
+    sanity_check_is_file = ["bin/heddle", "include/heddle.h"]
 
     def cmake_args(self):
         return [self.define_from_variant(f"HEDDLE_WITH_{switch}", feature)
