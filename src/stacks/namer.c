@@ -1,6 +1,7 @@
 #include "stacks/namer.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
 
@@ -272,6 +273,13 @@ static void store_names(struct hd_namer *namer, const struct job *job)
         function.system_name = string_of(namer, named->system_name);
         function.file = string_of(namer, named->file);
         frames[i] = (struct hd_frame){hd_builder_function(namer->builder, function), named->line};
+        if (named->may_be_merged && named->file)
+            hd_builder_problem(
+                namer->builder, "merged_directives", HD_NOTE, 0, 1,
+                "a directive of %s has no code of its own; unless it is dead, gcc has "
+                "merged it with an identical one, at whose line it counts; "
+                "-fno-ipa-icf keeps them apart",
+                hd_base_name(named->file));
     }
     if (count)
         hd_builder_name_location(namer->builder, job->location, frames, count);

@@ -18,6 +18,7 @@ struct unit {
     bool indexed;
     range_vector ranges;
     HD_VECTOR(Dwarf_Die) functions;
+    HD_VECTOR(const char *) unplaced_bodies;
 };
 
 struct hd_debug_info {
@@ -73,11 +74,22 @@ void hd_debug_info_close(struct hd_debug_info *info)
     HD_EACH(unit, info->units) {
         free(unit->ranges.at);
         free(unit->functions.at);
+        free(unit->unplaced_bodies.at);
     }
     free(info->units.at);
     free(info->ranges.at);
     dwarf_end(info->dwarf);
     free(info);
+}
+
+/** gcc names the function that it makes of an OpenMP directive after the one that holds it. */
+static void note_unplaced_body(struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(function, DW_AT_name, &attribute));
+    if (name && strstr(name, "._omp_fn.") && !dwarf_hasattr(function, DW_AT_low_pc) &&
+        !dwarf_hasattr(function, DW_AT_ranges))
+        HD_PUSH(unit->unplaced_bodies, name);
 }
 
 static void index_functions(struct unit *unit, Dwarf_Die *parent, unsigned depth)
@@ -88,8 +100,10 @@ static void index_functions(struct unit *unit, Dwarf_Die *parent, unsigned depth
     do {
         const int tag = dwarf_tag(&entry);
         if (tag == DW_TAG_subprogram && HD_PUSH(unit->functions, entry) &&
-            !add_ranges(&unit->ranges, &entry, unit->functions.count - 1))
+            !add_ranges(&unit->ranges, &entry, unit->functions.count - 1)) {
             unit->functions.count--;
+            note_unplaced_body(unit, &entry);
+        }
         // Functions nest in namespaces, modules, classes, blocks and other functions.
         if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_enumeration_type &&
             dwarf_haschildren(&entry) > 0)
@@ -192,6 +206,14 @@ Dwarf_Die *hd_debug_info_function(struct hd_debug_info *info, uint64_t address)
     struct unit *unit = unit_at(info, address);
     const struct range *range = unit ? find_range(&unit->ranges, address) : NULL;
     return range ? &unit->functions.at[range->owner] : NULL;
+}
+
+const char *hd_debug_info_take_unplaced_body(struct hd_debug_info *info, uint64_t address)
+{
+    struct unit *unit = unit_at(info, address);
+    return unit && unit->unplaced_bodies.count
+               ? unit->unplaced_bodies.at[--unit->unplaced_bodies.count]
+               : NULL;
 }
 
 void hd_debug_info_first_line(struct hd_debug_info *info, uint64_t start,

@@ -23,6 +23,8 @@ void hd_debug_info_look_up(struct hd_debug_info *info, uint64_t address, hd_sour
 /** Makes a frame's line the first one that a function's start has: that of its heading. */
 void hd_debug_info_first_line(struct hd_debug_info *info, uint64_t start,
                               struct hd_source_frame *frame);
+/** Names, each once, the bodies of OpenMP directives to which an address's unit gives no code. */
+const char *hd_debug_info_take_unplaced_body(struct hd_debug_info *info, uint64_t address);
 
 Dwarf *hd_debug_info_dwarf(const struct hd_debug_info *info);
 /** The entry of the real function at an address, or NULL. */

@@ -154,6 +154,19 @@ hd_named_frames hd_symbolize(struct hd_symbolizer *symbolizer, uint64_t address,
     return frames;
 }
 
+/** Of identical bodies, an older gcc keeps a symbol and a jump for each. A newer one keeps one. */
+static bool has_lost_a_body(struct hd_symbolizer *symbolizer, uint64_t address)
+{
+    bool has_lost = false;
+    for (const char *name; (name = hd_debug_info_take_unplaced_body(symbolizer->info, address));) {
+        bool is_there = false;
+        HD_EACH(symbol, symbolizer->table.symbols)
+            is_there = is_there || strcmp(symbol->name, name) == 0;
+        has_lost |= !is_there;
+    }
+    return has_lost;
+}
+
 hd_named_frames hd_symbolize_directive(struct hd_symbolizer *symbolizer, const char *construct,
                                        uint64_t address, uint64_t function_start)
 {
@@ -171,7 +184,8 @@ hd_named_frames hd_symbolize_directive(struct hd_symbolizer *symbolizer, const c
         frame = (struct hd_named_frame){
             .name = hd_format("%s %s:%u", construct, hd_base_name(source.file), source.line),
             .file = source_path(&source),
-            .line = source.line};
+            .line = source.line,
+            .may_be_merged = address == function_start && has_lost_a_body(symbolizer, address)};
     } else if (symbol && address == function_start) {
         HD_AUTO_FREE char *name = hd_display_name(symbol);
         frame.name = hd_format("%s %s", construct, name ? name : "");

@@ -6,6 +6,7 @@
 struct hd_named_frame {
     char *name, *system_name, *file;
     uint32_t line;
+    bool may_be_merged; // Directives of its unit may share a body. Set for the first one only.
 };
 
 typedef HD_VECTOR(struct hd_named_frame) hd_named_frames;

@@ -195,6 +195,16 @@ class Swap(TaskCase):
         self.assertEqual({row["name"].partition(" fib.c")[0] for row in self.report("waits")["rows"]
                           if row["kind"] == "taskwait"}, {"taskwait near"})
 
+    def test_bodies_that_may_be_merged_are_pointed_out(self):
+        for keeps_all in (0, 1):
+            self.record(build("tasks/lost_body.c", "-fopenmp", f"-DKEEPS_ALL={keeps_all}",
+                              compiler="gcc"))
+            self.assertEqual(self.report("tasks").problems().get("merged_directives", 0),
+                             1 - keeps_all)
+        self.record(workload("cholesky", "gcc"))  # Two of its four directives have the same code.
+        self.assertEqual("merged_directives" in self.report("tasks").problems(),
+                         len(self.counts_by_line()) < 4)
+
     def test_waits_for_dependences_are_safe(self):
         program = build("tasks/awaiting.c", "-fopenmp", compiler="gcc")
         self.assertEqual(self.record(program).stdout, "5000050000 200000\n")
