@@ -80,11 +80,14 @@ static inline bool hd_mpi_keeps_requests(enum hd_mpi_function_id function)
     return function >= HD_ID_OF_Request_get_status && function <= HD_ID_OF_Request_get_status_some;
 }
 
+/** By binary interface. */
+enum hd_mpi_family { HD_UNKNOWN_MPI, HD_OPEN_MPI, HD_MPICH };
+
 struct hd_mpi_head {
     uint32_t site; // A call stack that an event has told of; 0 if it is not known.
     uint16_t function;
     uint16_t flag; // Of a poll: it found something. Of a site: the stack is whole. Of the
-                   // beginning: the MPI's binary interface is known.
+                   // beginning: the MPI's family.
 };
 
 enum { HD_ANY_PEER = -1, HD_NO_PEER = -2, HD_ANY_TAG = -1 };

@@ -32,6 +32,17 @@ class Corners(MpiCase):
         self.assertEqual(matrix(report), {(0, 1): (1, 4), (1, 0): (2, 8)})
         self.assertEqual(report["unmatched"], report.problems()["unknown_peer"])
 
+    def test_the_stale_status_of_an_exchange_is_not_believed(self):
+        self.run_cases("mpich", "failed_test", "wildcard_exchange")
+        report = self.report("messages")
+        self.assertEqual((report["unmatched"], report.problems()["unknown_peer"]), (2, 2))
+
+    def test_errors_that_are_reported_as_success(self):
+        self.run_cases("mpich", "forgiven_errors")
+        self.assert_messages({(0, 1): (1, 5), (1, 0): (1, 5)})
+        self.run_cases("mpich", "forgiven_null_type")
+        self.assertEqual(self.report("messages")["unmatched"], 2)
+
     @each_mpi
     def test_waits_in_matched_probes_and_in_asking_for_a_status(self, mpi):
         self.run_cases(mpi, "asked_and_freed", "matched_late")

@@ -213,6 +213,7 @@ static inline void take_event(struct hd_mpi_thread *caller, int64_t time,
     } else if (event->kind == HD_EVENT_MPI_SITE) {
         define_site(caller, head, rest);
     } else if (event->kind == HD_EVENT_MPI_BEGIN) {
+        caller->process->family = head.flag;
         hd_note_mpi_library(caller->collector, time, rest, head.flag);
     }
 }

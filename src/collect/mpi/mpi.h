@@ -50,6 +50,7 @@ enum { HD_NEAR_REQUESTS = 256 };
 
 struct hd_mpi_process {
     struct hd_member member; // It has no ranks before MPI_Init.
+    enum hd_mpi_family family;
     uint64_t world_key;
     struct hd_map communicators;
     struct hd_communicator *recent;

@@ -171,7 +171,7 @@ static void end(struct hd_mpi_thread *caller, struct hd_request *request,
     } else if (operation->kind == HD_OPERATION_CANCELLED && request->is_being_cancelled) {
         step.kind = HD_COMM_CANCELLED;
     } else if (is_wildcard && hd_mpi_kinds[transfer->function].role == HD_MPI_EXCHANGE &&
-               !operation->peer && !operation->tag) { // MPICH 4.0 gives that status for any.
+               caller->process->family != HD_OPEN_MPI) { // MPICH gives an older request's status.
         step.kind = HD_COMM_FORSAKEN;
     } else if (is_wildcard) {
         step.peer = hd_world_rank(transfer->communicator, operation->peer);

@@ -23,7 +23,9 @@ static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
                                         .world = 0x44000000,
                                         .self = 0x44000001,
                                         .null_communicator = 0x04000000,
-                                        .null_request = 0x2c000000};
+                                        .null_request = 0x2c000000,
+                                        .null_type = 0x0c000000,
+                                        .may_hide_errors = true};
 
 /** Its handles are addresses, of which those in the program's own file are the valid ones. */
 static struct hd_mpi_abi open_mpi(void)
@@ -43,7 +45,8 @@ static struct hd_mpi_abi open_mpi(void)
                                .world = hd_first_definition("ompi_mpi_comm_world"),
                                .self = hd_first_definition("ompi_mpi_comm_self"),
                                .null_communicator = hd_first_definition("ompi_mpi_comm_null"),
-                               .null_request = hd_first_definition("ompi_request_null")};
+                               .null_request = hd_first_definition("ompi_request_null"),
+                               .null_type = hd_first_definition("ompi_mpi_datatype_null")};
 }
 
 static bool has_all_that_we_ask(void)
@@ -60,7 +63,7 @@ static bool has_all_that_we_ask(void)
 }
 
 /** Both must agree: a layer that translates between interfaces passes on the version below it. */
-static bool choose_abi(const char *version)
+static enum hd_mpi_family choose_abi(const char *version)
 {
     const bool is_open_mpi = hd_mpi_library.has_open_mpi_symbols &&
                              (strstr(version, "Open MPI") || strstr(version, "Spectrum MPI"));
@@ -68,17 +71,17 @@ static bool choose_abi(const char *version)
         hd_mpi_library.has_mpich_symbols &&
         (strstr(version, "MPICH") || strstr(version, "MVAPICH") || strstr(version, "Intel(R) MPI"));
     if (is_open_mpi == is_mpich || !has_all_that_we_ask())
-        return false;
+        return HD_UNKNOWN_MPI;
     hd_mpi_abi = is_open_mpi ? open_mpi() : mpich;
-    return true;
+    return is_open_mpi ? HD_OPEN_MPI : HD_MPICH;
 }
 
-static void announce(const char *text, bool is_known)
+static void announce(const char *text, enum hd_mpi_family family)
 {
     struct {
         struct hd_mpi_head head;
         char text[LONGEST_VERSION];
-    } event = {.head = {.flag = is_known}};
+    } event = {.head = {.flag = family}};
     size_t size = 0;
     for (; size < sizeof event.text && text[size] && text[size] != '\n' && text[size] != ',';
          size++)
@@ -99,13 +102,13 @@ void hd_examine_mpi(void)
     if (room && hd_mpi_library.has_profiling_names &&
         hd_mpi_originals[HD_ID_OF_Get_library_version])
         HD_ASK_MPI(Get_library_version, (hd_word)room, (hd_word) & (int){0});
-    const bool is_known = room && choose_abi(room);
+    const enum hd_mpi_family family = room ? choose_abi(room) : HD_UNKNOWN_MPI;
     const char *slash = strrchr(hd_mpi_library.path, '/');
-    announce(room && *room ? room : slash ? slash + 1 : hd_mpi_library.path, is_known);
+    announce(room && *room ? room : slash ? slash + 1 : hd_mpi_library.path, family);
     if (room)
         syscall(SYS_munmap, room, VERSION_ROOM);
     HD_INCREASE(hd_freed_mpi_types, 1);
-    HD_STORE(hd_mpi_state, is_known ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
+    HD_STORE(hd_mpi_state, family ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
 }
 
 bool hd_mpi_has_status(int result)

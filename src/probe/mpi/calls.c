@@ -9,6 +9,10 @@ HD_THREAD_LOCAL struct hd_outer_call hd_outer_call;
 
 static hd_word only_time(struct hd_mpi_call *call)
 {
+    const enum hd_mpi_function_id id = call->function.id;
+    if (hd_mpi_abi.may_hide_errors &&
+        (id == HD_ID_OF_Comm_create_errhandler || id == HD_ID_OF_Errhandler_create))
+        call->arguments[0] = hd_relay_for_handler(call->arguments[0]);
     const hd_word result = hd_run_mpi_call(call);
     if (call->function.form == HD_MPI_POLLS)
         hd_end_poll(call, false);
@@ -46,7 +50,7 @@ static hd_word take_inner_call(struct hd_mpi_call *call)
     call->has_left = true;
     const hd_word result = handlers[role](call);
     hd_post_operations(call);
-    return result;
+    return hd_result_for_program(call, result);
 }
 
 hd_word hd_take_mpi_call(struct hd_mpi_call *call)

@@ -17,6 +17,11 @@ extern HD_THREAD_LOCAL struct hd_outer_call {
 /** Takes a call of any role, in any state. */
 hd_word hd_take_mpi_call(struct hd_mpi_call *call);
 
+/** The error for which a handler of the program's has just run. */
+extern HD_THREAD_LOCAL int hd_handled_mpi_error;
+/** What to give MPI in the place of that function. */
+hd_word hd_relay_for_handler(hd_word handler);
+
 #pragma GCC visibility pop
 
 _Static_assert(sizeof(struct hd_packed_operation) == sizeof(struct hd_slot), "each takes one slot");
@@ -66,7 +71,10 @@ static HD_ALWAYS_INLINE hd_word hd_call_original(const struct hd_mpi_call *call)
                      a[12]);
 }
 
-/** Tells of the entry, with the operations added so far, and makes the call. */
+/**
+ * Tells of the entry, with the operations added so far, and makes the call. It returns an error
+ * also if MPI hides that; the program is to get hd_result_for_program().
+ */
 static HD_ALWAYS_INLINE hd_word hd_run_mpi_call(struct hd_mpi_call *call)
 {
     // A poll that finds nothing costs one event, which is written afterwards.
@@ -75,7 +83,16 @@ static HD_ALWAYS_INLINE hd_word hd_run_mpi_call(struct hd_mpi_call *call)
     else if (!call->has_left)
         hd_post_mpi_event(call, HD_EVENT_MPI_ENTER);
     call->pending = 0;
-    return hd_call_original(call);
+    hd_handled_mpi_error = 0;
+    const hd_word result = hd_call_original(call);
+    call->hides_error = HD_RARELY(hd_handled_mpi_error) && !(int)result;
+    return call->hides_error ? (hd_word)hd_handled_mpi_error : result;
+}
+
+static HD_ALWAYS_INLINE hd_word hd_result_for_program(const struct hd_mpi_call *call,
+                                                      hd_word result)
+{
+    return call->hides_error ? 0 : result;
 }
 
 /** After a poll has run. If it found nothing, no operation may be added. */
@@ -116,5 +133,5 @@ static HD_ALWAYS_INLINE hd_word hd_end_outer_call(struct hd_mpi_call *call, hd_w
 {
     hd_post_operations(call);
     hd_outer_call.frame = NULL;
-    return result;
+    return hd_result_for_program(call, result);
 }

@@ -35,6 +35,7 @@ struct hd_mpi_call {
     bool has_left;  // Its exit has been written, or it is within another call and gets none.
     unsigned pending;
     struct hd_packed_operation *operations; // Room for HD_OPERATIONS_AT_ONCE.
+    bool hides_error;
 };
 
 /** With a P in front. */
@@ -61,7 +62,8 @@ struct hd_mpi_abi {
     int any_source;
     int truncated, error_in_status, still_pending;
     hd_word ignored_status, in_place;
-    hd_word world, self, null_communicator, null_request;
+    hd_word world, self, null_communicator, null_request, null_type;
+    bool may_hide_errors;
 };
 
 extern enum hd_mpi_state hd_mpi_state;

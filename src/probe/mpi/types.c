@@ -27,7 +27,9 @@ void hd_learn_type(struct hd_known_type *known, hd_word type)
     const uint64_t at_entry = hd_outer_call.freed_types, now = HD_LOAD(hd_freed_mpi_types);
     if (!may_be_freed(type, at_entry, now)) {
         int64_t size = 0;
-        HD_ASK_MPI(Type_size_x, type, (hd_word)&size);
+        // An MPI may let these pass in a message, and yet end the program over our question.
+        if (type && type != hd_mpi_abi.null_type)
+            HD_ASK_MPI(Type_size_x, type, (hd_word)&size);
         *known = (struct hd_known_type){type, now, size > 0 ? size : 0};
     } else if (known->type != type || known->freed_types != at_entry) {
         *known = (struct hd_known_type){0};

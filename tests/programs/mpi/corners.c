@@ -75,6 +75,40 @@ static void in_place_off_root(void)
                 rank ? NULL : places, MPI_INT, 0, WORLD);
 }
 
+static void forgive(MPI_Comm *communicator, int *code, ...)
+{
+    (void)communicator;
+    *code = MPI_SUCCESS; // MPICH 4.0 then reports success, as later versions do in any case.
+    value++;
+}
+
+static void forgiven_errors(void)
+{
+    MPI_Comm forgiving;
+    MPI_Errhandler handler;
+    MPI_Comm_dup(WORLD, &forgiving);
+    MPI_Comm_create_errhandler(forgive, &handler);
+    MPI_Comm_set_errhandler(forgiving, handler);
+    if (MPI_Send(large, 1, MPI_DATATYPE_NULL, !rank, 0, forgiving) ||
+        MPI_Send(large, 1, MPI_INT, !rank, -5, forgiving) ||
+        MPI_Bcast(large, 1, MPI_Type_f2c(0x7eadbeef), 0, forgiving) || value != 3)
+        MPI_Abort(WORLD, 3);
+    MPI_Sendrecv_replace(large, 5, MPI_CHAR, !rank, 0, !rank, 0, forgiving, MPI_STATUS_IGNORE);
+}
+
+/** With more handlers than heddle can stand in front of. The others are never called. */
+static void forgiven_null_type(void)
+{
+    MPI_Errhandler handler;
+    for (int i = 0; i < 20; i++)
+        MPI_Comm_create_errhandler((MPI_Comm_errhandler_function *)&large[i], &handler);
+    MPI_Comm forgiving;
+    MPI_Comm_dup(WORLD, &forgiving);
+    MPI_Comm_create_errhandler(forgive, &handler);
+    MPI_Comm_set_errhandler(forgiving, handler);
+    MPI_Send(large, 1, MPI_DATATYPE_NULL, !rank, 0, forgiving);
+}
+
 static void failed_test(void)
 {
     if (rank) {
@@ -302,6 +336,8 @@ int main(int argc, char **argv)
         {"restarted_request", restarted_request},
         {"freed_type", freed_type},
         {"in_place_off_root", in_place_off_root},
+        {"forgiven_errors", forgiven_errors},
+        {"forgiven_null_type", forgiven_null_type},
         {"failed_test", failed_test},
         {"threads_and_order", threads_and_order},
         {"freed_wildcard", freed_wildcard},
