@@ -86,6 +86,13 @@ static bool load_mpi(struct ranks *ranks, struct hd_error *error)
         "alone; " LIBRARY_VARIABLE " can name one");
 }
 
+/** A current MPICH signs off from its launcher only at exit, which else kills the other ranks. */
+static _Noreturn void finalize_and_exit(const struct ranks *ranks, int status)
+{
+    ranks->finalize(0, 0, 0, 0, 0, 0, 0);
+    exit(status);
+}
+
 /** MPI's own waits spin, which would take a core from whoever is waited for. */
 static void await(const struct ranks *ranks, word *request)
 {
@@ -177,8 +184,7 @@ static void start(struct ranks *ranks)
     fprintf(stderr,
             "heddle: the MPI that was found does not belong to this launcher; " LIBRARY_VARIABLE
             " can name the right one, or be 'none'\n");
-    ranks->finalize(0, 0, 0, 0, 0, 0, 0);
-    _exit(HD_EXIT_FAILURE);
+    finalize_and_exit(ranks, HD_EXIT_FAILURE);
 }
 
 static _Noreturn void serve_leader(struct ranks *ranks)
@@ -193,8 +199,7 @@ static _Noreturn void serve_leader(struct ranks *ranks)
         ranks->request.size = 0;
         send_reply(ranks);
     }
-    ranks->finalize(0, 0, 0, 0, 0, 0, 0);
-    _exit(HD_EXIT_OK);
+    finalize_and_exit(ranks, HD_EXIT_OK);
 }
 
 static void ask(struct hd_crew *crew, struct hd_bytes request, hd_progress_fn *progress,

@@ -9,7 +9,7 @@ import signal
 import socket
 import subprocess
 
-from harness import HEDDLE, MILLISECOND, need, wait_until
+from harness import HEDDLE, MILLISECOND, build, need, wait_until
 from mpi_harness import EXPECTED, MpiCase, each_mpi, expected_matrix, matrix, program
 
 RING = expected_matrix("ring")
@@ -309,6 +309,13 @@ class Jobs(MpiCase):
                 self.assertEqual((done.stdout, done.stderr), (alone.stdout, alone.stderr))
         wrong = self.launch(mpi, 2, HEDDLE, "report", "absent", status=1)
         self.assertEqual(len(re.findall("^heddle: ", wrong.stderr, re.M)), 1)
+
+    def test_each_reader_lets_its_mpi_sign_off(self):
+        self.record_job("mpich", 2, program("ring", "mpich"))
+        self.env["ASAN_OPTIONS"] += ":detect_leaks=0:verify_asan_link_order=0"
+        library = build("mpi/signs_off.c", "-shared", "-fPIC")
+        done = self.launch("mpich", 3, "env", f"LD_PRELOAD={library}", HEDDLE, "report")
+        self.assertEqual(done.stderr.count("signed off"), 3)
 
     def test_messages_are_rows_in_sql(self):
         self.record_job("openmpi", 4, program("ring"))
