@@ -5,11 +5,40 @@
 #include <errno.h>
 #include <zstd.h>
 
+/** Most chunks are far smaller, and a system call for each would cost more than unpacking it. */
+enum { READ_AHEAD = 64 << 10 };
+
+static ZSTD_DCtx *swap_unpacker(struct hd_run *run, ZSTD_DCtx *unpacker)
+{
+    return __atomic_exchange_n(&run->spare_unpacker, unpacker, __ATOMIC_ACQ_REL);
+}
+
+void hd_drop_spare_unpacker(struct hd_run *run) { ZSTD_freeDCtx(swap_unpacker(run, NULL)); }
+
 void hd_chunk_reader_deinit(struct hd_chunk_reader *reader)
 {
-    ZSTD_freeDCtx(reader->zstd);
-    hd_buffer_deinit(&reader->packed);
+    if (reader->zstd)
+        ZSTD_freeDCtx(swap_unpacker(reader->run, reader->zstd));
+    hd_buffer_deinit(&reader->window);
     hd_buffer_deinit(&reader->raw);
+}
+
+struct hd_bytes hd_chunk_reader_fetch(struct hd_chunk_reader *reader, uint64_t offset, size_t size)
+{
+    struct hd_buffer *window = &reader->window;
+    const uint64_t skipped = offset - reader->window_start;
+    if (skipped < window->count && size <= window->count - skipped)
+        return (struct hd_bytes){(const char *)window->at + skipped, size};
+    window->count = 0;
+    reader->window_start = offset;
+    if (!HD_RESERVE(*window, HD_MAX(size, READ_AHEAD)))
+        return (struct hd_bytes){0};
+    ssize_t got = hd_read_at(reader->fd, window->at, HD_MAX(size, READ_AHEAD), offset);
+    if (got < 0) // A bad block further on must not cost this chunk.
+        got = hd_read_at(reader->fd, window->at, size, offset);
+    window->count = HD_MAX(got, 0);
+    return (struct hd_bytes){got < 0 ? NULL : (const char *)window->at,
+                             HD_MIN(size, window->count)};
 }
 
 static const char *content_of(const struct hd_chunk *chunk)
@@ -35,29 +64,41 @@ static bool damaged(struct hd_chunk_reader *reader, struct hd_chunk *chunk, cons
     return false;
 }
 
-bool hd_chunk_verify(struct hd_chunk_reader *reader, struct hd_chunk *chunk)
+/** NULL unless it is intact. */
+static const void *payload_of(struct hd_chunk_reader *reader, struct hd_chunk *chunk)
 {
     const size_t size = chunk->header.packed_size;
-    if (chunk->damaged || !HD_RESERVE(reader->packed, size + 1))
-        return false;
-    const ssize_t got =
-        hd_read_at(reader->fd, reader->packed.at, size, chunk->offset + sizeof chunk->header);
-    if (got != (ssize_t)size)
-        return damaged(reader, chunk, got < 0 ? strerror(errno) : "the file has shrunk");
-    if (XXH3_64bits(reader->packed.at, size) != chunk->header.payload_checksum)
-        return damaged(reader, chunk, "wrong checksum");
-    return true;
+    if (chunk->damaged)
+        return NULL;
+    const struct hd_bytes got =
+        hd_chunk_reader_fetch(reader, chunk->offset + sizeof chunk->header, size);
+    if (!got.data && hd_memory_failed())
+        return NULL;
+    const char *cause = !got.data          ? strerror(errno)
+                        : got.size != size ? "the file has shrunk"
+                        : XXH3_64bits(got.data, size) != chunk->header.payload_checksum
+                            ? "wrong checksum"
+                            : NULL;
+    if (cause)
+        damaged(reader, chunk, cause);
+    return cause ? NULL : got.data;
+}
+
+bool hd_chunk_verify(struct hd_chunk_reader *reader, struct hd_chunk *chunk)
+{
+    return payload_of(reader, chunk);
 }
 
 static bool unpack(struct hd_chunk_reader *reader, struct hd_chunk *chunk)
 {
-    if (!reader->zstd && !(reader->zstd = ZSTD_createDCtx()))
+    if (!reader->zstd && !(reader->zstd = swap_unpacker(reader->run, NULL) ?: ZSTD_createDCtx()))
         hd_memory_note_failure();
     const size_t size = chunk->header.raw_size;
-    if (!reader->zstd || !hd_chunk_verify(reader, chunk) || !HD_RESERVE(reader->raw, size + 1))
+    const void *payload = reader->zstd ? payload_of(reader, chunk) : NULL;
+    if (!payload || !HD_RESERVE(reader->raw, size + 1))
         return false;
-    const size_t got = ZSTD_decompressDCtx(reader->zstd, reader->raw.at, size, reader->packed.at,
-                                           chunk->header.packed_size);
+    const size_t got =
+        ZSTD_decompressDCtx(reader->zstd, reader->raw.at, size, payload, chunk->header.packed_size);
     if (got != size)
         return damaged(reader, chunk, ZSTD_isError(got) ? ZSTD_getErrorName(got) : "wrong size");
     reader->raw.count = size;

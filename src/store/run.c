@@ -29,6 +29,7 @@ void hd_run_deinit(struct hd_run *run)
         hd_close_at(spool);
     free(run->spools.at);
     hd_shares_destroy(run->shares);
+    hd_drop_spare_unpacker(run);
     free(run->clocks.at);
     free(run->members.at);
     free(run->sources.at);

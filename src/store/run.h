@@ -73,6 +73,7 @@ struct hd_run {
     hd_progress_fn *progress; // May be NULL.
     struct hd_crew *crew;     // Borrowed. If set, it shares the reading of several files.
     struct hd_shares *shares; // What its members hold; NULL if the run has read all itself.
+    struct ZSTD_DCtx_s *spare_unpacker; // A new one costs a tenth as much as reading a small file.
 };
 
 #define HD_AUTO_RUN HD_AUTO(hd_run_deinit)

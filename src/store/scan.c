@@ -54,6 +54,7 @@ int hd_scanner_open(struct hd_scanner *scanner, struct hd_source *source)
 {
     // Opened anew for each scan: a run may have more files than we may have descriptors.
     scanner->reader.source = source;
+    scanner->reader.window.count = 0;
     scanner->reader.fd = source->spool_plus_one
                              ? fcntl(source->spool_plus_one - 1, F_DUPFD_CLOEXEC, 0)
                              : open(source->path, O_RDONLY | O_CLOEXEC);

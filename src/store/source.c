@@ -128,10 +128,13 @@ static void walk_chunks(struct hd_chunk_reader *reader, uint64_t size, bool is_g
     while (chunk.offset + sizeof chunk.header <= size && !hd_memory_failed()) {
         if (run->progress && size > PROGRESS_SIZE)
             run->progress("Reading", (double)chunk.offset / (double)size);
-        const ssize_t got =
-            hd_read_at(reader->fd, &chunk.header, sizeof chunk.header, chunk.offset);
-        if (got != sizeof chunk.header || !is_chunk_header(&chunk.header)) {
-            const char *cause = got < 0 ? strerror(errno) : "no chunk starts here";
+        const struct hd_bytes got =
+            hd_chunk_reader_fetch(reader, chunk.offset, sizeof chunk.header);
+        if (hd_memory_failed())
+            break;
+        if (got.size != sizeof chunk.header ||
+            !is_chunk_header(memcpy(&chunk.header, got.data, got.size))) {
+            const char *cause = got.data ? "no chunk starts here" : strerror(errno);
             const uint64_t next = find_chunk(reader->fd, chunk.offset + 1, size);
             hd_run_problem(run, "corrupt", HD_ERROR, source->path, (int64_t)chunk.offset,
                            "the file is damaged (%s); %s were skipped", cause,

@@ -45,7 +45,8 @@ struct hd_chunk_reader {
     struct hd_source *source;
     int fd;
     struct ZSTD_DCtx_s *zstd;
-    struct hd_buffer packed, raw;
+    struct hd_buffer window, raw; // The first has what was last read of the file, from here on:
+    uint64_t window_start;
 };
 
 /** Tells what a file is, by its content, and reads it into the run, with its own times. */
@@ -64,6 +65,9 @@ void hd_source_destroy(struct hd_source *source);
 bool hd_holds_chunk(int fd);
 
 void hd_chunk_reader_deinit(struct hd_chunk_reader *reader);
+void hd_drop_spare_unpacker(struct hd_run *run);
+/** Valid until the next call. Fewer bytes at the file's end; after a failure, no data and errno. */
+struct hd_bytes hd_chunk_reader_fetch(struct hd_chunk_reader *reader, uint64_t offset, size_t size);
 /** Reads a chunk's payload and tests its checksum. Damage is counted as a problem, once. */
 bool hd_chunk_verify(struct hd_chunk_reader *reader, struct hd_chunk *chunk);
 
