@@ -5,6 +5,7 @@
 #include "symbols/demangle.h"
 #include "symbols/symbolizer.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -73,8 +74,11 @@ static void do_job(struct job *job, bool shares_node)
 {
     struct hd_binary *binary = job->binary;
     struct hd_elf_file file;
-    if (!binary->symbolizer && hd_binary_open(binary, &file))
+    if (!binary->symbolizer && hd_binary_open(binary, &file)) {
         binary->symbolizer = hd_symbolizer_create(file, binary->path, shares_node);
+        if (shares_node) // Sorting its symbols has left as much again in the heap.
+            malloc_trim(0);
+    }
     if (!binary->symbolizer)
         return;
     if (job->kind == HD_FUNCTION_VARIABLE)

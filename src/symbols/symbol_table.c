@@ -79,6 +79,7 @@ void hd_symbol_table_sort(struct hd_symbol_table *table)
         }
     }
     table->symbols.count = kept;
+    HD_SHRINK(table->symbols);
 }
 
 const char *hd_symbol_at(const struct hd_symbol_table *table, uint64_t address,
