@@ -1,9 +1,11 @@
 """A run survives the death of the program, the launcher or the collector, and a full disk."""
+import fcntl
 import json
 import os
 import re
 import select
 import signal
+import subprocess
 import time
 
 from harness import (HEDDLE, MILLISECOND, Case, Report, build, children_of, each_sampler, has_perf,
@@ -146,6 +148,18 @@ class Faults(Case):
         self.assertEqual(self.check(1).errors(), {"recording": 1})
         visits, _ = self.finish()
         self.assertEqual(self.region_counts(), {"step": visits})
+
+    def test_a_file_that_is_ended_while_it_is_awaited_is_whole(self):
+        self.record(regions_program(), "phases")
+        whole = self.run_file.read_bytes()
+        with open(self.run_file, "wb", buffering=0) as file:
+            file.write(whole[:-10])
+            fcntl.lockf(file, fcntl.LOCK_EX, 1, 1)  # As a collector that is ending its file.
+            reader = subprocess.Popen([HEDDLE, "check", self.run_file], env=self.env,
+                                      stdout=subprocess.DEVNULL)
+            time.sleep(0.5)
+            file.write(whole[-10:])
+        self.assertEqual(reader.wait(), 0)
 
     def assert_ended_by_disk(self, done, cause):
         self.assertIn(cause, done.stderr)

@@ -94,6 +94,16 @@ class PerfData(ImportCase):
                                            "[outer];[inner];[kernel]": 1000})
         self.assertEqual(report.errors(), {})
 
+    def test_a_group_whose_samples_get_their_frames_out_of_order(self):
+        def sample(time, counted, *chain):  # The leader has id 1, and its member id 2.
+            return self.pack(9, 0x2010, self.IDS, time, 2, time, 1, counted, 2, len(chain), *chain)
+        events = [self.pack(64, 1 | 128 << 32, number - 1, 1000, 0x37, 12, 1 << 18, *[0] * 10,
+                            number) for number in (1, 2)]
+        report = self.read(b"".join([b"PERFILE2", struct.pack("<Q", 16), *events,
+                                     sample(1, 10, -640, 51), sample(2, 30, 0x2010),
+                                     self.pack(22, 51, 1, 0x2010, self.IDS, 3)]))
+        self.assertEqual(report.problems()["mended"], 1)
+
     def test_a_loss_that_is_told_twice_counts_once(self):
         records = self.sample(1, 0x2010), self.pack(2, 0, 5, 0, 2), self.pack(13, 5, 0, 3)
         for read_format, lost in ((16, 5), (0, 10)):  # Only with that flag is one the total.

@@ -2,6 +2,10 @@
 // one.
 #include "../openmp/spin.h"
 
+#ifndef KEEPS_ALL
+#define KEEPS_ALL 0
+#endif
+
 static inline __attribute__((always_inline)) void spawn_if(int is_wanted)
 {
     if (is_wanted) {
