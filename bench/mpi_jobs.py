@@ -86,7 +86,7 @@ def bound_ranks() -> Iterator[Row]:
     yield ("LAMMPS with a bound rank on every core, slowed by", ours,
            f"libomp with no tool: {swapped}", "3%")
     yield "  with `--no-openmp`", unswapped, f"perf without stacks: {bare}", "3%"
-    yield "  a collector's peak memory, MB", f"{collector_memory():.0f}", "", "25"
+    yield "  a collector's peak memory, MB", f"{collector_memory():.1f}", "", "25"
 
 
 def many_ranks() -> Iterator[Row]:

@@ -119,8 +119,9 @@ void hd_announce_switch(struct hd_collector *collector, struct hd_thread *thread
                         uint64_t from, uint64_t to)
 {
     const uint32_t span = hd_context_at(collector, thread, time, from).span;
+    const struct hd_fiber *left = thread->fiber;
     hd_spans_at(collector, thread, time, to);
-    thread->switching = (struct hd_switching){true, false, span, time, from};
+    thread->switching = (struct hd_switching){thread->fiber != left, false, span, time, from};
 }
 
 /**

@@ -49,16 +49,18 @@ static bool drain_some(struct hd_collector *collector, struct hd_thread *thread,
                        int64_t ahead)
 {
     const int64_t own = thread->fiber ? until : ahead;
-    if (thread->mpi && hd_drain_mpi(collector, thread, until))
-        return true;
-    if (thread->mpi && hd_has_open_burst(thread))
-        return false;
+    const uint64_t start = thread->ring->reader.position;
+    bool goes_on = thread->mpi && hd_drain_mpi(collector, thread, until);
+    const bool is_held_up = !goes_on && thread->mpi && hd_has_open_burst(thread);
     // The heap has a high-water mark for each region, so none may pass unseen.
-    return (thread->runner && hd_drain_tasks(collector, thread, until, own)) ||
-           (collector->calls ? hd_drain_calls(collector, thread, own)
-                             : !collector->options->watches_heap &&
-                                   hd_drain_predicted(collector, thread, own)) ||
-           drain_one(collector, thread, until);
+    if (!goes_on && !is_held_up)
+        goes_on = (thread->runner && hd_drain_tasks(collector, thread, until, own)) ||
+                  (collector->calls ? hd_drain_calls(collector, thread, own)
+                                    : !collector->options->watches_heap &&
+                                          hd_drain_predicted(collector, thread, own));
+    if (thread->ring->reader.position != start) // An event shows that a switch of stacks is over.
+        thread->switching.is_announced = false;
+    return goes_on || (!is_held_up && drain_one(collector, thread, until));
 }
 
 static void drain(struct hd_collector *collector, struct hd_thread *thread, int64_t until,

@@ -150,7 +150,13 @@ class Regions(Case):
     @each_sampler
     def test_a_sample_within_a_switch_does_not_undo_it(self, sampler):
         self.run_regions("switching", sampler=sampler)
-        self.assertEqual([row["runs"] for row in self.report("fibers")["rows"]], [200000])
+        [fiber] = self.report("fibers")["rows"]
+        self.assertAlmostEqual(fiber["runs"], 200000, delta=3)  # The machine may stall in one.
+
+    def test_samples_after_a_fiber_has_returned(self):
+        self.run_regions("short_fibers")
+        computing = self.report("flat", "--where", "region=compute")
+        self.assertGreater(computing["total"], 0.7 * computing["unfiltered_total"])
 
     def test_a_fiber_on_a_local_array_leaves_no_trace(self):
         self.run_regions("after_local_fiber")

@@ -350,6 +350,24 @@ static void switching(void)
     }
 }
 
+/** Its fibers come back by uc_link, of which nothing tells. */
+static void short_fibers(void)
+{
+    static char stack[1 << 16];
+    for (int i = 0; i < 1500; i++) {
+        heddle_begin("dispatch");
+        getcontext(&fiber);
+        fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+        fiber.uc_link = &host;
+        makecontext(&fiber, do_nothing, 0);
+        swapcontext(&host, &fiber);
+        heddle_end("dispatch");
+        HEDDLE_SCOPE("compute");
+        for (volatile int step = 0; step < 400000; step++)
+            continue;
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -370,6 +388,7 @@ int main(int argc, char **argv)
         {"forks", forks},
         {"migration", migration},
         {"switching", switching},
+        {"short_fibers", short_fibers},
         {"exec_in_thread", exec_in_thread},
         {"after_local_fiber", after_local_fiber},
     };

@@ -62,8 +62,12 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
     if (outer.frame > call->frame &&
         (uintptr_t)outer.frame - (uintptr_t)call->frame < LARGEST_CALL &&
         outer.frame[1] == outer.return_address &&
-        !hd_passes_over(call->frame, call->stack_pointer, outer.frame))
-        return take_inner_call(call);
+        !hd_passes_over(call->frame, call->stack_pointer, outer.frame)) {
+        const int outer_error = hd_handled_mpi_error; // Its failures are not the outer call's.
+        const hd_word result = take_inner_call(call);
+        hd_handled_mpi_error = outer_error;
+        return result;
+    }
     if (HD_RARELY(HD_LOAD(hd_mpi_state) == HD_MPI_UNEXAMINED)) {
         hd_outer_call = (struct hd_outer_call){call->frame, call->frame[1], 0};
         hd_examine_mpi();

@@ -210,6 +210,9 @@ static void on_task_schedule(struct ompt_data *prior, enum ompt_task_status stat
         heddle_probe_post(HD_EVENT_TASK_SWITCH, hd_task_word(0, HD_SWITCH_SUSPENDS),
                           hd_id_of(next));
     } else {
+        if (__builtin_expect(local.lone_task != 0, 0) && local.lone_task == hd_word_of(prior) &&
+            cause_of(status) != HD_SWITCH_SUSPENDS)
+            local.lone_task = hd_word_of(next);
         heddle_probe_post(HD_EVENT_TASK_SWITCH, hd_task_word(hd_id_of(prior), cause_of(status)),
                           hd_id_of(next));
     }

@@ -82,9 +82,17 @@ static void forgive(MPI_Comm *communicator, int *code, ...)
     value++;
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI gives the type.
+static int fail_within(MPI_Comm old, int key, void *state, void *in, void *out, int *is_copied)
+{
+    MPI_Comm_call_errhandler(old, MPI_ERR_OTHER);
+    *is_copied = false;
+    return MPI_SUCCESS;
+}
+
 static void forgiven_errors(void)
 {
-    MPI_Comm forgiving;
+    MPI_Comm forgiving, copy;
     MPI_Errhandler handler;
     MPI_Comm_dup(WORLD, &forgiving);
     MPI_Comm_create_errhandler(forgive, &handler);
@@ -93,7 +101,11 @@ static void forgiven_errors(void)
         MPI_Send(large, 1, MPI_INT, !rank, -5, forgiving) ||
         MPI_Bcast(large, 1, MPI_Type_f2c(0x7eadbeef), 0, forgiving) || value != 3)
         MPI_Abort(WORLD, 3);
-    MPI_Sendrecv_replace(large, 5, MPI_CHAR, !rank, 0, !rank, 0, forgiving, MPI_STATUS_IGNORE);
+    int key;
+    MPI_Comm_create_keyval(fail_within, MPI_COMM_NULL_DELETE_FN, &key, NULL);
+    MPI_Comm_set_attr(forgiving, key, NULL);
+    MPI_Comm_dup(forgiving, &copy); // It succeeds all the same.
+    MPI_Sendrecv_replace(large, 5, MPI_CHAR, !rank, 0, !rank, 0, copy, MPI_STATUS_IGNORE);
 }
 
 /** With more handlers than heddle can stand in front of. The others are never called. */

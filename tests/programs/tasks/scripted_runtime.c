@@ -105,8 +105,11 @@ static void nowait(void)
 
 static void *act_as_free_agent(void *unused)
 {
-    run(&tasks[0], 10, ompt_task_complete);
-    run(&tasks[1], 10, ompt_task_cancel);
+    TELL(task_schedule, task_schedule, NULL, ompt_task_switch, &tasks[0]);
+    spin_ms(10);
+    TELL(task_schedule, task_schedule, &tasks[0], ompt_task_complete, &tasks[1]);
+    spin_ms(10);
+    TELL(task_schedule, task_schedule, &tasks[1], ompt_task_cancel, NULL);
     run(&tasks[2], 10, ompt_task_yield);
     spin_ms(300);
     return NULL;
