@@ -62,7 +62,7 @@ static struct perf_event_attr sampling_event(const struct hd_perf *perf, size_t 
     event.task = event.comm = event.comm_exec = event.mmap = event.mmap2 = 1;
     event.exclude_kernel = !perf->sees_kernel;
     event.watermark = 1;
-    event.wakeup_watermark = ring_size / 2; // Waking us costs the program; we mostly come first.
+    event.wakeup_watermark = ring_size / 2; // Waking us costs the program.
     if (perf->period) {
         event.sample_period = perf->period;
         event.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;

@@ -23,6 +23,18 @@ static void *relay_doorbell(void *control)
     return NULL;
 }
 
+/**
+ * The kernel calls each time that half a ring has been written, even if all of it has been read.
+ * That would stop a rank between the beats at which all are stopped together.
+ */
+static bool can_await_beat(const struct hd_collector *collector, const struct hd_perf_ring *ring)
+{
+    const struct hd_perf *perf = &collector->perf;
+    return hd_has_peers(collector->options->placement) && perf->period && !perf->tells_switches &&
+           !collector->wants_breakpoints && ring < perf->rings.at + perf->cpus &&
+           (size_t)(HD_IDLE_SLEEP / perf->period + 1) * perf->stack_size < ring->size / 2;
+}
+
 bool hd_sleeper_init(struct hd_sleeper *sleeper, struct hd_collector *collector, int socket,
                      struct hd_error *error)
 {
@@ -31,7 +43,8 @@ bool hd_sleeper_init(struct hd_sleeper *sleeper, struct hd_collector *collector,
     HD_PUSH(sleeper->watched, (struct pollfd){.fd = socket, .events = POLLIN});
     HD_PUSH(sleeper->watched, (struct pollfd){.fd = doorbell_fd, .events = POLLIN});
     HD_EACH(ring, collector->perf.rings)
-        HD_PUSH(sleeper->watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
+        if (!can_await_beat(collector, ring))
+            HD_PUSH(sleeper->watched, (struct pollfd){.fd = ring->fd, .events = POLLIN});
     pthread_t thread;
     const int failure =
         doorbell_fd < 0 ? errno : pthread_create(&thread, NULL, relay_doorbell, sleeper->control);
