@@ -74,14 +74,11 @@ static const void *payload_of(struct hd_chunk_reader *reader, struct hd_chunk *c
         hd_chunk_reader_fetch(reader, chunk->offset + sizeof chunk->header, size);
     if (!got.data && hd_memory_failed())
         return NULL;
-    const char *cause = !got.data          ? strerror(errno)
-                        : got.size != size ? "the file has shrunk"
-                        : XXH3_64bits(got.data, size) != chunk->header.payload_checksum
-                            ? "wrong checksum"
-                            : NULL;
-    if (cause)
-        damaged(reader, chunk, cause);
-    return cause ? NULL : got.data;
+    if (!got.data || got.size != size)
+        damaged(reader, chunk, got.data ? "the file has shrunk" : strerror(errno));
+    else if (XXH3_64bits(got.data, size) != chunk->header.payload_checksum)
+        damaged(reader, chunk, "wrong checksum");
+    return chunk->damaged ? NULL : got.data;
 }
 
 bool hd_chunk_verify(struct hd_chunk_reader *reader, struct hd_chunk *chunk)

@@ -26,11 +26,12 @@ static __attribute__((noinline)) void post_group(int endpoint, const struct ompt
 {
     if (hd_next_wait || hd_has_mark(task, HD_IN_MADE_WAIT))
         return;
-    hd_last_group = endpoint == OMPT_BEGIN ? hd_directive_at(address) : 0;
-    heddle_probe_post(HD_EVENT_GROUP,
-                      hd_task_word(hd_id_of(task), endpoint == OMPT_BEGIN ? HD_NO_CONSTRUCT
-                                                                          : HD_CONSTRUCT_TASKGROUP),
-                      hd_directive_at(address));
+    const bool begins = endpoint == OMPT_BEGIN;
+    const uint64_t directive = hd_directive_at(address);
+    hd_last_group = begins ? directive : 0;
+    heddle_probe_post(
+        HD_EVENT_GROUP,
+        hd_task_word(hd_id_of(task), begins ? HD_NO_CONSTRUCT : HD_CONSTRUCT_TASKGROUP), directive);
 }
 
 /** A taskgroup's region is its whole body. The others consist of their wait. */

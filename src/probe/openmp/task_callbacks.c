@@ -114,13 +114,16 @@ static void on_task_create(struct ompt_data *creator, const struct ompt_frame *f
 {
     if (has_clauses)
         local.creator = frame;
-    if (flags & (OMPT_TASK_TASKWAIT | OMPT_TASK_MERGED) || hd_next_wait) {
-        if (hd_next_wait || (flags & OMPT_TASK_TASKWAIT && flags & OMPT_TASK_UNDEFERRED))
-            begin_depend_wait(creator, task, hd_directive_at(address));
-        else if (flags & OMPT_TASK_TASKWAIT) // With nowait it is an empty task.
-            post_creation(task, 0, hd_directive_at(address));
-        else
-            merge_task(creator, task);
+    if (hd_next_wait || (flags & OMPT_TASK_TASKWAIT && flags & OMPT_TASK_UNDEFERRED)) {
+        begin_depend_wait(creator, task, hd_directive_at(address));
+        return;
+    }
+    if (flags & OMPT_TASK_TASKWAIT) { // With nowait it is an empty task.
+        post_creation(task, 0, hd_directive_at(address));
+        return;
+    }
+    if (flags & OMPT_TASK_MERGED) {
+        merge_task(creator, task);
         return;
     }
     const uint64_t directive = hd_next_body ? hd_take_body() : hd_directive_at(address);
@@ -205,17 +208,13 @@ static void on_task_schedule(struct ompt_data *prior, enum ompt_task_status stat
         return;
     if (!next || status == OMPT_TASKWAIT_COMPLETE) {
         schedule_no_task(hd_word_of(prior), status);
-    } else if (!prior) {
-        local.lone_task = hd_word_of(next);
-        heddle_probe_post(HD_EVENT_TASK_SWITCH, hd_task_word(0, HD_SWITCH_SUSPENDS),
-                          hd_id_of(next));
-    } else {
-        if (__builtin_expect(local.lone_task != 0, 0) && local.lone_task == hd_word_of(prior) &&
-            cause_of(status) != HD_SWITCH_SUSPENDS)
-            local.lone_task = hd_word_of(next);
-        heddle_probe_post(HD_EVENT_TASK_SWITCH, hd_task_word(hd_id_of(prior), cause_of(status)),
-                          hd_id_of(next));
+        return;
     }
+    const uint64_t from = prior ? hd_id_of(prior) : 0;
+    const enum hd_switch_cause cause = prior ? cause_of(status) : HD_SWITCH_SUSPENDS;
+    if (!prior || (local.lone_task && local.lone_task == from && cause != HD_SWITCH_SUSPENDS))
+        local.lone_task = hd_word_of(next);
+    heddle_probe_post(HD_EVENT_TASK_SWITCH, hd_task_word(from, cause), hd_id_of(next));
 }
 
 bool hd_follow_tasks(ompt_lookup_fn *lookup)
