@@ -68,6 +68,7 @@ const char *hd_why_no_messages(const struct hd_run *run, struct hd_table *table)
 {
     const struct hd_problem *refusal = hd_run_find_problem(run, "unknown_mpi");
     refusal = refusal ? refusal : hd_run_find_problem(run, "no_mpi");
+    refusal = refusal ? refusal : hd_run_find_problem(run, "unseen_handler");
     if (refusal)
         return hd_table_format(table, "%s.", hd_run_text(run, refusal->message));
     if (hd_has_activities(run))

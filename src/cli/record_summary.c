@@ -70,11 +70,13 @@ static bool print_summary(const char *folder, const char *quoted_folder, bool ha
             hd_render_sentence(&terminal, hd_table_cell(&table, row, "finding").text);
     }
     // Of the notes, only those that may surprise: what was not recorded.
-    static const char *const notable[] = {
-        "never_started",   "still_running",   "timeline_full", "no_calls",      "no_trigger",
-        "snapshots_spent", "runtime_swapped", "no_tasks",      "partial_graph", "unknown_mpi",
-        "no_mpi",          "unknown_peer",    "no_counter",    "unwatched",     "unreadable_stack",
-        "unpatched",       "unpatched_file",  "muted",         "still_patched", NULL};
+    static const char *const notable[] = {"never_started",   "still_running",  "timeline_full",
+                                          "no_calls",        "no_trigger",     "snapshots_spent",
+                                          "runtime_swapped", "no_tasks",       "partial_graph",
+                                          "unknown_mpi",     "no_mpi",         "unknown_peer",
+                                          "no_counter",      "unwatched",      "unreadable_stack",
+                                          "unpatched",       "unpatched_file", "muted",
+                                          "still_patched",   "unseen_handler", NULL};
     hd_render_problems(&terminal, &run, "heddle: ", notable);
     return true;
 }

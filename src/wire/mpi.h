@@ -12,6 +12,7 @@ enum hd_mpi_role {
     HD_MPI_TIMED,
     HD_MPI_INIT,
     HD_MPI_FINALIZE,
+    HD_MPI_MAKE_HANDLER, // For the errors of communicators.
 
     HD_MPI_SEND,
     HD_MPI_RECEIVE,

@@ -234,6 +234,12 @@ class Jobs(CaliperCase):
         self.assertIn("", table)
 
     @each_mpi
+    def test_an_error_handler_from_before_the_recording(self, mpi):
+        program = build("caliper/forgiving.c", *LINK_CALIPER, compiler=f"mpicc.{mpi}")
+        table = self.table("mpi-report", *self.launcher(mpi, 2), program)
+        self.assertEqual(column(table, "Count (min)")["MPI_Comm_split"], 1)
+
+    @each_mpi
     def test_a_job_that_ends_badly(self, mpi):
         for ending in ("unfinalized", "crash"):
             report = self.folder / f"{mpi}-{ending}"

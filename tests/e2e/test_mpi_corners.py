@@ -40,8 +40,24 @@ class Corners(MpiCase):
     def test_errors_that_are_reported_as_success(self):
         self.run_cases("mpich", "forgiven_errors")
         self.assert_messages({(0, 1): (1, 5), (1, 0): (1, 5)})
-        self.run_cases("mpich", "forgiven_null_type")
-        self.assertEqual(self.report("messages")["unmatched"], 2)
+
+    @each_mpi
+    def test_a_handler_that_changes_the_code(self, mpi):
+        self.run_cases(mpi, "forgiven_null_pointer", "groups_at_once", "renamed_error")
+        self.assert_messages({(0, 1): (20, 80), (1, 0): (20, 80)})
+
+    @each_mpi
+    def test_an_error_handler_in_fortran(self, mpi):
+        for binding in ("-DUSE_MPIFH", "-DUSE_F08"):
+            done = self.record_job(mpi, 2, program("forgiving.F90", mpi, binding))
+            self.assertEqual(done.stdout, "errors=2\n")
+            self.assert_messages({(0, 1): (1, 4), (1, 0): (1, 4)})
+
+    def test_with_too_many_handlers_calls_are_only_timed(self):
+        self.run_cases("mpich", "many_handlers", "forgiven_errors", "forgiven_null_pointer")
+        self.assertEqual(self.assert_messages({}).problems()["unseen_handler"], 2)
+        self.assertEqual(self.calls("MPI_Sendrecv_replace"), [1, 1])
+        self.assertEqual(self.report("unfinished")["rows"], [])
 
     @each_mpi
     def test_waits_in_matched_probes_and_in_asking_for_a_status(self, mpi):

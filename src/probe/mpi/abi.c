@@ -8,6 +8,8 @@ enum hd_mpi_state hd_mpi_state;
 struct hd_mpi_abi hd_mpi_abi;
 struct hd_control *hd_mpi_control;
 
+static bool has_unseen_handlers;
+
 static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
                                         .handle_size = 4,
                                         .status_size = 5,
@@ -24,8 +26,7 @@ static const struct hd_mpi_abi mpich = {.handle_mask = UINT32_MAX,
                                         .self = 0x44000001,
                                         .null_communicator = 0x04000000,
                                         .null_request = 0x2c000000,
-                                        .null_type = 0x0c000000,
-                                        .may_hide_errors = true};
+                                        .null_type = 0x0c000000};
 
 /** Its handles are addresses, of which those in the program's own file are the valid ones. */
 static struct hd_mpi_abi open_mpi(void)
@@ -109,6 +110,18 @@ void hd_examine_mpi(void)
         syscall(SYS_munmap, room, VERSION_ROOM);
     HD_INCREASE(hd_freed_mpi_types, 1);
     HD_STORE(hd_mpi_state, family ? HD_MPI_KNOWN : HD_MPI_UNKNOWN);
+    if (HD_LOAD(has_unseen_handlers))
+        hd_beware_of_unseen_handlers();
+}
+
+void hd_beware_of_unseen_handlers(void)
+{
+    HD_STORE(has_unseen_handlers, true);
+    enum hd_mpi_state known = HD_MPI_KNOWN;
+    if (__atomic_compare_exchange_n(&hd_mpi_state, &known, HD_MPI_WARY, false, __ATOMIC_SEQ_CST,
+                                    __ATOMIC_SEQ_CST) &&
+        hd_mpi_control)
+        HD_INCREASE(hd_mpi_control->wary_mpi_processes, 1);
 }
 
 bool hd_mpi_has_status(int result)

@@ -7,22 +7,18 @@ enum { LARGEST_CALL = 4 << 20 };
 
 HD_THREAD_LOCAL struct hd_outer_call hd_outer_call;
 
-static hd_word only_time(struct hd_mpi_call *call)
+static void only_time(struct hd_mpi_call *call)
 {
-    const enum hd_mpi_function_id id = call->function.id;
-    if (hd_mpi_abi.may_hide_errors &&
-        (id == HD_ID_OF_Comm_create_errhandler || id == HD_ID_OF_Errhandler_create))
-        call->arguments[0] = hd_relay_for_handler(call->arguments[0]);
-    const hd_word result = hd_run_mpi_call(call);
+    hd_run_mpi_call(call);
     if (call->function.form == HD_MPI_POLLS)
         hd_end_poll(call, false);
-    return result;
 }
 
 static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_TIMED] = only_time,
     [HD_MPI_INIT] = hd_mpi_init,
     [HD_MPI_FINALIZE] = hd_mpi_finalize,
+    [HD_MPI_MAKE_HANDLER] = hd_mpi_make_handler,
     [HD_MPI_SEND] = hd_mpi_send,
     [HD_MPI_RECEIVE] = hd_mpi_receive,
     [HD_MPI_EXCHANGE] = hd_mpi_exchange,
@@ -40,17 +36,26 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_BARRIER... HD_MPI_SCAN] = hd_mpi_collective,
 };
 
+static hd_mpi_handler *handler_for(enum hd_mpi_role role)
+{
+    const enum hd_mpi_state state = HD_LOAD(hd_mpi_state);
+    const bool follows_no_argument = role == HD_MPI_INIT || role == HD_MPI_FINALIZE;
+    return state == HD_MPI_KNOWN || (state == HD_MPI_WARY && follows_no_argument) ? handlers[role]
+                                                                                  : only_time;
+}
+
 /** MPI calls itself, for I/O above all. That is not shown, but it may give a handle a new use. */
 static hd_word take_inner_call(struct hd_mpi_call *call)
 {
     const enum hd_mpi_role role = call->function.role;
-    if (HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN || role < HD_MPI_FREE_TYPE ||
-        role > HD_MPI_FREE_GROUP)
+    const bool concerns_handles =
+        role == HD_MPI_MAKE_HANDLER || (role >= HD_MPI_FREE_TYPE && role <= HD_MPI_FREE_GROUP);
+    if (HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN || !concerns_handles)
         return hd_call_original(call);
     call->has_left = true;
-    const hd_word result = handlers[role](call);
+    handlers[role](call);
     hd_post_operations(call);
-    return hd_result_for_program(call, result);
+    return call->result;
 }
 
 hd_word hd_take_mpi_call(struct hd_mpi_call *call)
@@ -75,6 +80,6 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call)
             hd_catch_up_with_world(call);
     }
     hd_begin_outer_call(call);
-    return hd_end_outer_call(
-        call, (hd_mpi_state == HD_MPI_KNOWN ? handlers[call->function.role] : only_time)(call));
+    handler_for(call->function.role)(call);
+    return hd_end_outer_call(call);
 }

@@ -19,8 +19,6 @@ hd_word hd_take_mpi_call(struct hd_mpi_call *call);
 
 /** The error for which a handler of the program's has just run. */
 extern HD_THREAD_LOCAL int hd_handled_mpi_error;
-/** What to give MPI in the place of that function. */
-hd_word hd_relay_for_handler(hd_word handler);
 
 #pragma GCC visibility pop
 
@@ -72,8 +70,8 @@ static HD_ALWAYS_INLINE hd_word hd_call_original(const struct hd_mpi_call *call)
 }
 
 /**
- * Tells of the entry, with the operations added so far, and makes the call. It returns an error
- * also if MPI hides that; the program is to get hd_result_for_program().
+ * Tells of the entry, with the operations added so far, and makes the call. It returns the error as
+ * it was before a handler could change it; the program is to get `call->result`.
  */
 static HD_ALWAYS_INLINE hd_word hd_run_mpi_call(struct hd_mpi_call *call)
 {
@@ -84,15 +82,11 @@ static HD_ALWAYS_INLINE hd_word hd_run_mpi_call(struct hd_mpi_call *call)
         hd_post_mpi_event(call, HD_EVENT_MPI_ENTER);
     call->pending = 0;
     hd_handled_mpi_error = 0;
-    const hd_word result = hd_call_original(call);
-    call->hides_error = HD_RARELY(hd_handled_mpi_error) && !(int)result;
-    return call->hides_error ? (hd_word)hd_handled_mpi_error : result;
-}
-
-static HD_ALWAYS_INLINE hd_word hd_result_for_program(const struct hd_mpi_call *call,
-                                                      hd_word result)
-{
-    return call->hides_error ? 0 : result;
+    call->result = hd_call_original(call);
+    // Of a list of requests, Open MPI gives the handler the error of one.
+    return HD_RARELY(hd_handled_mpi_error) && (int)call->result != hd_mpi_abi.error_in_status
+               ? (hd_word)hd_handled_mpi_error
+               : call->result;
 }
 
 /** After a poll has run. If it found nothing, no operation may be added. */
@@ -129,9 +123,9 @@ static HD_ALWAYS_INLINE void hd_begin_outer_call(struct hd_mpi_call *call)
                  HD_IN_HEAD(site, hd_mpi_site_of(call->frame, call->stack_pointer));
 }
 
-static HD_ALWAYS_INLINE hd_word hd_end_outer_call(struct hd_mpi_call *call, hd_word result)
+static HD_ALWAYS_INLINE hd_word hd_end_outer_call(struct hd_mpi_call *call)
 {
     hd_post_operations(call);
     hd_outer_call.frame = NULL;
-    return hd_result_for_program(call, result);
+    return call->result;
 }

@@ -103,7 +103,7 @@ static bool is_in_place_off_root(const struct hd_mpi_call *call, struct hd_mpi_o
 }
 
 // (..., [root,] communicator[, info][, request])
-hd_word hd_mpi_collective(struct hd_mpi_call *call)
+void hd_mpi_collective(struct hd_mpi_call *call)
 {
     const hd_word *communicator = hd_last_argument(call, call->function.form);
     const bool has_root =
@@ -113,14 +113,12 @@ hd_word hd_mpi_collective(struct hd_mpi_call *call)
                                           .peer = has_root ? hd_peer(communicator[-1]) : 0};
     if (call->function.form == HD_MPI_BLOCKS)
         hd_add_operation(call, collective);
-    const hd_word result = hd_run_mpi_call(call);
-    if ((int)result)
-        return result;
+    if ((int)hd_run_mpi_call(call))
+        return;
     collective.request = hd_new_request(call);
     // Between two groups, the root's own has no part of the data.
     collective.bytes = collective.peer < 0 || is_in_place_off_root(call, collective)
                            ? 0
                            : own_bytes(call, collective.communicator);
     hd_add_operation(call, collective);
-    return result;
 }

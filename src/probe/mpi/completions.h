@@ -93,7 +93,7 @@ static HD_ALWAYS_INLINE void hd_add_all_completed(struct hd_mpi_call *call,
 }
 
 // (request, [flag,] status), or (count, requests, [index or count, indices,] [flag,] statuses)
-static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
 {
     const bool is_one = call->function.role == HD_MPI_COMPLETE_ONE,
                polls = call->function.form == HD_MPI_POLLS;
@@ -128,5 +128,4 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_complete(struct hd_mpi_call *call)
         hd_add_all_completed(call, &completion);
     if (block)
         hd_give_back_block(block);
-    return result;
 }

@@ -1,40 +1,76 @@
 // Stands in front of the program's error handlers. Once one has returned, a current MPICH reports
-// success: we would count a message that was never sent, and ask about its invalid arguments.
+// success, as any MPI does if the handler has cleared the code. We would then count a message that
+// was never sent, and ask about its invalid arguments, which can end the program.
 #include "probe/mpi/calls.h"
 
 HD_THREAD_LOCAL int hd_handled_mpi_error;
 
-/** What follows the code is MPI's own choice. */
-typedef void handler_fn(void *communicator, int *code, ...);
+enum { MOST_HANDLERS = 16 };
 
-enum { MOST_HANDLERS = 8 };
+/** Its second argument points to the code, or is the code. What follows is MPI's own choice. */
+typedef void handler_fn(hd_word, hd_word, ...);
+typedef hd_word maker_fn(hd_word, hd_word, hd_word, hd_word, hd_word, hd_word);
 
-static handler_fn *handlers[MOST_HANDLERS];
+static struct {
+    hd_word function;
+    bool takes_value;
+} handlers[MOST_HANDLERS];
 
-#define RELAY(number)                                                                        \
-    static void relay_##number(void *communicator, int *code, hd_word third, hd_word fourth) \
-    {                                                                                        \
-        const int error = *code;                                                             \
-        HD_LOAD(handlers[number])(communicator, code, third, fourth);                        \
-        hd_handled_mpi_error = error;                                                        \
-    }
-RELAY(0)
-RELAY(1)
-RELAY(2)
-RELAY(3)
-RELAY(4)
-RELAY(5)
-RELAY(6)
-RELAY(7)
-
-hd_word hd_relay_for_handler(hd_word handler)
+static void relay(size_t number, hd_word communicator, hd_word code, hd_word third, hd_word fourth)
 {
-    static __typeof__(relay_0) *const relays[MOST_HANDLERS] = {relay_0, relay_1, relay_2, relay_3,
-                                                               relay_4, relay_5, relay_6, relay_7};
-    for (size_t i = 0; handler && i < MOST_HANDLERS; i++) {
-        HD_SET_ONCE(handlers[i], (handler_fn *)handler);
-        if (HD_LOAD(handlers[i]) == (handler_fn *)handler)
-            return (hd_word)relays[i];
+    const int error = HD_LOAD(handlers[number].takes_value) ? (int)code : *(const int *)code;
+    ((handler_fn *)HD_LOAD(handlers[number].function))(communicator, code, third, fourth);
+    hd_handled_mpi_error = error;
+}
+
+#define EACH_RELAY(X) \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(11) X(12) X(13) X(14) X(15)
+#define DEFINE_RELAY(number)                                                                      \
+    static void relay_##number(hd_word communicator, hd_word code, hd_word third, hd_word fourth) \
+    {                                                                                             \
+        relay(number, communicator, code, third, fourth);                                         \
     }
+#define ADDRESS_OF_RELAY(number) (hd_word) relay_##number,
+EACH_RELAY(DEFINE_RELAY)
+
+/** What to give MPI in the place of a handler. */
+static hd_word relay_for(hd_word handler, bool takes_value)
+{
+    const hd_word relays[MOST_HANDLERS] = {EACH_RELAY(ADDRESS_OF_RELAY)};
+    if (!handler)
+        return 0;
+    for (size_t i = 0; i < MOST_HANDLERS; i++) {
+        if (handler == relays[i]) // One maker has called another.
+            return handler;
+        HD_SET_ONCE(handlers[i].function, handler);
+        if (HD_LOAD(handlers[i].function) == handler) {
+            HD_STORE(handlers[i].takes_value, takes_value);
+            return relays[i];
+        }
+    }
+    hd_beware_of_unseen_handlers();
     return handler;
+}
+
+// (function, handler)
+void hd_mpi_make_handler(struct hd_mpi_call *call)
+{
+    call->arguments[0] = relay_for(call->arguments[0], false);
+    hd_run_mpi_call(call);
+}
+
+hd_word hd_make_mpich_handler(hd_word function, hd_word destructor, hd_word state, hd_word handler)
+{
+    return ((maker_fn *)hd_mpi_originals[HD_MPICH_MAKER])(relay_for(function, true), destructor,
+                                                          state, handler, 0, 0);
+}
+
+hd_word hd_make_open_mpi_handler(hd_word kind, hd_word function, hd_word language, hd_word fourth,
+                                 hd_word fifth, hd_word sixth)
+{
+    enum { FOR_COMMUNICATORS = 1 };
+    if ((int)kind == FOR_COMMUNICATORS)
+        function = relay_for(function, false);
+    return ((maker_fn *)hd_mpi_originals[HD_OPEN_MPI_MAKER])(kind, function, language, fourth,
+                                                             fifth, sixth);
 }

@@ -23,12 +23,10 @@ static void add_world(struct hd_mpi_call *call)
     HD_STORE(has_world, true);
 }
 
-hd_word hd_mpi_init(struct hd_mpi_call *call)
+void hd_mpi_init(struct hd_mpi_call *call)
 {
-    const hd_word result = hd_run_mpi_call(call);
-    if (!(int)result)
+    if (!(int)hd_run_mpi_call(call))
         add_world(call);
-    return result;
 }
 
 void hd_catch_up_with_world(struct hd_mpi_call *call)
@@ -36,18 +34,18 @@ void hd_catch_up_with_world(struct hd_mpi_call *call)
     int has_begun = 0, has_ended = 0;
     HD_ASK_MPI(Initialized, (hd_word)&has_begun);
     HD_ASK_MPI(Finalized, (hd_word)&has_ended);
-    if (has_begun && !has_ended)
+    if (has_begun && !has_ended) {
         add_world(call);
+        hd_beware_of_unseen_handlers();
+    }
 }
 
-hd_word hd_mpi_finalize(struct hd_mpi_call *call)
+void hd_mpi_finalize(struct hd_mpi_call *call)
 {
     hd_add_operation(call, collective_on(hd_mpi_abi.world));
-    const hd_word result = hd_run_mpi_call(call);
-    if (!(int)result)
+    if (!(int)hd_run_mpi_call(call))
         hd_add_operation(call, collective_on(hd_mpi_abi.world));
     HD_STORE(has_world, false);
-    return result;
 }
 
 /** Tells of a group's world ranks in runs of equal steps, and frees it. */
@@ -99,7 +97,7 @@ static void describe(struct hd_mpi_call *call, hd_word communicator, hd_word par
 }
 
 // ([parent,] ..., new communicator[, request or error codes])
-hd_word hd_mpi_make_group(struct hd_mpi_call *call)
+void hd_mpi_make_group(struct hd_mpi_call *call)
 {
     const enum hd_mpi_role role = call->function.role;
     const hd_word parent = role <= HD_MPI_SELECT_GROUP ? hd_handle(call->arguments[0]) : 0;
@@ -107,9 +105,8 @@ hd_word hd_mpi_make_group(struct hd_mpi_call *call)
     struct hd_mpi_operation collective = collective_on(parent);
     if (is_collective)
         hd_add_operation(call, collective);
-    const hd_word result = hd_run_mpi_call(call);
-    if ((int)result || !HD_LOAD(has_world))
-        return result;
+    if ((int)hd_run_mpi_call(call) || !HD_LOAD(has_world))
+        return;
     collective.request = hd_new_request(call);
     if (is_collective)
         hd_add_operation(call, collective);
@@ -122,10 +119,9 @@ hd_word hd_mpi_make_group(struct hd_mpi_call *call)
                                                          .request = parent});
     else if (made != hd_mpi_abi.null_communicator)
         describe(call, made, parent);
-    return result;
 }
 
-hd_word hd_mpi_free_group(struct hd_mpi_call *call)
+void hd_mpi_free_group(struct hd_mpi_call *call)
 {
     // Told first, since another thread may get the same handle before this call has returned.
     hd_add_operation(
@@ -133,5 +129,5 @@ hd_word hd_mpi_free_group(struct hd_mpi_call *call)
                   .kind = HD_OPERATION_FREE_GROUP,
                   .communicator = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0});
     hd_post_mpi_event(call, HD_EVENT_MPI_MORE);
-    return hd_run_mpi_call(call);
+    hd_run_mpi_call(call);
 }

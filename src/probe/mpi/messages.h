@@ -59,15 +59,13 @@ static HD_ALWAYS_INLINE void hd_add_sent(struct hd_mpi_call *call, struct hd_mpi
 }
 
 // (buffer, count, type, target, tag, communicator[, request])
-static HD_ALWAYS_INLINE hd_word hd_mpi_send(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_send(struct hd_mpi_call *call)
 {
     const struct hd_mpi_operation send = hd_envelope(call, HD_OPERATION_SEND, 3, 5);
     if (call->function.form == HD_MPI_BLOCKS)
         hd_add_operation(call, send);
-    const hd_word result = hd_run_mpi_call(call);
-    if (!(int)result)
+    if (!(int)hd_run_mpi_call(call))
         hd_add_sent(call, send);
-    return result;
 }
 
 /** Returns the status to read afterwards, if any. */
@@ -86,19 +84,17 @@ static HD_ALWAYS_INLINE bool hd_has_received(const struct hd_mpi_call *call, hd_
 }
 
 // (buffer, count, type, source, tag, communicator, status or request)
-static HD_ALWAYS_INLINE hd_word hd_mpi_receive(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_receive(struct hd_mpi_call *call)
 {
     struct hd_spare_status spare;
     const struct hd_mpi_operation receive = hd_envelope(call, HD_OPERATION_RECEIVE, 3, 5);
     const int *status = hd_expect(call, receive, &spare);
-    const hd_word result = hd_run_mpi_call(call);
-    if (hd_has_received(call, result))
+    if (hd_has_received(call, hd_run_mpi_call(call)))
         hd_add_received(call, receive, status);
-    return result;
 }
 
 // (buffer, count, type, target, tag, [buffer, count, type,] source, tag, communicator, the same)
-static HD_ALWAYS_INLINE hd_word hd_mpi_exchange(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_exchange(struct hd_mpi_call *call)
 {
     struct hd_spare_status spare;
     const size_t communicator = call->function.arguments - 2;
@@ -108,31 +104,28 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_exchange(struct hd_mpi_call *call)
     const int *status = hd_expect(call, receive, &spare);
     if (call->function.form == HD_MPI_BLOCKS)
         hd_add_operation(call, send);
-    const hd_word result = hd_run_mpi_call(call);
-    if (hd_has_received(call, result)) {
+    if (hd_has_received(call, hd_run_mpi_call(call))) {
         hd_add_sent(call, send);
         hd_add_received(call, receive, status);
     }
-    return result;
 }
 
 // (buffer, partitions, large count, type, peer, tag, communicator, info, request)
-static HD_ALWAYS_INLINE hd_word hd_mpi_partition(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_partition(struct hd_mpi_call *call)
 {
     const hd_word result = hd_run_mpi_call(call), *arguments = call->arguments;
     if ((int)result)
-        return result;
+        return;
     const bool sends = call->function.role == HD_MPI_PARTITIONED_SEND;
     struct hd_mpi_operation operation =
         hd_envelope(call, sends ? HD_OPERATION_SEND : HD_OPERATION_RECEIVE, 4, 6);
     operation.request = hd_new_request(call);
     operation.bytes = hd_mpi_bytes((int)arguments[1] * (int64_t)arguments[2], arguments[3]);
     hd_add_operation(call, operation);
-    return result;
 }
 
 // (source, tag, communicator, [flag,] [message,] status)
-static HD_ALWAYS_INLINE hd_word hd_mpi_probe(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE void hd_mpi_probe(struct hd_mpi_call *call)
 {
     struct hd_spare_status spare;
     const struct hd_mpi_operation receive = hd_envelope(
@@ -145,5 +138,4 @@ static HD_ALWAYS_INLINE hd_word hd_mpi_probe(struct hd_mpi_call *call)
         hd_end_poll(call, found);
     if (found)
         hd_add_received(call, receive, status);
-    return result;
 }

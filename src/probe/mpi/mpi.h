@@ -35,16 +35,19 @@ struct hd_mpi_call {
     bool has_left;  // Its exit has been written, or it is within another call and gets none.
     unsigned pending;
     struct hd_packed_operation *operations; // Room for HD_OPERATIONS_AT_ONCE.
-    bool hides_error;
+    hd_word result;                         // As MPI gave it.
 };
 
+/** Besides the standard's functions, we take those with which bindings make error handlers. */
+enum { HD_MPICH_MAKER = HD_MPI_FUNCTION_COUNT, HD_OPEN_MPI_MAKER, HD_REDIRECTED_COUNT };
+
 /** With a P in front. */
-const char *hd_mpi_name(enum hd_mpi_function_id function);
-hd_word hd_mpi_wrapper(enum hd_mpi_function_id function);
+const char *hd_mpi_name(int function);
+hd_word hd_mpi_wrapper(int function);
 
 // redirect.c
 /** The library's own functions; 0 for those that it lacks. */
-extern hd_word hd_mpi_originals[HD_MPI_FUNCTION_COUNT];
+extern hd_word hd_mpi_originals[HD_REDIRECTED_COUNT];
 
 struct hd_mpi_library {
     const char *path;
@@ -53,7 +56,12 @@ struct hd_mpi_library {
 extern struct hd_mpi_library hd_mpi_library;
 
 // abi.c
-enum hd_mpi_state { HD_MPI_UNEXAMINED, HD_MPI_UNKNOWN, HD_MPI_KNOWN };
+enum hd_mpi_state {
+    HD_MPI_UNEXAMINED,
+    HD_MPI_UNKNOWN,
+    HD_MPI_WARY, // It is known, but a call that reports success may have failed.
+    HD_MPI_KNOWN,
+};
 
 /** What differs between the binary interfaces. Offsets count ints. */
 struct hd_mpi_abi {
@@ -63,7 +71,6 @@ struct hd_mpi_abi {
     int truncated, error_in_status, still_pending;
     hd_word ignored_status, in_place;
     hd_word world, self, null_communicator, null_request, null_type;
-    bool may_hide_errors;
 };
 
 extern enum hd_mpi_state hd_mpi_state;
@@ -72,6 +79,8 @@ extern struct hd_control *hd_mpi_control;
 
 /** At the first call: sets the three above, and tells the collector. */
 void hd_examine_mpi(void);
+/** From now on no argument is followed, or asked about. */
+void hd_beware_of_unseen_handlers(void);
 /** Counts the types that have been freed, from 1. */
 extern uint64_t hd_freed_mpi_types;
 /** Whether a call that failed so has still filled in its statuses. */
@@ -143,9 +152,15 @@ static HD_ALWAYS_INLINE hd_word hd_new_request(struct hd_mpi_call *call)
 
 /** Each runs the call, and adds what it has done. Those of messages.h and completions.h are inline.
  */
-typedef hd_word hd_mpi_handler(struct hd_mpi_call *call);
+typedef void hd_mpi_handler(struct hd_mpi_call *call);
 // requests.c
 hd_mpi_handler hd_mpi_start, hd_mpi_receive_matched, hd_mpi_cancel, hd_mpi_free_request;
+// error_handlers.c
+hd_mpi_handler hd_mpi_make_handler;
+hd_word hd_make_mpich_handler(hd_word function, hd_word destructor, hd_word state, hd_word handler);
+/** It is no public function, so any arguments that it may gain are passed on. */
+hd_word hd_make_open_mpi_handler(hd_word kind, hd_word function, hd_word language, hd_word fourth,
+                                 hd_word fifth, hd_word sixth);
 // types.c
 hd_mpi_handler hd_mpi_free_type;
 // groups.c

@@ -6,7 +6,7 @@
 #include "probe/loaded/objects.h"
 #include "probe/mpi/mpi.h"
 
-hd_word hd_mpi_originals[HD_MPI_FUNCTION_COUNT];
+hd_word hd_mpi_originals[HD_REDIRECTED_COUNT];
 struct hd_mpi_library hd_mpi_library;
 
 struct redirection {
@@ -17,12 +17,12 @@ struct redirection {
 static bool names_mpi(const char *name)
 {
     name += *name == 'P';
-    return name[0] == 'M' && name[1] == 'P' && name[2] == 'I' && name[3] == '_';
+    return name[0] == 'M' && name[1] == 'P' && name[2] == 'I';
 }
 
 static hd_word replacement_for(hd_word address, bool undoes)
 {
-    for (int id = 0; address && id < HD_MPI_FUNCTION_COUNT; id++)
+    for (int id = 0; address && id < HD_REDIRECTED_COUNT; id++)
         if (hd_mpi_originals[id] && address == (undoes ? hd_mpi_wrapper(id) : hd_mpi_originals[id]))
             return undoes ? hd_mpi_originals[id] : hd_mpi_wrapper(id);
     return 0;
@@ -31,7 +31,9 @@ static hd_word replacement_for(hd_word address, bool undoes)
 static bool rebind(const struct hd_object *object, const char *name, uintptr_t *word, void *state)
 {
     const hd_word replacement =
-        names_mpi(name) ? replacement_for(*word, ((struct redirection *)state)->undoes) : 0;
+        names_mpi(name) || strcmp(name, hd_mpi_name(HD_OPEN_MPI_MAKER) + 1) == 0
+            ? replacement_for(*word, ((struct redirection *)state)->undoes)
+            : 0;
     if (replacement)
         hd_overwrite(object, word, replacement);
     return false;
@@ -54,13 +56,13 @@ static void redirect(struct redirection *redirection)
 {
     const struct hd_object *library = &redirection->library;
     const ElfW(Sym) *last = library->symbols;
-    for (int i = 0; i < 2 * HD_MPI_FUNCTION_COUNT; i++) {
+    for (int i = 0; i < 2 * HD_REDIRECTED_COUNT; i++) {
         const ElfW(Sym) *symbol = symbol_of(library, i / 2, i % 2);
         last = symbol && symbol > last ? symbol : last;
     }
     if (!hd_unprotect(library, library->symbols, last + 1, true))
         return;
-    for (int id = 0; id < HD_MPI_FUNCTION_COUNT; id++) {
+    for (int id = 0; id < HD_REDIRECTED_COUNT; id++) {
         ElfW(Sym) * symbols[] = {symbol_of(library, id, false), symbol_of(library, id, true)};
         const ElfW(Sym) *first = symbols[0] ? symbols[0] : symbols[1];
         if (!redirection->undoes)

@@ -37,7 +37,7 @@ void hd_give_back_block(struct hd_request_block *block)
 }
 
 // (request), or (count, requests)
-hd_word hd_mpi_start(struct hd_mpi_call *call)
+void hd_mpi_start(struct hd_mpi_call *call)
 {
     const bool has_count = call->function.role == HD_MPI_START_ALL;
     const hd_word array = call->arguments[has_count];
@@ -53,31 +53,29 @@ hd_word hd_mpi_start(struct hd_mpi_call *call)
                                                          .communicator = hd_handle_in(array, i),
                                                          .request = before[i]});
     hd_give_back_block(block);
-    return result;
 }
 
 /** For a call that does one thing to the handle at that place. */
-static hd_word act_on(struct hd_mpi_call *call, hd_word place, enum hd_mpi_operation_kind kind)
+static void act_on(struct hd_mpi_call *call, hd_word place, enum hd_mpi_operation_kind kind)
 {
     const hd_word request = place ? hd_handle_in(place, 0) : 0, result = hd_run_mpi_call(call);
     if (hd_has_received(call, result))
         hd_add_operation(call, (struct hd_mpi_operation){.kind = kind, .request = request});
-    return result;
 }
 
 // (buffer, count, type, message, status or request)
-hd_word hd_mpi_receive_matched(struct hd_mpi_call *call)
+void hd_mpi_receive_matched(struct hd_mpi_call *call)
 {
-    return act_on(call, call->arguments[3], HD_OPERATION_COMPLETE);
+    act_on(call, call->arguments[3], HD_OPERATION_COMPLETE);
 }
 
-hd_word hd_mpi_cancel(struct hd_mpi_call *call)
+void hd_mpi_cancel(struct hd_mpi_call *call)
 {
     HD_STORE(hd_has_cancelled, true);
-    return act_on(call, call->arguments[0], HD_OPERATION_CANCEL);
+    act_on(call, call->arguments[0], HD_OPERATION_CANCEL);
 }
 
-hd_word hd_mpi_free_request(struct hd_mpi_call *call)
+void hd_mpi_free_request(struct hd_mpi_call *call)
 {
-    return act_on(call, call->arguments[0], HD_OPERATION_FREE_REQUEST);
+    act_on(call, call->arguments[0], HD_OPERATION_FREE_REQUEST);
 }

@@ -7,11 +7,11 @@ uint64_t hd_freed_mpi_types = 1;
 HD_THREAD_LOCAL struct hd_known_type hd_known_types[HD_CACHED_TYPES];
 static hd_word last_freed[REMEMBERED];
 
-hd_word hd_mpi_free_type(struct hd_mpi_call *call)
+void hd_mpi_free_type(struct hd_mpi_call *call)
 {
     const hd_word type = call->arguments[0] ? hd_handle_in(call->arguments[0], 0) : 0;
     HD_STORE(last_freed[HD_INCREASE(hd_freed_mpi_types, 1) % REMEMBERED], type);
-    return hd_run_mpi_call(call);
+    hd_run_mpi_call(call);
 }
 
 static bool may_be_freed(hd_word type, uint64_t from, uint64_t to)

@@ -16,16 +16,18 @@ static HD_ALWAYS_INLINE bool is_ordinary(void)
 
 static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
 {
-    const enum hd_mpi_role role = call->function.role;
     struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
     call->operations = operations;
     call->pending = 0;
     hd_begin_outer_call(call);
-    return hd_end_outer_call(call, role == HD_MPI_SEND       ? hd_mpi_send(call)
-                                   : role == HD_MPI_RECEIVE  ? hd_mpi_receive(call)
-                                   : role == HD_MPI_EXCHANGE ? hd_mpi_exchange(call)
-                                   : role == HD_MPI_PEEK     ? hd_mpi_probe(call)
-                                                             : hd_mpi_complete(call));
+    switch (call->function.role) {
+    case HD_MPI_SEND: hd_mpi_send(call); break;
+    case HD_MPI_RECEIVE: hd_mpi_receive(call); break;
+    case HD_MPI_EXCHANGE: hd_mpi_exchange(call); break;
+    case HD_MPI_PEEK: hd_mpi_probe(call); break;
+    default: hd_mpi_complete(call);
+    }
+    return hd_end_outer_call(call);
 }
 
 // Words past a function's own arguments are never read.
@@ -59,19 +61,23 @@ static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
 // Switches, since tables of addresses would have to be relocated in every process that we enter.
 // clang-format off
 #define HD_FUNCTION(name, ...) case HD_ID_OF_##name: return "PMPI_" #name;
-const char *hd_mpi_name(enum hd_mpi_function_id function)
+const char *hd_mpi_name(int function)
 {
     switch (function) {
 #include "wire/mpi_functions.def"
+    case HD_MPICH_MAKER: return "PMPIX_Comm_create_errhandler_x";
+    case HD_OPEN_MPI_MAKER: return "Pompi_errhandler_create";
     default: return NULL;
     }
 }
 
 #define HD_FUNCTION(name, ...) case HD_ID_OF_##name: return (hd_word)wrap_##name;
-hd_word hd_mpi_wrapper(enum hd_mpi_function_id function)
+hd_word hd_mpi_wrapper(int function)
 {
     switch (function) {
 #include "wire/mpi_functions.def"
+    case HD_MPICH_MAKER: return (hd_word)hd_make_mpich_handler;
+    case HD_OPEN_MPI_MAKER: return (hd_word)hd_make_open_mpi_handler;
     default: return 0;
     }
 }

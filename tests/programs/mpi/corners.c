@@ -108,17 +108,43 @@ static void forgiven_errors(void)
     MPI_Sendrecv_replace(large, 5, MPI_CHAR, !rank, 0, !rank, 0, copy, MPI_STATUS_IGNORE);
 }
 
-/** With more handlers than heddle can stand in front of. The others are never called. */
-static void forgiven_null_type(void)
+/** More than heddle can stand in front of. They are never called. */
+static void many_handlers(void)
 {
     MPI_Errhandler handler;
     for (int i = 0; i < 20; i++)
         MPI_Comm_create_errhandler((MPI_Comm_errhandler_function *)&large[i], &handler);
+}
+
+static void forgiven_null_pointer(void)
+{
     MPI_Comm forgiving;
+    MPI_Errhandler handler;
     MPI_Comm_dup(WORLD, &forgiving);
     MPI_Comm_create_errhandler(forgive, &handler);
     MPI_Comm_set_errhandler(forgiving, handler);
-    MPI_Send(large, 1, MPI_DATATYPE_NULL, !rank, 0, forgiving);
+    const int errors = value;
+    if (MPI_Comm_split(forgiving, 0, 0, NULL) || value != errors + 1)
+        MPI_Abort(WORLD, 3);
+}
+
+static void rename_error(MPI_Comm *communicator, int *code, ...)
+{
+    (void)communicator;
+    *code = 9999;
+    value++;
+}
+
+static void renamed_error(void)
+{
+    MPI_Errhandler handler;
+    MPI_Comm_create_errhandler(rename_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    const int errors = value;
+    MPI_Recv(large, 1, MPI_INT, 0, 0, MPI_COMM_NULL, MPI_STATUS_IGNORE);
+    if (value != errors + 1)
+        MPI_Abort(WORLD, 3);
 }
 
 static void failed_test(void)
@@ -349,7 +375,9 @@ int main(int argc, char **argv)
         {"freed_type", freed_type},
         {"in_place_off_root", in_place_off_root},
         {"forgiven_errors", forgiven_errors},
-        {"forgiven_null_type", forgiven_null_type},
+        {"many_handlers", many_handlers},
+        {"forgiven_null_pointer", forgiven_null_pointer},
+        {"renamed_error", renamed_error},
         {"failed_test", failed_test},
         {"threads_and_order", threads_and_order},
         {"freed_wildcard", freed_wildcard},
