@@ -64,9 +64,11 @@ class Times(MpiCase):
             self.assertAlmostEqual(values["mpi_load_balance"], 0.75, delta=0.1)
             self.assertAlmostEqual(values["parallel"],
                                    values["mpi_parallel"] * values["openmp_parallel"])
-            path = self.report("critical-path")
-            self.assertAlmostEqual(path["work"] / 1e6, 130, delta=25)
-            self.assertTrue(path["rows"][0]["name"].startswith("task"))
+            # The constructors of some libraries spin for longer than the tasks take.
+            rows = [row for row in self.report("critical-path")["rows"]
+                    if row["name"] != "serial code"]
+            self.assertAlmostEqual(sum(row["work"] for row in rows) / 1e6, 120, delta=15)
+            self.assertTrue(rows[0]["name"].startswith("task"))
         self.retry(attempt)
 
     def test_waits_have_their_call_paths(self):

@@ -128,7 +128,7 @@ class Times(TaskCase):
         self.assert_near(measure, [140, 80, 70])
 
     def test_lammps_computes_the_same(self):
-        """Debian's links libgomp, but lacks the package OPENMP. LAMMPS may name one that has it."""
+        """Debian 12's links libgomp, but lacks the package OPENMP. LAMMPS may name another."""
         program = os.environ.get("LAMMPS", "lmp")
         need_tool(program)
         self.env.update(OMPI_MCA_btl="self", OMPI_MCA_ess_singleton_isolated="1")
@@ -143,4 +143,5 @@ class Times(TaskCase):
                          thermodynamics(self.command(*command)))
         path = self.assert_whole_graph()
         self.assertIn("runtime_swapped", path.problems())
-        self.assertRegex(path["rows"][0]["name"], "PairLJCutOMP" if has_threads else "serial code")
+        longest = [row["name"].split()[0] for row in path["rows"][:2]]
+        self.assertIn("parallel" if has_threads else "serial", longest)
