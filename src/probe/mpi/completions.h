@@ -98,8 +98,9 @@ static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
     const bool is_one = call->function.role == HD_MPI_COMPLETE_ONE,
                polls = call->function.form == HD_MPI_POLLS;
     // MPI_Request_get_status takes the handle itself.
+    const hd_word first = call->arguments[0];
     const hd_word array = call->function.id == HD_ID_OF_Request_get_status
-                              ? (hd_word)call->arguments
+                              ? (hd_word)&first
                               : call->arguments[!is_one];
     hd_word few[HD_ROOM_FOR_FEW];
     struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0]};

@@ -26,7 +26,8 @@ struct hd_mpi_function {
 };
 
 struct hd_mpi_call {
-    hd_word arguments[HD_MOST_MPI_ARGUMENTS];
+    // HD_MOST_MPI_ARGUMENTS of them. An array in here would keep all of this in memory.
+    hd_word *arguments;
     const hd_word *frame; // The wrapper's: its caller's frame pointer, then its return address.
     const void *stack_pointer; // Its caller's.
     uint64_t head;             // An hd_mpi_head.

@@ -14,13 +14,13 @@ static HD_ALWAYS_INLINE bool is_ordinary(void)
     return !HD_RARELY(hd_outer_call.frame || HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN);
 }
 
-static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
+static HD_ALWAYS_INLINE hd_word take_common_call(enum hd_mpi_role role, struct hd_mpi_call *call)
 {
     struct hd_packed_operation operations[HD_OPERATIONS_AT_ONCE];
     call->operations = operations;
     call->pending = 0;
     hd_begin_outer_call(call);
-    switch (call->function.role) {
+    switch (role) {
     case HD_MPI_SEND: hd_mpi_send(call); break;
     case HD_MPI_RECEIVE: hd_mpi_receive(call); break;
     case HD_MPI_EXCHANGE: hd_mpi_exchange(call); break;
@@ -32,29 +32,30 @@ static HD_ALWAYS_INLINE hd_word take_common_call(struct hd_mpi_call *call)
 
 // Words past a function's own arguments are never read.
 #define OWN(index, count) ((index) < (count) ? a##index : 0)
-#define CALL(name, n, role, form, has_large_counts)                                     \
-    (struct hd_mpi_call)                                                                \
-    {                                                                                   \
-        {OWN(0, n), OWN(1, n), OWN(2, n), OWN(3, n),  OWN(4, n),  OWN(5, n), OWN(6, n), \
-         OWN(7, n), OWN(8, n), OWN(9, n), OWN(10, n), OWN(11, n), OWN(12, n)},          \
-            __builtin_frame_address(0), __builtin_dwarf_cfa(), .function = {            \
-                HD_ID_OF_##name,                                                        \
-                n,                                                                      \
-                HD_MPI_##role,                                                          \
-                HD_MPI_##form,                                                          \
-                has_large_counts                                                        \
-            }                                                                           \
+#define CALL(name, n, role, form, has_large_counts)                                               \
+    (struct hd_mpi_call)                                                                          \
+    {                                                                                             \
+        (hd_word[HD_MOST_MPI_ARGUMENTS]){OWN(0, n),  OWN(1, n),  OWN(2, n), OWN(3, n), OWN(4, n), \
+                                         OWN(5, n),  OWN(6, n),  OWN(7, n), OWN(8, n), OWN(9, n), \
+                                         OWN(10, n), OWN(11, n), OWN(12, n)},                     \
+            __builtin_frame_address(0), __builtin_dwarf_cfa(), .function = {                      \
+                HD_ID_OF_##name,                                                                  \
+                n,                                                                                \
+                HD_MPI_##role,                                                                    \
+                HD_MPI_##form,                                                                    \
+                has_large_counts                                                                  \
+            }                                                                                     \
     }
 
 // Each way has a call of its own: only one whose address goes nowhere can stay in registers.
-#define HD_FUNCTION(name, count, ...)                                                      \
+#define HD_FUNCTION(name, count, role, ...)                                                \
     static hd_word wrap_##name(hd_word a0, hd_word a1, hd_word a2, hd_word a3, hd_word a4, \
                                hd_word a5, hd_word a6, hd_word a7, hd_word a8, hd_word a9, \
                                hd_word a10, hd_word a11, hd_word a12)                      \
     {                                                                                      \
-        if (IS_COMMON(__VA_ARGS__) && is_ordinary())                                       \
-            return take_common_call(&CALL(name, count, __VA_ARGS__));                      \
-        return hd_take_mpi_call(&CALL(name, count, __VA_ARGS__));                          \
+        if (IS_COMMON(role, __VA_ARGS__) && is_ordinary())                                 \
+            return take_common_call(HD_MPI_##role, &CALL(name, count, role, __VA_ARGS__)); \
+        return hd_take_mpi_call(&CALL(name, count, role, __VA_ARGS__));                    \
     }
 #include "wire/mpi_functions.def"
 
