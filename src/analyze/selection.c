@@ -126,6 +126,16 @@ static uint32_t shortened(struct hd_selection *selection, uint32_t path)
                        &(struct hd_path){part.path, run->paths.at[path].location});
 }
 
+/** Epochs and ranks tend to list the same paths in the same order. */
+static struct hd_selected *row_for(struct hd_selection *selection, uint32_t group, uint32_t item)
+{
+    const uint32_t guess = ++selection->recent_row;
+    if (guess >= selection->rows.count || selection->rows.at[guess].item != item ||
+        selection->rows.at[guess].group != group)
+        selection->recent_row = hd_dict_put(&selection->rows.dict, (uint32_t[]){group, item});
+    return &selection->rows.at[selection->recent_row];
+}
+
 static void take_amount(void *state, const struct hd_context *context, struct hd_amount amount)
 {
     struct hd_selection *selection = state;
@@ -149,12 +159,12 @@ static void take_amount(void *state, const struct hd_context *context, struct hd
                           : selection->items == HD_SELECT_SHORT_PATHS && selection->has_counts
                               ? shortened(selection, path)
                               : path;
-    const uint32_t key[] = {hd_group_of(&selection->groups, context), item};
-    struct hd_selected *row = hd_dict_entry(&selection->rows.dict, key);
+    const uint32_t group = hd_group_of(&selection->groups, context);
+    struct hd_selected *row = row_for(selection, group, item);
     row->amount = (struct hd_amount){hd_add(row->amount.value, amount.value),
                                      hd_add(row->amount.count, amount.count)};
-    selection->groups.all.at[key[0]].total =
-        hd_add(selection->groups.all.at[key[0]].total, amount.value);
+    selection->groups.all.at[group].total =
+        hd_add(selection->groups.all.at[group].total, amount.value);
     selection->total = hd_add(selection->total, amount.value);
     const uint32_t rank = selection->by_rank ? selection->ranks.by_track.at[context->track] : 0;
     if (rank) {

@@ -41,6 +41,7 @@ struct hd_selection {
     struct hd_filter filter;
     struct hd_groups groups;
     HD_DICT(struct hd_selected) rows;
+    uint32_t recent_row;
     int64_t total, unfiltered_total;
     struct hd_range covered;
     HD_VECTOR(struct hd_outer_part) outer_parts; // By path.

@@ -9,8 +9,24 @@ bool hd_cursor_fail(struct hd_cursor *c, enum hd_error_kind kind, const char *wh
     return hd_fail(c->error, kind, "%s %s", what, fault);
 }
 
+/** The low seven bits of each byte, without a branch on how many there are. */
+static uint64_t join_septets(uint64_t word)
+{
+    word = (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+    word = (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+    return (word & UINT32_MAX) | (word >> 32) << 28;
+}
+
 uint64_t hd_cursor_long_varint(struct hd_cursor *c, const char *what)
 {
+    uint64_t word = UINT64_MAX; // Little-endian, as all our machines are.
+    if (hd_cursor_left(c) >= sizeof word)
+        memcpy(&word, c->data + c->pos, sizeof word);
+    const uint64_t ends = ~word & UINT64_C(0x8080808080808080);
+    if (HD_LIKELY(ends)) {
+        c->pos += __builtin_ctzll(ends) / 8 + 1;
+        return join_septets(word & (ends ^ (ends - 1)));
+    }
     uint64_t value = 0;
     for (size_t i = 0; i < hd_cursor_left(c); i++) {
         const uint8_t byte = c->data[c->pos + i];

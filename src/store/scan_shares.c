@@ -50,14 +50,16 @@ static void add_amount(void *state, const struct hd_context *context, struct hd_
     struct summer *summer = state;
     if (!is_wanted(summer, context->metric))
         return;
-    struct hd_context key = *context;
-    key.track = summer->flags & IGNORES_TRACKS ? 0 : key.track;
+    const uint32_t track = summer->flags & IGNORES_TRACKS ? 0 : context->track;
     // Epochs tend to list the same contexts in the same order.
-    const uint32_t guess = summer->recent + 1;
-    summer->recent =
-        guess < summer->sums.count && memcmp(&summer->sums.at[guess], &key, sizeof key) == 0
-            ? guess
-            : hd_dict_put(&summer->sums.dict, &key);
+    const struct hd_context *guess =
+        ++summer->recent < summer->sums.count ? &summer->sums.at[summer->recent].context : NULL;
+    if (!guess || guess->stack != context->stack || guess->span != context->span ||
+        guess->track != track || guess->labels != context->labels ||
+        guess->metric != context->metric)
+        summer->recent = hd_dict_put(&summer->sums.dict,
+                                     &(struct hd_context){context->metric, track, context->stack,
+                                                          context->span, context->labels});
     struct hd_amount *sum = &summer->sums.at[summer->recent].amount;
     *sum = (struct hd_amount){hd_add(sum->value, amount.value), hd_add(sum->count, amount.count)};
 }
@@ -125,7 +127,8 @@ struct receiver {
     struct hd_scan *scan;
 };
 
-static struct hd_context shared_context(const struct hd_share_map *map, struct hd_context context)
+static inline __attribute__((always_inline)) struct hd_context
+shared_context(const struct hd_share_map *map, struct hd_context context)
 {
     return (struct hd_context){hd_shared_id(map, HD_RECORD_METRIC, context.metric),
                                hd_shared_id(map, HD_RECORD_TRACK, context.track),

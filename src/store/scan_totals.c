@@ -2,7 +2,8 @@
 #include "store/scan_state.h"
 
 /** Translates the five ids of a context, in the order of its members. */
-static struct hd_context context_of(struct hd_scanner *scanner, const uint64_t ids[5])
+static inline __attribute__((always_inline)) struct hd_context
+context_of(struct hd_scanner *scanner, const uint64_t ids[5])
 {
     struct hd_context context;
     context.metric = hd_scanner_id(scanner, HD_RECORD_METRIC, ids[0]);

@@ -52,14 +52,17 @@ TEST(varints_come_back_and_their_prefixes_are_cut_short)
 {
     for (uint64_t seed = 3, round = 0; round < 5000; round++) {
         const int64_t value = (int64_t)next_random(&seed) >> random_below(&seed, 64);
-        uint8_t bytes[HD_VARINT_MAX];
+        uint8_t bytes[HD_VARINT_MAX + 2];
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = next_random(&seed);
         const size_t size = hd_put_varint(bytes, hd_zigzag(value)) - bytes;
-        for (size_t given = 0; given <= size; given++) {
+        for (size_t given = 0; given <= sizeof bytes; given++) {
             struct hd_error error = {0};
             struct hd_cursor cursor =
                 hd_cursor_over((struct hd_bytes){(char *)bytes, given}, &error);
-            assert_int_equal(hd_cursor_signed(&cursor, "a number"), given == size ? value : 0);
-            assert_int_equal(error.kind, given == size ? HD_OK : HD_TRUNCATED);
+            assert_int_equal(hd_cursor_signed(&cursor, "a number"), given >= size ? value : 0);
+            assert_int_equal(error.kind, given >= size ? HD_OK : HD_TRUNCATED);
+            assert_int_equal(cursor.pos, HD_MIN(given, size));
         }
     }
 }
