@@ -42,7 +42,7 @@ static int run_query(int argc, char **argv)
     HD_AUTO_TABLE struct hd_table table = {.view = "query"};
     if (!hd_ask_sql(&reading.run, &reading.query, *operands, &table, &error))
         return hd_say_error(&error);
-    hd_clear_progress();
+    hd_begin_printing(&reading);
     struct hd_terminal terminal = hd_terminal_for(stdout);
     terminal.width = 0; // What was asked for is never cut.
     if (reading.format == HD_FORMAT_JSON)

@@ -85,12 +85,27 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all)
     return error.kind == HD_OK ? HD_EXIT_OK : hd_say_error(&error);
 }
 
+static void list_problems(const struct hd_run *run)
+{
+    const struct hd_terminal terminal = hd_terminal_for(stderr);
+    hd_render_problems(&terminal, run, "heddle: ", NULL);
+}
+
+void hd_begin_printing(struct hd_reading *reading)
+{
+    hd_clear_progress();
+    // Open MPI 5.0's launcher garbles a long output that something on stderr follows.
+    reading->has_listed_problems = reading->crew && reading->crew->must_be_asked;
+    if (reading->has_listed_problems)
+        list_problems(&reading->run);
+}
+
 int hd_end_reading(const struct hd_reading *reading)
 {
     hd_clear_progress();
     const int status = hd_finish_output();
-    const struct hd_terminal terminal = hd_terminal_for(stderr);
-    hd_render_problems(&terminal, &reading->run, "heddle: ", NULL);
+    if (!reading->has_listed_problems)
+        list_problems(&reading->run);
     const bool failed =
         !reading->run.sources.count || (reading->strict && hd_run_has_errors(&reading->run));
     return failed ? HD_EXIT_FAILURE : status;

@@ -16,6 +16,7 @@ struct hd_reading {
     struct hd_crew *crew;
     int64_t jobs;             // 0: as many as there are cores.
     hd_progress_fn *progress; // NULL: a bar on the terminal.
+    bool has_listed_problems;
 };
 
 static inline struct hd_query *hd_query_of(void *reading)
@@ -48,7 +49,10 @@ void hd_reading_deinit(void *reading);
 int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
 /** Frees the run, and keeps the query. */
 void hd_close_inputs(struct hd_reading *reading);
-/** Lists the run's problems on stderr, and returns the command's exit status. */
+/** For when all has been read. Under a launcher it lists the run's problems. */
+void hd_begin_printing(struct hd_reading *reading);
+/** Lists the run's problems on stderr, unless that is done, and returns the command's exit status.
+ */
 int hd_end_reading(const struct hd_reading *reading);
 
 bool hd_parse_limit(const char *value, int64_t *limit, struct hd_error *error);

@@ -160,7 +160,7 @@ static int run_report(int argc, char **argv)
         cut(&settings, &table);
     if (error.kind != HD_OK || !hd_check_memory(&error))
         return hd_say_error(&error);
-    hd_clear_progress();
+    hd_begin_printing(reading);
     if (reading->format == HD_FORMAT_JSON)
         hd_render_json(stdout, &reading->run, &table, true);
     else if (reading->format == HD_FORMAT_CSV)

@@ -39,8 +39,11 @@ class Blocked(Case):
         part = self.report("flat", "--metric=blocked", f"--start={asleep}ms",
                            f"--end={asleep + 50}ms")
         self.assertAlmostEqual(part["total"] / MILLISECOND, 2 * 50, delta=3)
-        [(slept,)] = self.sql_over([self.run_folder], "select sum(duration) from off_cpu where "
-                                   "state = 'blocked' and name like '%nanosleep'")
+        [(slept,)] = self.sql_over([self.run_folder], """
+            with recursive sleeps(id) as (
+                select id from frames where name like '%nanosleep'
+                union select f.id from frames f join sleeps on parent = sleeps.id)
+            select sum(duration) from off_cpu where state = 'blocked' and frame in sleeps""")
         self.assertAlmostEqual(slept / MILLISECOND, 900, delta=60)
         if sampler == "perf":
             counts = self.report("flat", "--metric=blocked_count").column("total")

@@ -10,7 +10,7 @@ from harness import SOURCE, build, has_perf, is_built_in, need, need_tool
 from manual import PAGES, ManualCase, scripts_of
 from mpi_harness import MPIS, MpiCase, program
 from tasks_harness import workload
-from test_julia import JULIA
+from test_julia import EXECUTABLE_STACK, JULIA
 from test_mpi import MELT
 
 # These build heddle, as CI has done; need Intel's hardware; or are a synopsis.
@@ -104,6 +104,7 @@ class Scripts(MpiCase, ManualCase):
         need_tool("node")
         for name in ("app.jl", "app.js"):
             (self.folder / name).write_text("1 + 1")
+        self.env.update(EXECUTABLE_STACK)
         self.run_page("julia", {"-- julia": f"-- {JULIA}"})
 
     def test_legion(self):

@@ -7,6 +7,8 @@ from harness import PROGRAMS, SOURCE, Case, each_sampler, need
 
 JULIA = (os.environ.get("JULIA") or shutil.which(SOURCE / "build-julia/bin/julia")
          or shutil.which("julia"))
+# One of its libraries asks for that, which glibc 2.41 grants only if told to.
+EXECUTABLE_STACK = {"GLIBC_TUNABLES": "glibc.rtld.execstack=2"}
 SHARES = {"sixty": 0.6, "thirty": 0.3, "ten": 0.1}
 
 
@@ -14,7 +16,8 @@ class JuliaCase(Case):
     def setUp(self):
         super().setUp()
         need(JULIA, "Julia (scripts/install-julia)")
-        self.env.update(JULIA_DEPOT_PATH=f"{self.folder}/depot:", HOME=str(self.folder))
+        self.env.update(EXECUTABLE_STACK, JULIA_DEPOT_PATH=f"{self.folder}/depot:",
+                        HOME=str(self.folder))
 
     def assert_shares(self, totals):
         whole = sum(totals.values())

@@ -74,7 +74,7 @@ class Jobs(MpiCase):
         report = self.assert_messages(expected_matrix("nonblocking_split"))
         self.assertEqual((report["run"]["ranks"], report.errors()), (4, {}))
         ranks = {row["name"][:6]: row["rank"] for row in self.report("threads")["rows"]}
-        self.assertIsNone(ranks["mpirun"])
+        self.assertIsNone(ranks["prteru" if "prteru" in ranks else "mpirun"])
 
     def test_two_jobs_of_one_script_stay_apart(self):
         line = shlex.join(map(str, [*self.launcher("mpich", 2), program("ring", "mpich")]))
@@ -150,6 +150,8 @@ class Jobs(MpiCase):
                 wait_until(lambda: "recording" not in self.report("messages").problems())
                 self.assertEqual(self.assert_messages(expected_matrix("rank_dies")).errors(), {})
                 said = self.findings("unfinished")
+                if mode == "abort" and self.calls("MPI_Recv") == [6, 6]:
+                    self.skipTest("this MPI's MPI_Abort returns, as that of MPICH 4.2 does")
                 self.assertRegex(said, r"Rank 0 was in MPI_Recv at rank_dies.c:\d+ for [^,]*, "
                                        "waiting for a message from rank 1 with tag 99")
                 self.assertIn("Rank 1 was " + ("in MPI_Abort" if mode == "abort" else "outside"),
@@ -309,6 +311,15 @@ class Jobs(MpiCase):
                 self.assertEqual((done.stdout, done.stderr), (alone.stdout, alone.stderr))
         wrong = self.launch(mpi, 2, HEDDLE, "report", "absent", status=1)
         self.assertEqual(len(re.findall("^heddle: ", wrong.stderr, re.M)), 1)
+
+    def test_under_a_launcher_notes_come_first(self):
+        self.record_job("mpich", 2, program("ring", "mpich"))
+        (self.run_folder / "rank1.heddle").unlink()
+        self.env["ASAN_OPTIONS"] += ":detect_leaks=0"
+        for words in (("report",), ("query", "select 1")):
+            done = self.launch("mpich", 2, "sh", "-c", '"$@" 2>&1', "sh", HEDDLE, *words)
+            self.assertRegex(done.stdout, r"(?s)\Aheddle: error: .*missing.*\n[^h]")
+            self.assertEqual(done.stdout.count("heddle: error"), 1)
 
     def test_each_reader_lets_its_mpi_sign_off(self):
         self.record_job("mpich", 2, program("ring", "mpich"))

@@ -164,6 +164,7 @@ static void failed_test(void)
         continue;
     send_to(1, 3);
     MPI_Waitall(2, requests, statuses);
+    MPI_Wait(&requests[1], MPI_STATUS_IGNORE); // A later MPICH reports the first one's error again.
 }
 
 static void *receive_once(void *unused)
