@@ -228,6 +228,8 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
     } tallies[] = {
         {&control->unknown_mpi_sizes, "unknown_size", HD_NOTE,
          "messages count as empty, because another thread freed their datatype meanwhile"},
+        {&control->failed_mpi_starts, "unknown_peer", HD_NOTE,
+         "MPI_Startall failed, and any messages that it did start are not counted"},
         {&control->wary_mpi_processes, "unseen_handler", HD_NOTE,
          "MPI calls are only timed from the moment when an error handler could hide a failure "
          "from heddle: the program has more than 16, or the recording began after MPI_Init"},

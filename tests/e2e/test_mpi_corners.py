@@ -3,10 +3,19 @@ from harness import need
 from mpi_harness import MPIS, MpiCase, each_mpi, matrix, program
 
 
+def corners(mpi):
+    return program("corners", mpi, "-fPIC", "-no-pie")
+
+
 class Corners(MpiCase):
     def run_cases(self, mpi, *names, ranks=2):
         need(mpi in MPIS, mpi)
-        self.record_job(mpi, ranks, program("corners", mpi, "-fPIC", "-no-pie"), *names)
+        return self.record_job(mpi, ranks, corners(mpi), *names)
+
+    def assert_as_unrecorded(self, mpi, name, pattern):
+        said = self.run_cases(mpi, name).stdout
+        self.assertRegex(said, pattern)
+        self.assertEqual(said, self.launch(mpi, 2, corners(mpi), name).stdout)
 
     def test_a_request_that_changes_its_handle(self):
         self.run_cases("openmpi", "restarted_request")
@@ -52,6 +61,21 @@ class Corners(MpiCase):
             done = self.record_job(mpi, 2, program("forgiving.F90", mpi, binding))
             self.assertEqual(done.stdout, "errors=2\n")
             self.assert_messages({(0, 1): (1, 4), (1, 0): (1, 4)})
+
+    @each_mpi
+    def test_an_error_code_that_mpi_does_not_know(self, mpi):
+        self.assert_as_unrecorded(mpi, "made_up_error", "errors=1")
+
+    @each_mpi
+    def test_a_list_without_statuses_fails_as_it_would_have(self, mpi):
+        self.assert_as_unrecorded(mpi, "truncated_in_list", "failed=")
+        report = self.report("messages")
+        self.assertEqual(matrix(report), {(0, 1): (5, 24)})
+        self.assertLessEqual(report["unmatched"], 1)  # The one that failed.
+
+    def test_a_list_that_is_started_in_part_is_marked(self):
+        self.run_cases("mpich", "failed_start")
+        self.assertEqual(self.report("messages").problems()["unknown_peer"], 1)
 
     def test_with_too_many_handlers_calls_are_only_timed(self):
         self.run_cases("mpich", "many_handlers", "forgiven_errors", "forgiven_null_pointer")

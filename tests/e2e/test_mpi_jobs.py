@@ -211,6 +211,7 @@ class Jobs(MpiCase):
     def test_calls_go_on_after_a_jump_out_of_one(self, mpi):
         self.record_job(mpi, 2, program("cases", mpi), "jump")
         self.assert_messages({(0, 1): (100, 400)})
+        self.assertEqual(self.calls("MPI_Barrier"), [2, 2])  # One is deeper than a path.
 
     def test_waits_that_are_not_known_are_marked(self):
         self.record_job("mpich", 2, program("cases", "mpich"), "fence")

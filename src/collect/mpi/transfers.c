@@ -219,7 +219,10 @@ static void take_request(struct hd_mpi_thread *caller, const struct hd_mpi_opera
         if (operation->kind == HD_OPERATION_CANCEL) {
             request->is_being_cancelled = true;
         } else if (operation->kind == HD_OPERATION_START) {
-            if (transfer->communicator && !transfer->step.ticket)
+            if (transfer->step.ticket) // A wait has failed, and not told whether it was complete.
+                end(caller, request,
+                    &(struct hd_mpi_operation){.kind = HD_OPERATION_COMPLETE, .peer = HD_NO_PEER});
+            if (transfer->communicator)
                 begin(caller, transfer);
             if (HD_UNLIKELY(operation->communicator != operation->request))
                 change_handle(caller, request, operation->request, operation->communicator);

@@ -41,6 +41,7 @@ static struct hd_mpi_abi open_mpi(void)
                                .truncated = 15,
                                .error_in_status = 18,
                                .still_pending = 19,
+                               .codes_are_classes = true,
                                .ignored_status = 0,
                                .in_place = 1,
                                .world = hd_first_definition("ompi_mpi_comm_world"),
@@ -126,7 +127,8 @@ void hd_beware_of_unseen_handlers(void)
 
 bool hd_mpi_has_status(int result)
 {
-    int kind = 0;
-    return HD_ASK_MPI(Error_class, result, (hd_word)&kind) == 0 &&
+    // A callback may have made the code up, and Open MPI takes a question about that for an error.
+    int kind = result;
+    return (hd_mpi_abi.codes_are_classes || HD_ASK_MPI(Error_class, result, (hd_word)&kind) == 0) &&
            (kind == hd_mpi_abi.truncated || kind == hd_mpi_abi.error_in_status);
 }

@@ -1,6 +1,7 @@
 // completions.h: waits and tests.
 #pragma once
 #include "probe/mpi/calls.h"
+#include "probe/mpi/wildcards.h"
 
 #pragma GCC visibility push(hidden)
 
@@ -38,7 +39,8 @@ static HD_ALWAYS_INLINE hd_word *hd_room_for_requests(hd_word array, int *count,
 struct hd_completion {
     int count;
     hd_word *requests;
-    const int *statuses;
+    hd_word array;       // The program's own list.
+    const int *statuses; // NULL if there are none.
     bool some_have_failed;
 };
 
@@ -49,6 +51,15 @@ static HD_ALWAYS_INLINE void hd_add_completed(struct hd_mpi_call *call,
     if (index < 0 || index >= completion->count ||
         completion->requests[index] == hd_mpi_abi.null_request)
         return;
+    if (!completion->statuses) {
+        // After a failure only a cleared handle is known to be complete.
+        if (!completion->some_have_failed ||
+            hd_handle_in(completion->array, index) == hd_mpi_abi.null_request)
+            hd_add_operation(call, (struct hd_mpi_operation){.kind = HD_OPERATION_COMPLETE,
+                                                             .request = completion->requests[index],
+                                                             .peer = HD_NO_PEER});
+        return;
+    }
     const int *status = completion->statuses + (size_t)status_index * hd_mpi_abi.status_size;
     if (completion->some_have_failed && status[hd_mpi_abi.error_offset] == hd_mpi_abi.still_pending)
         return;
@@ -92,6 +103,15 @@ static HD_ALWAYS_INLINE void hd_add_all_completed(struct hd_mpi_call *call,
             hd_add_completed(call, completion, i, i);
 }
 
+/** MPI_Waitall may treat an error otherwise if it has statuses, so it gets ours only at need. */
+static HD_ALWAYS_INLINE bool hd_needs_statuses(const struct hd_mpi_call *call,
+                                               const struct hd_completion *completion)
+{
+    return call->function.role != HD_MPI_COMPLETE_ALL || HD_LOAD(hd_has_cancelled) ||
+           (HD_LOAD(hd_has_posted_wildcard) &&
+            hd_may_hold_wildcard(completion->requests, completion->count));
+}
+
 // (request, [flag,] status), or (count, requests, [index or count, indices,] [flag,] statuses)
 static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
 {
@@ -103,7 +123,8 @@ static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
                               ? (hd_word)&first
                               : call->arguments[!is_one];
     hd_word few[HD_ROOM_FOR_FEW];
-    struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0]};
+    struct hd_completion completion = {.count = is_one ? 1 : (int)call->arguments[0],
+                                       .array = array};
     struct hd_request_block *block;
     completion.requests = hd_room_for_requests(array, &completion.count, few, &block);
     bool any_is_active = false;
@@ -115,9 +136,10 @@ static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
                 call, (struct hd_mpi_operation){.kind = HD_OPERATION_COMPLETE, .request = request});
     }
     hd_word *statuses = hd_last_argument(call, 0);
-    if (any_is_active && *statuses == hd_mpi_abi.ignored_status)
+    if (any_is_active && *statuses == hd_mpi_abi.ignored_status &&
+        hd_needs_statuses(call, &completion))
         *statuses = (hd_word)(completion.requests + completion.count);
-    completion.statuses = (const int *)*statuses;
+    completion.statuses = *statuses == hd_mpi_abi.ignored_status ? NULL : (const int *)*statuses;
 
     const hd_word result = hd_run_mpi_call(call);
     completion.some_have_failed = (int)result && call->function.role >= HD_MPI_COMPLETE_ALL;

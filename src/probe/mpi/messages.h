@@ -4,6 +4,7 @@
 // question would be the one to reach the program's error handler.
 #pragma once
 #include "probe/mpi/calls.h"
+#include "probe/mpi/wildcards.h"
 
 struct hd_spare_status {
     _Alignas(uint64_t) int words[6];
@@ -20,12 +21,17 @@ static HD_ALWAYS_INLINE struct hd_mpi_operation hd_envelope(const struct hd_mpi_
                                      .tag = (int)call->arguments[first + 1]};
 }
 
+static HD_ALWAYS_INLINE bool hd_is_wildcard(struct hd_mpi_operation receive)
+{
+    return receive.peer == HD_ANY_PEER || receive.tag == HD_ANY_TAG;
+}
+
 /** A wildcard's true source and tag are in the status, which the caller may not want. */
 static HD_ALWAYS_INLINE const int *hd_demand_status(struct hd_mpi_call *call,
                                                     struct hd_mpi_operation receive,
                                                     struct hd_spare_status *spare)
 {
-    if (receive.peer != HD_ANY_PEER && receive.tag != HD_ANY_TAG)
+    if (!hd_is_wildcard(receive))
         return NULL;
     hd_word *status = hd_last_argument(call, 0);
     if (*status == hd_mpi_abi.ignored_status)
@@ -48,12 +54,16 @@ static HD_ALWAYS_INLINE void hd_add_received(struct hd_mpi_call *call,
         receive.tag = status[hd_mpi_abi.tag_offset];
     }
     receive.request = hd_request_of_receive(call);
+    if (receive.request && HD_RARELY(hd_is_wildcard(receive) || HD_LOAD(hd_has_posted_wildcard)))
+        hd_note_request(receive.request, hd_is_wildcard(receive));
     hd_add_operation(call, receive);
 }
 
 static HD_ALWAYS_INLINE void hd_add_sent(struct hd_mpi_call *call, struct hd_mpi_operation send)
 {
     send.request = hd_new_request(call);
+    if (send.request && HD_RARELY(HD_LOAD(hd_has_posted_wildcard)))
+        hd_note_request(send.request, false);
     send.bytes = send.peer < 0 ? 0 : hd_mpi_bytes(hd_count(call, 1), call->arguments[2]);
     hd_add_operation(call, send);
 }

@@ -70,6 +70,7 @@ struct hd_mpi_abi {
     uint8_t handle_size, status_size, source_offset, tag_offset, error_offset;
     int any_source;
     int truncated, error_in_status, still_pending;
+    bool codes_are_classes;
     hd_word ignored_status, in_place;
     hd_word world, self, null_communicator, null_request, null_type;
 };

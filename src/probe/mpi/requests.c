@@ -52,6 +52,8 @@ void hd_mpi_start(struct hd_mpi_call *call)
         hd_add_operation(call, (struct hd_mpi_operation){.kind = HD_OPERATION_START,
                                                          .communicator = hd_handle_in(array, i),
                                                          .request = before[i]});
+    if ((int)result && count > 1 && hd_mpi_control)
+        HD_INCREASE(hd_mpi_control->failed_mpi_starts, 1);
     hd_give_back_block(block);
 }
 

@@ -74,6 +74,20 @@ static bool step_if_within(const struct hd_object *object, void *state)
     return true;
 }
 
+static struct unwinding from_caller(const hd_word *frame, const void *stack_pointer)
+{
+    struct unwinding unwinding = {0};
+    hd_set_frame(&unwinding.registers, hd_plain_code_address(frame[1]), (uintptr_t)stack_pointer,
+                 frame[0]);
+    return unwinding;
+}
+
+static bool step(struct unwinding *unwinding)
+{
+    unwinding->has_stepped = false;
+    return hd_find_object(step_if_within, unwinding) && unwinding->has_stepped;
+}
+
 static void publish(const hd_word *frame, const void *stack_pointer, uint32_t number,
                     const struct hd_evidence_of_frame *callers, uint32_t depth)
 {
@@ -112,12 +126,9 @@ uint32_t hd_add_mpi_site(const hd_word *frame, const void *stack_pointer)
         uint64_t addresses[HD_DEEPEST_MPI_SITE];
     } event = {{.site = HD_INCREASE(site_count, 1)}, {hd_plain_code_address(frame[1])}};
     struct hd_evidence_of_frame callers[HD_DEEPEST_MPI_SITE - 1];
-    struct unwinding unwinding = {0};
-    hd_set_frame(&unwinding.registers, event.addresses[0], (uintptr_t)stack_pointer, frame[0]);
+    struct unwinding unwinding = from_caller(frame, stack_pointer);
     uint32_t depth = 0;
-    for (; depth < HD_DEEPEST_MPI_SITE - 1 && hd_find_object(step_if_within, &unwinding) &&
-           unwinding.has_stepped;
-         unwinding.has_stepped = false) {
+    while (depth < HD_DEEPEST_MPI_SITE - 1 && step(&unwinding)) {
         callers[depth++] = unwinding.evidence;
         event.addresses[depth] = unwinding.registers.value[HD_PROGRAM_COUNTER];
     }
@@ -135,5 +146,14 @@ bool hd_passes_over(const hd_word *frame, const void *stack_pointer, const hd_wo
     for (uint32_t i = 0; site && i < site->depth; i++)
         if (site->callers[i].place > outer)
             return site->callers[i].place != outer + 1;
+    if (site && site->depth < HD_DEEPEST_MPI_SITE - 1)
+        return false;
+    // The stack goes on beyond what is kept of it.
+    HD_KEEP_ERRNO;
+    struct unwinding unwinding = from_caller(frame, stack_pointer);
+    for (const hd_word *below = frame; step(&unwinding) && unwinding.evidence.place > below;) {
+        if ((below = unwinding.evidence.place) > outer)
+            return below != outer + 1;
+    }
     return false;
 }

@@ -196,11 +196,34 @@ static jmp_buf way_out;
 
 static void jump_out(MPI_Comm *communicator, int *code, ...) { longjmp(way_out, 1); }
 
+/** A first frame that is large, and never written, leaves the dead call's frame as it was. */
+static __attribute__((noinline)) void barrier_at_depth(int depth, size_t room)
+{
+    volatile char *unused = __builtin_alloca(room);
+    *unused = 0;
+    if (depth)
+        barrier_at_depth(depth - 1, 1);
+    else
+        MPI_Barrier(WORLD);
+    returns++;
+}
+
+static __attribute__((noinline)) void fail_further_down(void)
+{
+    volatile char *unused = __builtin_alloca(4096);
+    *unused = 0;
+    MPI_Send(&value, 1, MPI_INT, size, 0, WORLD);
+    returns++;
+}
+
 static void jump(void)
 {
     MPI_Errhandler handler;
     MPI_Comm_create_errhandler(jump_out, &handler);
     MPI_Comm_set_errhandler(WORLD, handler);
+    if (!setjmp(way_out))
+        fail_further_down();
+    barrier_at_depth(200, 1 << 16);
     if (!setjmp(way_out))
         MPI_Send(&value, 1, MPI_INT, size, 0, WORLD);
     for (int i = 0; i < 100; i++)

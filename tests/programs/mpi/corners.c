@@ -3,6 +3,7 @@
 #include <mpi.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -145,6 +146,63 @@ static void renamed_error(void)
     MPI_Recv(large, 1, MPI_INT, 0, 0, MPI_COMM_NULL, MPI_STATUS_IGNORE);
     if (value != errors + 1)
         MPI_Abort(WORLD, 3);
+}
+
+static int query_badly(void *state, MPI_Status *status) { return 12345; }
+static int do_nothing(void *state) { return MPI_SUCCESS; }
+static int cancel_nothing(void *state, int is_complete) { return MPI_SUCCESS; }
+
+static void made_up_error(void)
+{
+    MPI_Errhandler handler;
+    MPI_Request request;
+    MPI_Comm_create_errhandler(rename_error, &handler);
+    MPI_Comm_set_errhandler(WORLD, handler);
+    MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
+    MPI_Grequest_start(query_badly, do_nothing, cancel_nothing, NULL, &request);
+    MPI_Grequest_complete(request);
+    MPI_Wait(&request, &(MPI_Status){0});
+    if (rank)
+        printf("errors=%d\n", value);
+}
+
+/** What becomes of the second message, which is too long, depends on the MPI and the statuses. */
+static void truncated_in_list(void)
+{
+    MPI_Request requests[2];
+    if (!rank) {
+        send_to(1, 0);
+        send_to(1, 1);
+        MPI_Send(large, 2, MPI_INT, 1, 2, WORLD);
+        send_to(1, 3);
+        send_to(1, 1);
+        return;
+    }
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Irecv(large, 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, requests); // Its handle will come again.
+    MPI_Waitall(1, requests, MPI_STATUSES_IGNORE);
+    for (int i = 0; i < 2; i++)
+        MPI_Recv_init(large + i * sizeof(int), 1, MPI_INT, 0, 1 + i, WORLD, &requests[i]);
+    MPI_Startall(2, requests);
+    receive_from(0, 3); // The others have come before the wait.
+    const bool has_failed = MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+    printf("failed=%d freed=%d\n", has_failed, requests[1] == MPI_REQUEST_NULL);
+    MPI_Start(requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
+}
+
+static void failed_start(void)
+{
+    if (rank) {
+        receive_from(0, 0);
+        return;
+    }
+    MPI_Request requests[2];
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Send_init(&value, 1, MPI_INT, 1, 0, WORLD, &requests[0]);
+    MPI_Bsend_init(large, LARGE, MPI_CHAR, 1, 1, WORLD, &requests[1]); // There is no buffer.
+    MPI_Startall(2, requests);
+    MPI_Wait(requests, MPI_STATUS_IGNORE);
 }
 
 static void failed_test(void)
@@ -379,6 +437,9 @@ int main(int argc, char **argv)
         {"many_handlers", many_handlers},
         {"forgiven_null_pointer", forgiven_null_pointer},
         {"renamed_error", renamed_error},
+        {"made_up_error", made_up_error},
+        {"truncated_in_list", truncated_in_list},
+        {"failed_start", failed_start},
         {"failed_test", failed_test},
         {"threads_and_order", threads_and_order},
         {"freed_wildcard", freed_wildcard},
@@ -394,7 +455,9 @@ int main(int argc, char **argv)
 #endif
     if (absent)
         absent();
-    MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &(int){0});
+    // With threads, Open MPI 4 hangs in a wait for a list of which one has failed already.
+    const bool has_threads = argc < 2 || strcmp(argv[1], "truncated_in_list") != 0;
+    MPI_Init_thread(&argc, &argv, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &(int){0});
     MPI_Comm_rank(WORLD, &rank);
     for (int word = 1; word < argc; word++)
         for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
