@@ -122,7 +122,8 @@ class Mpi(MpiCase):
         header = self.command(f"mpicc.{mpi}", "-E", "-xc", "-include", "mpi.h", "/dev/null").stdout
         theirs = {name: 0 if arguments == "void" else arguments.count(",") + 1
                   for name, arguments in re.findall(r"\bint\s+MPI_(\w+)\s*\(([^()]*)\)", header)
-                  if not re.search("2c$|2f$|2f08$|toint$|^Abi_|Pcontrol|DUP_FN|Session_set_info", name)}
+                  if not re.search("2c$|2f$|2f08$|toint$|^Abi_|Pcontrol|DUP_FN|"
+                                   "Session_set_info", name)}  # Only Open MPI 5 has that.
         table, ours = (SOURCE / "src" / "wire" / "mpi_functions.def").read_text(), {}
         for twins, name, count in re.findall(r"^HD_\w*?(TWINS)?\((\w+), (\d+)", table, re.M):
             ours.update({name + ending: int(count) for ending in ("", "_c" if twins else "")})
