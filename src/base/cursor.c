@@ -19,7 +19,7 @@ static uint64_t join_septets(uint64_t word)
 
 uint64_t hd_cursor_long_varint(struct hd_cursor *c, const char *what)
 {
-    uint64_t word = UINT64_MAX; // Little-endian, as all our machines are.
+    uint64_t word = UINT64_MAX; // Little-endian, as store/format.h demands.
     if (hd_cursor_left(c) >= sizeof word)
         memcpy(&word, c->data + c->pos, sizeof word);
     const uint64_t ends = ~word & UINT64_C(0x8080808080808080);

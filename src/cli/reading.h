@@ -51,8 +51,7 @@ int hd_open_inputs(struct hd_reading *reading, char **inputs, bool verify_all);
 void hd_close_inputs(struct hd_reading *reading);
 /** For when all has been read. Under a launcher it lists the run's problems. */
 void hd_begin_printing(struct hd_reading *reading);
-/** Lists the run's problems on stderr, unless that is done, and returns the command's exit status.
- */
+/** Lists the run's problems on stderr, unless that is done, and returns the exit status. */
 int hd_end_reading(const struct hd_reading *reading);
 
 bool hd_parse_limit(const char *value, int64_t *limit, struct hd_error *error);

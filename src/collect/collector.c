@@ -230,6 +230,9 @@ void hd_collector_flush(struct hd_collector *collector, int64_t time)
          "messages count as empty, because another thread freed their datatype meanwhile"},
         {&control->failed_mpi_starts, "unknown_peer", HD_NOTE,
          "MPI_Startall failed, and any messages that it did start are not counted"},
+        {&control->unheard_cancellations, "unknown_peer", HD_NOTE,
+         "a request was cancelled while another thread was in MPI_Waitall without statuses, and "
+         "may count as a message all the same"},
         {&control->wary_mpi_processes, "unseen_handler", HD_NOTE,
          "MPI calls are only timed from the moment when an error handler could hide a failure "
          "from heddle: the program has more than 16, or the recording began after MPI_Init"},

@@ -90,7 +90,7 @@ struct hd_control {
     uint32_t is_visit; // The collector has attached, and the next one's segments may take these
                        // addresses.
     uint8_t muted[HD_MOST_MUTED]; // By the numbers of patched functions.
-    uint64_t unknown_mpi_sizes, wary_mpi_processes, failed_mpi_starts;
+    uint64_t unknown_mpi_sizes, wary_mpi_processes, failed_mpi_starts, unheard_cancellations;
 };
 
 #define HD_LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)

@@ -73,6 +73,15 @@ class Corners(MpiCase):
         self.assertEqual(matrix(report), {(0, 1): (5, 24)})
         self.assertLessEqual(report["unmatched"], 1)  # The one that failed.
 
+    @each_mpi
+    def test_lists_with_wildcards_get_statuses(self, mpi):
+        self.run_cases(mpi, "many_wildcards")
+        self.assert_messages({(0, 1): (3000, 12_000)})
+
+    def test_a_cancellation_during_a_wait_without_statuses_is_marked(self):
+        self.run_cases("openmpi", "cancelled_during_wait")
+        self.assertIn("unknown_peer", self.report("messages").problems())
+
     def test_a_list_that_is_started_in_part_is_marked(self):
         self.run_cases("mpich", "failed_start")
         self.assertEqual(self.report("messages").problems()["unknown_peer"], 1)

@@ -149,6 +149,8 @@ static HD_ALWAYS_INLINE void hd_mpi_complete(struct hd_mpi_call *call)
         hd_end_poll(call, found);
     if (found)
         hd_add_all_completed(call, &completion);
+    if (found && !completion.statuses && HD_RARELY(HD_LOAD(hd_has_cancelled)) && hd_mpi_control)
+        HD_INCREASE(hd_mpi_control->unheard_cancellations, 1);
     if (block)
         hd_give_back_block(block);
 }

@@ -6,8 +6,7 @@
 
 extern bool hd_has_posted_wildcard;
 
-/** To be told of each new send and receive, once there has been a wildcard: handles are used again.
- */
+/** Handles are used again, so after the first wildcard it needs every new send and receive. */
 void hd_note_request(hd_word request, bool is_wildcard);
 /** It errs on the side of yes. */
 bool hd_may_hold_wildcard(const hd_word *requests, int count);

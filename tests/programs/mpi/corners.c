@@ -191,6 +191,37 @@ static void truncated_in_list(void)
     MPI_Wait(requests, MPI_STATUS_IGNORE);
 }
 
+/** So many that heddle cannot keep their handles apart. */
+static void many_wildcards(void)
+{
+    enum { COUNT = 3000 };
+    static MPI_Request requests[COUNT];
+    for (size_t i = 0; rank && i < COUNT; i++)
+        MPI_Irecv(large + i * sizeof(int), 1, MPI_INT, MPI_ANY_SOURCE, 0, WORLD, &requests[i]);
+    for (int i = 0; i < COUNT; i++)
+        if (rank)
+            MPI_Waitall(1, &requests[i], MPI_STATUSES_IGNORE);
+        else
+            send_to(1, 0);
+}
+
+static void *cancel_late(void *request)
+{
+    usleep(2 * LATE_US);
+    MPI_Cancel(request);
+    return NULL;
+}
+
+static void cancelled_during_wait(void)
+{
+    MPI_Request request;
+    MPI_Irecv(&value, 1, MPI_INT, !rank, 0, WORLD, &request);
+    pthread_t other;
+    pthread_create(&other, NULL, cancel_late, &(MPI_Request){request});
+    MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+    pthread_join(other, NULL);
+}
+
 static void failed_start(void)
 {
     if (rank) {
@@ -439,6 +470,8 @@ int main(int argc, char **argv)
         {"renamed_error", renamed_error},
         {"made_up_error", made_up_error},
         {"truncated_in_list", truncated_in_list},
+        {"many_wildcards", many_wildcards},
+        {"cancelled_during_wait", cancelled_during_wait},
         {"failed_start", failed_start},
         {"failed_test", failed_test},
         {"threads_and_order", threads_and_order},
