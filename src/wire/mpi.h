@@ -12,7 +12,6 @@ enum hd_mpi_role {
     HD_MPI_TIMED,
     HD_MPI_INIT,
     HD_MPI_FINALIZE,
-    HD_MPI_MAKE_HANDLER, // For the errors of communicators.
 
     HD_MPI_SEND,
     HD_MPI_RECEIVE,
@@ -33,6 +32,7 @@ enum hd_mpi_role {
     HD_MPI_CANCEL,
     HD_MPI_FREE_REQUEST,
     HD_MPI_FREE_TYPE,
+    HD_MPI_MAKE_HANDLER, // For the errors of communicators.
 
     // These make a communicator: by all of its parent, by some of it, or without one.
     HD_MPI_COPY_GROUP,

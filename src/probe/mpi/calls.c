@@ -18,7 +18,6 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_TIMED] = only_time,
     [HD_MPI_INIT] = hd_mpi_init,
     [HD_MPI_FINALIZE] = hd_mpi_finalize,
-    [HD_MPI_MAKE_HANDLER] = hd_mpi_make_handler,
     [HD_MPI_SEND] = hd_mpi_send,
     [HD_MPI_RECEIVE] = hd_mpi_receive,
     [HD_MPI_EXCHANGE] = hd_mpi_exchange,
@@ -31,6 +30,7 @@ static hd_mpi_handler *const handlers[HD_MPI_ROLE_COUNT] = {
     [HD_MPI_CANCEL] = hd_mpi_cancel,
     [HD_MPI_FREE_REQUEST] = hd_mpi_free_request,
     [HD_MPI_FREE_TYPE] = hd_mpi_free_type,
+    [HD_MPI_MAKE_HANDLER] = hd_mpi_make_handler,
     [HD_MPI_COPY_GROUP... HD_MPI_SPAWN] = hd_mpi_make_group,
     [HD_MPI_FREE_GROUP] = hd_mpi_free_group,
     [HD_MPI_BARRIER... HD_MPI_SCAN] = hd_mpi_collective,
@@ -48,9 +48,8 @@ static hd_mpi_handler *handler_for(enum hd_mpi_role role)
 static hd_word take_inner_call(struct hd_mpi_call *call)
 {
     const enum hd_mpi_role role = call->function.role;
-    const bool concerns_handles =
-        role == HD_MPI_MAKE_HANDLER || (role >= HD_MPI_FREE_TYPE && role <= HD_MPI_FREE_GROUP);
-    if (HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN || !concerns_handles)
+    if (HD_LOAD(hd_mpi_state) != HD_MPI_KNOWN || role < HD_MPI_FREE_TYPE ||
+        role > HD_MPI_FREE_GROUP)
         return hd_call_original(call);
     call->has_left = true;
     handlers[role](call);

@@ -41,6 +41,7 @@ struct hd_mpi_call {
 
 /** Besides the standard's functions, we take those with which bindings make error handlers. */
 enum { HD_MPICH_MAKER = HD_MPI_FUNCTION_COUNT, HD_OPEN_MPI_MAKER, HD_REDIRECTED_COUNT };
+#define HD_OPEN_MPI_MAKER_NAME "ompi_errhandler_create"
 
 /** With a P in front. */
 const char *hd_mpi_name(int function);
@@ -99,6 +100,12 @@ static inline int hd_ask_mpi(enum hd_mpi_function_id id, const hd_word a[5])
 
 static inline hd_word hd_handle(hd_word argument) { return argument & hd_mpi_abi.handle_mask; }
 
+/** Where a handle belongs in a table of that many places, a power of two. */
+static inline size_t hd_place_of_handle(hd_word handle, size_t places)
+{
+    return handle * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / places + 1);
+}
+
 enum { HD_CACHED_TYPES = 4 };
 
 extern HD_THREAD_LOCAL struct hd_known_type {
@@ -114,8 +121,7 @@ static inline uint64_t hd_mpi_bytes(int64_t count, hd_word argument)
     if (count <= 0)
         return 0;
     const hd_word type = hd_handle(argument);
-    struct hd_known_type *known =
-        &hd_known_types[type * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / HD_CACHED_TYPES + 1)];
+    struct hd_known_type *known = &hd_known_types[hd_place_of_handle(type, HD_CACHED_TYPES)];
     if (HD_RARELY(known->type != type || known->freed_types != HD_LOAD(hd_freed_mpi_types)))
         hd_learn_type(known, type);
     return count * known->size;

@@ -3,6 +3,7 @@
 // Its symbol table is changed in memory, so the dynamic linker and dlsym do the rest by their own
 // rules: a tool that defines MPI_Send still comes first, and reaches us through PMPI_Send, as the
 // Fortran bindings do. Only what was bound before we came has to be changed by hand.
+#include "probe/early/early.h"
 #include "probe/loaded/objects.h"
 #include "probe/mpi/mpi.h"
 
@@ -30,10 +31,9 @@ static hd_word replacement_for(hd_word address, bool undoes)
 
 static bool rebind(const struct hd_object *object, const char *name, uintptr_t *word, void *state)
 {
-    const hd_word replacement =
-        names_mpi(name) || strcmp(name, hd_mpi_name(HD_OPEN_MPI_MAKER) + 1) == 0
-            ? replacement_for(*word, ((struct redirection *)state)->undoes)
-            : 0;
+    const hd_word replacement = names_mpi(name) || hd_same_text(name, HD_OPEN_MPI_MAKER_NAME)
+                                    ? replacement_for(*word, ((struct redirection *)state)->undoes)
+                                    : 0;
     if (replacement)
         hd_overwrite(object, word, replacement);
     return false;

@@ -9,7 +9,7 @@ static hd_word wildcards[PLACES];
 
 static hd_word *place_of(hd_word request)
 {
-    return &wildcards[request * UINT64_C(0x9e3779b97f4a7c15) / (UINT64_MAX / PLACES + 1)];
+    return &wildcards[hd_place_of_handle(request, PLACES)];
 }
 
 void hd_note_request(hd_word request, bool is_wildcard)

@@ -67,7 +67,7 @@ const char *hd_mpi_name(int function)
     switch (function) {
 #include "wire/mpi_functions.def"
     case HD_MPICH_MAKER: return "PMPIX_Comm_create_errhandler_x";
-    case HD_OPEN_MPI_MAKER: return "Pompi_errhandler_create";
+    case HD_OPEN_MPI_MAKER: return "P" HD_OPEN_MPI_MAKER_NAME;
     default: return NULL;
     }
 }
