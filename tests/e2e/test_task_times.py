@@ -143,5 +143,8 @@ class Times(TaskCase):
                          thermodynamics(self.command(*command)))
         path = self.assert_whole_graph()
         self.assertIn("runtime_swapped", path.problems())
-        longest = [row["name"].split()[0] for row in path["rows"][:2]]
-        self.assertIn("parallel" if has_threads else "serial", longest)
+        names = [row["name"] for row in path["rows"]]
+        if has_threads:  # A build may start slowly, and lack the names of its regions.
+            names.remove("serial code")
+        self.assertRegex(names[0], r"PairLJCutOMP|parallel liblammps\S*\+0x" if has_threads
+                         else "serial code")
